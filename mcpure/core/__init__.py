@@ -1,0 +1,1 @@
+"""The vocabulary: distributions, environments, policies, episodes, returns and estimates."""

@@ -1,0 +1,73 @@
+"""Checks on what users pass in. Each error names the value and what was expected."""
+
+import math
+import reprlib
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+LARGEST_REWARD = 1e75
+"""Intervals use the cubes of returns, which have to fit a float."""
+
+SUM_TOLERANCE = 1e-6
+"""How far from 1 probabilities may sum; single-precision ones pass."""
+
+_brief = reprlib.Repr()
+_brief.maxother = _brief.maxstring = 120
+
+
+def brief(value: object) -> str:
+    """A `repr` short enough for a message."""
+    return _brief.repr(value)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        hint = ". Is a stage missing its (), as in mc.first_visit()?"
+        raise TypeError(
+            f"{name} must be a number, not {brief(value)}{hint if name == 'gamma' else ''}"
+        )
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def whole(name: str, value: Any, low: int = 0) -> int:
+    """`value` as an int of at least `low`; 1e6 counts as whole."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a whole number, not {brief(value)}")
+    amount: Any = value
+    if not amount >= low or amount == math.inf or amount != int(amount):
+        raise ValueError(f"{name} must be a whole number, {low} or more, not {value}")
+    return int(amount)
+
+
+def fraction(name: str) -> Callable[[float], float]:
+    """A converter for a field from 0 to 1."""
+    return lambda value: number(name, value, 0, 1)
+
+
+def counting(name: str, low: int = 0) -> Callable[[float], int]:
+    """A converter for a field that counts."""
+    return lambda value: whole(name, value, low)
+
+
+def confidence(level: float) -> float:
+    """The level of an interval."""
+    if not 0 < number("level", level) < 1:
+        raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level}")
+    return float(level)
+
+
+def reward(value: Any, state: object, action: object) -> float:
+    """`value` as the reward for `action` in `state`."""
+    try:
+        if -LARGEST_REWARD <= (amount := float(value + 0)) <= LARGEST_REWARD:
+            return amount
+    except (TypeError, OverflowError):
+        pass
+    raise ValueError(
+        f"the reward for action {brief(action)} in state {brief(state)} is {brief(value)}; "
+        f"expected a finite number, at most {LARGEST_REWARD:g} in size"
+    )

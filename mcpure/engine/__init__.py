@@ -1,0 +1,1 @@
+"""Arrays and compiled kernels that tabulate, sample and fold any finite environment."""

@@ -1,0 +1,47 @@
+"""Spelling values so that equal ones read the same in every process."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Mapping
+from types import CodeType, FunctionType, MethodType
+
+import numpy as np
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_DEEPEST = 8  # Functions may refer to themselves.
+
+
+def spelled(value: object, depth: int = 0) -> str:
+    """Like `repr`, without addresses or the order of sets; a function by what it is made of."""
+    if type(value) in (int, str, float):
+        return repr(value)
+    if isinstance(value, bool | np.generic):
+        return repr(int(value) if isinstance(value, bool | np.bool_) else value.item())
+    if depth > _DEEPEST:
+        return "..."
+    deeper = functools.partial(spelled, depth=depth + 1)
+    if isinstance(value, tuple | list):
+        return f"({','.join(map(deeper, value))})"
+    if isinstance(value, frozenset | set | Mapping):
+        items = value.items() if isinstance(value, Mapping) else value
+        return f"{{{','.join(sorted(map(deeper, items)))}}}"
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(value.tobytes()).hexdigest()
+    if isinstance(value, functools.partial):
+        return deeper((value.func, value.args, value.keywords))
+    if isinstance(value, MethodType):
+        return deeper((value.__self__, value.__name__))
+    if isinstance(value, CodeType):
+        return deeper((value.co_names, value.co_consts, value.co_code))
+    if isinstance(value, FunctionType):
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        # Lists and dicts that a function closes over are often its working state, not its identity.
+        fixed = [cell for cell in cells if not isinstance(cell, list | dict | set)]
+        return deeper((value.__code__, value.__defaults__, fixed))
+    return _ADDRESS.sub("", repr(value))
+
+
+def digest(*values: object) -> str:
+    """A short name for these values."""
+    return hashlib.sha256(spelled(values).encode()).hexdigest()[:32]

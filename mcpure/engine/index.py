@@ -1,0 +1,96 @@
+"""The numbers that states and (state, action) pairs go by inside arrays."""
+
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.core.record import Codes, Ints, Record, array_field
+
+
+@frozen(repr=False, slots=False)
+class Index(Record):
+    """Pair `i` is (`states[state_of[i]]`, `actions[action_of[i]]`). States are as observed."""
+
+    states: tuple[Hashable, ...] = field(converter=tuple[Hashable, ...])
+    actions: tuple[Hashable, ...] = field(converter=tuple[Hashable, ...])
+    state_of: Codes = array_field(np.uint32)
+    action_of: Codes = array_field(np.uint32)
+    complete: bool = False
+    """Whether the pairs are all the legal ones, with each state's pairs side by side."""
+
+    @cached_property
+    def _state_numbers(self) -> dict[Hashable, int]:
+        return {state: number for number, state in enumerate(self.states)}
+
+    @cached_property
+    def _action_numbers(self) -> dict[Hashable, int]:
+        return {action: number for number, action in enumerate(self.actions)}
+
+    @cached_property
+    def _by_state(self) -> Ints:
+        return np.argsort(self.state_of, kind="stable")
+
+    @cached_property
+    def first_pair(self) -> Ints:
+        """Where each state's pairs start if sorted by state, then where the last one's end."""
+        return starts(np.bincount(self.state_of, minlength=len(self.states)))
+
+    @cached_property
+    def legal(self) -> tuple[tuple[Hashable, ...], ...]:
+        """The actions of each state."""
+        actions = [self.actions[number] for number in self.action_of[self._by_state].tolist()]
+        edges = self.first_pair.tolist()
+        return tuple(tuple(actions[a:b]) for a, b in zip(edges, edges[1:], strict=False))
+
+    def state_number(self, state: Hashable) -> int | None:
+        return self._state_numbers.get(state)
+
+    def pair_number(self, pair: object) -> int | None:
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            return None
+        state, action = self.state_number(pair[0]), self._action_numbers.get(pair[1])
+        if state is None or action is None:
+            return None
+        pairs = self._by_state[self.first_pair[state] : self.first_pair[state + 1]].tolist()
+        return next((number for number in pairs if self.action_of[number] == action), None)
+
+    def pair(self, number: int) -> tuple[Hashable, Hashable]:
+        return self.states[self.state_of[number]], self.actions[self.action_of[number]]
+
+    def pairs(self) -> Iterator[tuple[Hashable, Hashable]]:
+        for state, action in zip(self.state_of.tolist(), self.action_of.tolist(), strict=True):
+            yield self.states[state], self.actions[action]
+
+    def __repr__(self) -> str:
+        return f"Index({len(self.states):,} states, {len(self.state_of):,} pairs)"
+
+
+def starts(sizes: Ints) -> Ints:
+    """Where runs of these sizes start when laid end to end, then where the last one ends."""
+    edges = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=edges[1:])
+    return edges
+
+
+def owners(edges: Ints) -> Ints:
+    """The inverse of `starts`: the run to which each item belongs."""
+    return np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+
+
+class Numbering(dict[Hashable, int]):
+    """Gives each new key the next number."""
+
+    def __missing__(self, key: Hashable) -> int:
+        number = self[key] = len(self)
+        return number
+
+
+def index_of(pairs: Numbering, complete: bool = False) -> Index:
+    """The index in which the (state, action) keys of `pairs` have their numbers."""
+    states, actions = Numbering(), Numbering()
+    listed: list[tuple[Hashable, Hashable]] = list(pairs)  # type: ignore[arg-type]
+    state_of = [states[state] for state, _ in listed]
+    action_of = [actions[action] for _, action in listed]
+    return Index(states, actions, state_of, action_of, complete)

@@ -1,0 +1,154 @@
+"""Walking an environment once, to write down its table."""
+
+import dataclasses
+from array import array
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any
+
+import attrs
+
+from mcpure.core import checks
+from mcpure.core.checks import brief
+from mcpure.core.distribution import checked
+from mcpure.core.environment import END, Environment, Simulator, legal_actions, limit_of_time
+from mcpure.engine.index import Index, Numbering
+from mcpure.engine.table import Table
+
+MAX_STATES = 1_500_000
+OUTCOMES_PER_STATE = 20
+"""The limit on outcomes is this many times the limit on states."""
+
+
+def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
+    """The table of every state that `environment` can reach.
+
+    Stages call this themselves. Call it first to raise the limit on size, and pass the table on
+    in the environment's place.
+    """
+    if isinstance(environment, Table):
+        return environment
+    if isinstance(environment, Simulator):
+        raise TypeError(
+            f"{environment} can only be stepped, because {environment.reason}. "
+            "Exact values and chosen starts need a model of its probabilities"
+        )
+    expect_environment(environment, "this")
+    walk = _remembered if _is_value(environment) else _walk
+    return walk(environment, checks.whole("max_states", max_states, 1))
+
+
+def expect_environment(environment: object, stage: str) -> None:
+    """Refuse what is neither a model nor a simulator."""
+    if isinstance(environment, type):
+        hint = f"; call it first: {environment.__name__}()"
+    elif isinstance(environment, Table | Simulator) or all(
+        callable(getattr(environment, name, None)) for name in ("start", "actions", "step")
+    ):
+        return
+    elif hasattr(environment, "action_space"):
+        hint = "; wrap it in mc.from_gymnasium(...)"
+    else:
+        hint = "; a pipeline starts with one, such as blackjack.Blackjack() or mc.Model(...)"
+    raise TypeError(f"{stage} expects an environment, not {brief(environment)}{hint}")
+
+
+def _is_value(environment: Any) -> bool:
+    """Whether it is frozen and hashable, so that a remembered table cannot go stale."""
+    kind = type(environment)
+    if dataclasses.is_dataclass(kind):
+        is_frozen = environment.__dataclass_params__.frozen
+    else:
+        is_frozen = attrs.has(kind) and kind.__setattr__ is Table.__setattr__
+    try:
+        return bool(is_frozen) and hash(environment) is not None
+    except TypeError:
+        return False
+
+
+def _walk(environment: Any, max_states: int) -> Table:
+    observe = getattr(environment, "observe", None)
+    try:
+        start = checked(environment.start(), lambda: "the start distribution")
+    except TypeError as error:
+        error.add_note("start() gives {state: probability}, and states must be hashable")
+        raise
+    if END in start:
+        raise ValueError("the start distribution includes END; an episode takes at least one step")
+    states = list(start)
+    rows: dict[Any, int] = {state: row for row, state in enumerate(states)} | {END: -1}
+    observations, actions = Numbering(), Numbering()
+    menus: list[tuple[Hashable, ...]] = []
+    observation, state_of, action_of = array("I"), array("I"), array("I")
+    first_outcome, successor = array("q", [0]), array("q")
+    probability, reward = array("d"), array("d")
+
+    def step_name() -> str:
+        return f"the step for action {brief(action)} in state {brief(state)}"
+
+    for state in states:  # Grows as it goes.
+        legal = legal_actions(environment.actions, state)
+        sight = state if observe is None else observe(state)
+        try:
+            number = observations[sight]
+        except TypeError:
+            raise TypeError(
+                f"the observation {brief(sight)} of state {brief(state)} must be hashable"
+            ) from None
+        observation.append(number)
+        if number == len(menus):
+            menus.append(legal if not menus or legal != menus[-1] else menus[-1])
+            state_of.extend([number] * len(legal))
+            action_of.extend([actions[each] for each in legal])
+        elif set(legal) != set(menus[number]):
+            raise ValueError(
+                f"states that look like {brief(sight)} must have the same legal actions, "
+                f"but one has {menus[number]} and {brief(state)} has {legal}"
+            )
+        for action in menus[number]:
+            try:
+                outcomes = environment.step(state, action)
+            except Exception as error:
+                if isinstance(error, TypeError) and "unhashable" in str(error):
+                    raise TypeError(
+                        f"{step_name()} failed: {error}. States must be hashable; use tuples"
+                    ) from error
+                error.add_note(f"raised by {step_name()}")
+                raise
+            for outcome, chance in checked(outcomes, step_name).items():
+                if not isinstance(outcome, tuple) or len(outcome) != 2:
+                    raise TypeError(
+                        f"{step_name()} has the outcome {brief(outcome)}; "
+                        "expected (reward, next state or mc.END)"
+                    )
+                row = rows.setdefault(outcome[1], len(states))
+                if row == len(states):
+                    states.append(outcome[1])
+                successor.append(row)
+                probability.append(chance)
+                reward.append(checks.reward(outcome[0], state, action))
+            first_outcome.append(len(successor))
+        if len(states) > max_states or len(successor) > OUTCOMES_PER_STATE * max(max_states, 1000):
+            raise ValueError(
+                f"{brief(environment)} has more than {max_states:,} states, or more than "
+                f"{OUTCOMES_PER_STATE} times as many outcomes. If it is finite, raise the limit "
+                "with mc.tabulate(environment, max_states=...); if not, make it an mc.Simulator"
+            )
+    index = Index(observations, actions, state_of, action_of, complete=True)
+    layout = getattr(environment, "layout", None)
+    named = type(environment).__repr__ is not object.__repr__
+    return Table(
+        name=repr(environment)[:300] if named else f"{type(environment).__name__}()",
+        index=index,
+        observation=observation,
+        initial=[*start.values(), *[0.0] * (len(states) - len(start))],
+        first_outcome=first_outcome,
+        probability=probability,
+        reward=reward,
+        successor=successor,
+        time_limit=limit_of_time(getattr(environment, "time_limit", None)),
+        drawing=None if layout is None else layout(index.states),
+    )
+
+
+_remembered = lru_cache(maxsize=8, typed=True)(_walk)

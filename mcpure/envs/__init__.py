@@ -1,0 +1,1 @@
+"""Ready-made environments, and adapters for other people's."""

@@ -1,0 +1,1 @@
+"""Logged episodes and stored results."""

@@ -1,0 +1,1 @@
+"""The stages of a pipeline: play, predict, control."""
