@@ -91,7 +91,9 @@ class Episode:
         return self.transitions[step]
 
     def __repr__(self) -> str:
-        shown = [f"{step.state!r} {step.action!r} {step.reward:+g}" for step in self.transitions[:6]]
+        shown = [
+            f"{step.state!r} {step.action!r} {step.reward:+g}" for step in self.transitions[:6]
+        ]
         shown += [f"... {len(self):,} steps in all"] * (len(self) > 6)
         return f"Episode({', '.join(shown + ['timed out'] * self.timed_out)})"
 

@@ -14,6 +14,8 @@ FEW, MANY = 50, 250
 """Up to FEW effective episodes an interval allows in full for unseen returns at the bounds; the
 allowance fades to nothing at MANY, where the sample's own skew is trusted."""
 
+_ROUNDING = 2 * np.finfo(float).eps  # Returns that differ by less than this share have no spread.
+
 
 def intervals(
     mean: Any, stderr: Any, effective: Any, lean: Any, bounds: Bounds, level: float
@@ -33,11 +35,12 @@ def intervals(
     doubt = np.clip((MANY - effective) / (MANY - FEW), 0, 1)
     ends = []
     with np.errstate(all="ignore"):
+        spread = stderr * np.sqrt(effective) > _ROUNDING * np.abs(mean)
         for side, bound in zip((-1, 1), bounds, strict=True):
             slope, unseen = side * lean, np.maximum(side * (bound - mean), 0) / effective
             if math.isfinite(bound):
                 slope = slope + doubt * np.maximum(unseen - slope, 0)
-            half = t * t * np.where(stderr > 0, slope, unseen) / 2
+            half = t * t * np.where(spread, slope, unseen) / 2
             distance = half + np.hypot(half, t * stderr)
             ends.append(np.where(effective > 1, mean + side * distance, side * np.inf))
     low, high = np.fmax(ends[0], bounds[0]), np.fmin(ends[1], bounds[1])

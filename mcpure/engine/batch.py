@@ -71,7 +71,9 @@ class Batch(NamedTuple):
         new = list(set(listed).difference(made))
         columns = (column[new].tolist() for column in (kinds.pair, kinds.reward, kinds.probability))
         for number, pair, reward, chance in zip(new, *columns, strict=True):
-            made[number] = Transition(*self.index.pair(pair), reward, chance if chance > 0 else None)
+            made[number] = Transition(
+                *self.index.pair(pair), reward, chance if chance > 0 else None
+            )
         steps = tuple([made[number] for number in listed])
         ends = np.bincount(self.episode, minlength=len(self.timed_out)).cumsum().tolist()
         spans = zip([0, *ends], ends, self.timed_out.tolist(), strict=False)

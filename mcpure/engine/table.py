@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from mcpure.core.distribution import Distribution
 from mcpure.core.environment import END, Bounds, Outcome
@@ -20,7 +20,7 @@ from mcpure.engine.digest import spelled
 from mcpure.engine.index import Index, owners, starts
 
 
-@frozen(repr=False, slots=False, kw_only=True)
+@frozen(repr=False, slots=False, kw_only=True, eq=False)
 class Table(Record):
     """Rows are states, a row has one choice for each legal action, and a choice has outcomes.
 
@@ -42,7 +42,9 @@ class Table(Record):
     successor: Ints = array_field(np.int64)
     """By outcome: the next row, or −1 at the end."""
     time_limit: int | None = None
-    drawing: Layout | None = field(default=None, eq=False)
+    copies: int = 1
+    """How many times over the rows are listed: once, or once for each step if unrolled."""
+    drawing: Layout | None = None
 
     @property
     def rows(self) -> int:
@@ -127,6 +129,7 @@ class Table(Record):
         later = np.minimum(np.arange(1, steps + 1), steps - 1)[:, None] * self.rows
         return evolve(
             self,
+            copies=steps,
             observation=np.tile(self.observation, steps),
             initial=np.pad(self.initial, (0, (steps - 1) * self.rows)),
             first_outcome=starts(np.tile(np.diff(self.first_outcome), steps)),
@@ -152,6 +155,12 @@ class Table(Record):
         )
 
     observe = state
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Table) and (self.name, self.digest) == (other.name, other.digest)
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
 
     def __repr__(self) -> str:
         return f"Table({self.name}: {self.rows:,} states, {len(self.reward):,} outcomes)"

@@ -108,7 +108,9 @@ class Deal:
 _LONGEST_HAND = 48  # More cards than player and dealer can use between them.
 
 
-def deal(rules: Rules = SIMPLE, *, seed: int = 0, cards: Iterable[Card | int] | None = None) -> Deal:
+def deal(
+    rules: Rules = SIMPLE, *, seed: int = 0, cards: Iterable[Card | int] | None = None
+) -> Deal:
     """Deal up to the first decision, from shuffled cards or from `cards` in order.
 
     The player gets the first two, and the dealer the next two, of which the first shows.

@@ -54,7 +54,9 @@ def _after_a_card(hand: Hand) -> Distribution[Hand]:
 
 
 @lru_cache(maxsize=1024)
-def _drawn_out(draws: Callable[[Rules, Hand], bool], rules: Rules, hand: Hand) -> Distribution[Hand]:
+def _drawn_out(
+    draws: Callable[[Rules, Hand], bool], rules: Rules, hand: Hand
+) -> Distribution[Hand]:
     """The hands on which drawing stops."""
     if not draws(rules, hand):
         return Distribution.certain(hand)

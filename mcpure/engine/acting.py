@@ -1,0 +1,107 @@
+"""A policy as numbers: how likely each of a table's choices is."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property, lru_cache
+from itertools import cycle, islice
+
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.core.checks import brief
+from mcpure.core.environment import EndlessEpisodeError
+from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, choices, impure
+from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.engine import graph
+from mcpure.engine.index import Index
+from mcpure.engine.table import Table
+
+Answer = Mapping[Hashable, float] | Exception
+_SECOND_OPINIONS = 100
+
+
+def consult(policy: AnyPolicy, index: Index) -> list[Answer]:
+    """What `policy` does in each state. A fault is kept, to be raised only if it is reached."""
+    legal = index.legal if index.complete else [None] * len(index.states)
+    answers: list[Answer] = []
+    for state, actions in zip(index.states, legal, strict=True):
+        try:
+            answers.append(choices(policy, state, actions))
+        except Exception as fault:
+            answers.append(fault)
+    if callable(policy) and not isinstance(policy, FixedPolicy):
+        # A function that rolls its own dice would silently become one deterministic policy.
+        sound = [i for i, answer in enumerate(answers) if not isinstance(answer, Exception)]
+        for i in islice(cycle(sound[:: len(sound) // _SECOND_OPINIONS + 1]), _SECOND_OPINIONS):
+            if choices(policy, index.states[i], legal[i]) != answers[i]:
+                raise impure(index.states[i])
+    return answers
+
+
+def by_pair(answers: list[Answer], index: Index) -> Floats:
+    """Each pair's probability; zero throughout a state with a fault."""
+    sound = [{} if isinstance(answer, Exception) else answer for answer in answers]
+    pairs = zip(index.state_of.tolist(), index.action_of.tolist(), strict=True)
+    return np.array([sound[state].get(index.actions[action], 0.0) for state, action in pairs])
+
+
+@frozen(slots=False)
+class Acting(Record):
+    """A table, and a policy that has an action wherever it goes."""
+
+    table: Table = field()
+    chance: Floats = array_field(np.float64)
+    """By choice. A row for which the policy has no action is all zeros."""
+
+    @cached_property
+    def edges(self) -> tuple[Ints, Ints]:
+        return self.table.edges(self.chance > 0)
+
+    @cached_property
+    def distance(self) -> Floats:
+        """By row: the fewest steps in which the policy gets there; infinite if it never does."""
+        steps: Floats = graph.distances(self.table.initial > 0, *self.edges)
+        return np.where(steps < (self.table.time_limit or np.inf), steps, np.inf)
+
+    @cached_property
+    def endless(self) -> Flags:
+        """By row: whether no episode from there can end."""
+        return ~np.isfinite(graph.steps_to_end(self.table.rows, *self.edges))
+
+    def expect_an_end(self) -> None:
+        """Refuse a policy that can get into a loop with no way out."""
+        if self.table.time_limit or not self.table.repeats:
+            return
+        trapped = np.flatnonzero(self.endless & np.isfinite(self.distance))
+        if len(trapped):
+            state = self.table.state(trapped[self.distance[trapped].argmin()])
+            raise EndlessEpisodeError(
+                f"the policy never ends an episode once it is in state {brief(state)}, so there "
+                "is no return. Change the policy, or give the environment a time limit"
+            )
+
+
+def acting(table: Table, policy: AnyPolicy) -> Acting:
+    """`policy` on `table`, or the first fault that it would meet."""
+    return (_remembered if isinstance(policy, FixedPolicy) else _acting)(table, policy)
+
+
+def _acting(table: Table, policy: AnyPolicy) -> Acting:
+    steps: tuple[AnyPolicy, ...] = (policy,)
+    if isinstance(policy, TimedPolicy):
+        if len(policy.steps) != table.time_limit:
+            raise ValueError(
+                f"the policy is for a time limit of {len(policy.steps)} steps, but "
+                f"{table.name} has {table.time_limit}; for one step's policy, use .steps[0]"
+            )
+        steps = policy.steps
+    answers = [consult(step, table.index) for step in steps]
+    chance = np.concatenate([by_pair(each, table.index)[table.pair_of] for each in answers])
+    result = Acting(table.unrolled() if len(steps) > 1 else table, chance)
+    silent = np.add.reduceat(chance, result.table.first_choice[:-1]) == 0
+    if silent.any() and np.isfinite(steps_away := np.where(silent, result.distance, np.inf)).any():
+        step, row = divmod(int(steps_away.argmin()), table.rows)
+        raise answers[step][table.observation[row]]  # type: ignore[misc]
+    return result
+
+
+_remembered = lru_cache(maxsize=8)(_acting)

@@ -1,0 +1,113 @@
+"""Batches of episodes from a table under a fixed policy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+from attrs import evolve, frozen
+
+from mcpure.core.environment import EndlessEpisodeError
+from mcpure.engine.acting import Acting
+from mcpure.engine.batch import Batch, Kinds
+from mcpure.engine.dice import BLOCK, key_of
+from mcpure.engine.index import Index
+from mcpure.engine.table import Table
+from mcpure.engine.walk import Opening, World, fixed_world, new_track, sort_by_episode, walk
+
+MAX_STEPS = 10_000_000
+"""By default, an episode on a table that gets this long is taken never to end."""
+
+ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
+_PILOT = 64
+
+
+def kinds_of(table: Table, chance: np.ndarray | None = None) -> Kinds:
+    """A table's outcomes as kinds of step."""
+    pair = table.pair_of[table.choice_of]
+    probability = np.full(len(pair), np.nan) if chance is None else chance[table.choice_of]
+    return Kinds(pair, table.index.state_of[pair], table.reward, probability)
+
+
+def too_long(max_steps: int) -> EndlessEpisodeError:
+    return EndlessEpisodeError(
+        f"an episode had not ended after {max_steps:,} steps. If the policy can loop, change it or "
+        "give the environment a time limit; if episodes really are so long, raise max_steps="
+    )
+
+
+@frozen(eq=False)
+class Sampler:
+    """Only arrays, so that it travels to any worker."""
+
+    world: World
+    opening: Opening
+    kinds: Kinds
+    index: Index
+    repeats: bool
+    time_limit: int | None
+    max_steps: int
+    length: float = 1.0
+    """Roughly how long an episode is. It sets the sizes of batches and spans, not their content."""
+
+    @property
+    def span(self) -> int:
+        """Episodes in one worker's task: a fraction of a second, and never across blocks."""
+        steps = min(max(1 << 20, 8 * len(self.index.state_of)), 1 << 22)
+        return min(BLOCK, 1 << int(max(steps / self.length, 1)).bit_length() - 1)
+
+    def nameless(self) -> Sampler:
+        """With numbers for states and actions, whose own classes a worker may not have."""
+        index = self.index
+        states, actions = range(len(index.states)), range(len(index.actions))
+        return evolve(self, index=evolve(index, states=states, actions=actions))
+
+    def batches(self, seed: int, start: int, stop: int) -> Iterator[Batch]:
+        """Episodes `start` to `stop` of one block."""
+        key = key_of(seed, start // BLOCK)
+        room = min(max(ROOM, int(64 * self.length)), 1 << 21)
+        lanes = max(int(room / (1.2 * self.length + 1)), 1)
+        limit = self.time_limit or self.max_steps
+        while start < stop:
+            lanes = min(lanes, stop - start)
+            track = new_track(lanes, room)
+            steps, live, length = walk(
+                self.world, self.opening, None, None, key, start % BLOCK, lanes, limit, track
+            )
+            if live and length < limit:  # Out of room. The same episodes come again.
+                if lanes > 1 and (lanes > _PILOT or room >= 1 << 20):
+                    lanes //= 2
+                else:
+                    room *= 4
+                continue
+            timed_out = np.zeros(lanes, np.bool_)
+            if live:
+                if not self.time_limit:
+                    raise too_long(self.max_steps)
+                timed_out[track.episode[steps : steps + live]] = True
+            kind, episode = track.kind, track.episode
+            if self.repeats:
+                sort_by_episode(track, lanes, steps)
+                kind, episode = track.sorted_kind, track.sorted_episode
+            yield Batch(
+                kind[:steps], episode[:steps], timed_out, self.kinds, self.index, self.repeats
+            )
+            start += lanes
+
+
+@lru_cache(maxsize=4)
+def sampler_for(acting: Acting, max_steps: int | None) -> Sampler:
+    """Ready to sample, or an error if episodes could go on for ever."""
+    acting.expect_an_end()
+    table, kinds = acting.table, kinds_of(acting.table, acting.chance)
+    world, opening = fixed_world(table, acting.chance)
+    limit = max_steps or MAX_STEPS
+    track = new_track(_PILOT, 1 << 20)
+    steps, live, _ = walk(
+        world, opening, None, None, np.uint64(0), 0, _PILOT, table.time_limit or limit, track
+    )
+    length = steps / (_PILOT if table.time_limit and steps < 1 << 19 else max(_PILOT - live, 1))
+    return Sampler(
+        world, opening, kinds, table.index, table.repeats, table.time_limit, limit, length
+    )

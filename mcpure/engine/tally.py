@@ -1,0 +1,190 @@
+"""Statistics by state and by pair: filled from batches, merged, and frozen.
+
+Cell 0 is the episode's return, the states come next and the pairs last. A second layer, where
+there is one, holds importance weights for the effective sample size.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from attrs import frozen
+
+from mcpure.core.record import Ints, Record, array_field
+from mcpure.engine.batch import Batch
+from mcpure.engine.index import Index, Numbering, index_of
+from mcpure.engine.moments import MOMENTS, Moments, pool, settle_each
+
+MARKS = np.array(
+    [*range(1, 10)]
+    + [step * 10**power for power in range(15) for step in (10, 12, 15, 20, 25, 30, 40, 50, 60, 80)]
+)
+"""The numbers of episodes at which the estimate of the episode's return is noted."""
+
+NOTHING = Index((), (), [], [])
+
+
+def marks_to(episodes: int) -> int:
+    """How many marks lie within so many episodes."""
+    return int(MARKS.searchsorted(episodes, "right"))
+
+
+def cells_in(index: Index) -> int:
+    return 1 + len(index.states) + len(index.state_of)
+
+
+def _plain(cells: Moments) -> np.ndarray:
+    """As rows of floats, which NumPy copies many times faster than records."""
+    return cells.view(np.float64).reshape(*cells.shape, len(MOMENTS))
+
+
+def _picked(cells: Moments, at: Ints) -> Moments:
+    picked: Moments = _plain(cells).take(at, axis=1).view(MOMENTS)[..., 0]
+    return picked
+
+
+class Part(NamedTuple):
+    """The cells that some episodes touched: all that a worker sends back."""
+
+    names: Index | None
+    """None if it is the index that the receiver already has."""
+    cells: Ints
+    moments: Moments
+    trace: Moments
+    episodes: int
+    timed_out: int
+
+
+@frozen(repr=False)
+class Statistics(Record):
+    """Everything that a fold keeps of its episodes."""
+
+    index: Index
+    moments: Moments = array_field(MOMENTS)
+    """By layer and cell."""
+    trace: Moments = array_field(MOMENTS)
+    """By layer and mark: cell 0 as it stood then."""
+    episodes: int
+    timed_out: int
+
+    def as_part(self) -> Part:
+        """For merging after other episodes, which leaves its trace with no meaning."""
+        cells = np.flatnonzero(self.moments["samples"][0])
+        moments, trace = _picked(self.moments, cells), self.trace[:, :0].copy()
+        return Part(self.index, cells, moments, trace, self.episodes, self.timed_out)
+
+
+class Tally:
+    """Scratch statistics for batches that share an index, from episode `start` on."""
+
+    def __init__(self, index: Index, layers: int, start: int) -> None:
+        self.index, self.start, self.episodes, self.timed_out = index, start, 0, 0
+        self.moments = np.zeros((layers, cells_in(index)), MOMENTS)
+        self.trace = np.zeros((layers, len(MARKS)), MOMENTS)
+        edge = 1 + len(index.states)
+        self.whole = self.moments[:, :1]
+        self.v, self.q = self.moments[:, 1:edge], self.moments[:, edge:]
+        self.seen = np.full(edge - 1, -1), np.full(len(index.state_of), -1)
+        self.unsettled = False
+        """Whether layer 0 was filled by `moments.add`."""
+        self.pooled = False
+        """Whether V is still to be had from Q, as it can be where no state repeats."""
+
+    def marks(self, batch: Batch) -> tuple[Ints, Moments]:
+        """The marks within `batch`, counted from its start, and the trace from there on."""
+        before = self.start + self.episodes
+        first, last = MARKS.searchsorted((before, before + len(batch.timed_out)), "right")
+        return MARKS[first:last] - before, self.trace[:, first:]
+
+    def part(self) -> Part:
+        if self.unsettled:
+            settle_each(self.moments[0])
+        if self.pooled:
+            pool(self.v[0], self.index.state_of.astype(np.int64), self.q[0])
+        cells = np.flatnonzero(self.moments["samples"][0])
+        trace = self.trace[:, marks_to(self.start) : marks_to(self.start + self.episodes)]
+        moments = _picked(self.moments, cells)
+        return Part(self.index, cells, moments, trace, self.episodes, self.timed_out)
+
+
+class Rule(Protocol):
+    """How a fold turns episodes into samples."""
+
+    @property
+    def layers(self) -> int: ...
+
+    def add(self, tally: Tally, batch: Batch) -> None: ...
+
+
+def parts_of(batches: Iterable[Batch], rule: Rule, start: int) -> Iterator[Part]:
+    """One part for each run of batches with the same index."""
+    tally = None
+    for batch in batches:
+        if tally is not None and tally.index is not batch.index:
+            yield tally.part()
+            start, tally = start + tally.episodes, None
+        tally = tally or Tally(batch.index, rule.layers, start)
+        rule.add(tally, batch)
+        tally.episodes += len(batch.timed_out)
+        tally.timed_out += int(np.count_nonzero(batch.timed_out))
+    if tally is not None:
+        yield tally.part()
+
+
+class Total:
+    """Merges parts in the order given, matching states by name where indexes differ."""
+
+    def __init__(self, layers: int, index: Index = NOTHING) -> None:
+        self._index, self.episodes, self._timed_out = index, 0, 0
+        self._moments = np.zeros((layers, cells_in(index)), MOMENTS)
+        self._trace = np.zeros((layers, 0), MOMENTS)
+        self._named: Numbering | None = None
+
+    @staticmethod
+    def continuing(earlier: Statistics) -> Total:
+        total = Total(len(earlier.moments), earlier.index)
+        total._moments, total._trace = earlier.moments.copy(), earlier.trace
+        total.episodes, total._timed_out = earlier.episodes, earlier.timed_out
+        return total
+
+    def absorb(self, part: Part) -> None:
+        at = part.cells if part.names is None else self._cells_for(part.names)[part.cells]
+        if marks := part.trace.shape[1]:
+            trace = _picked(self._moments, np.zeros(marks, np.int64))
+            for into, cells in zip(trace, part.trace, strict=True):
+                pool(into, np.arange(marks), cells.copy())
+            self._trace = np.hstack([_plain(self._trace), _plain(trace)]).view(MOMENTS)[..., 0]
+        for into, cells in zip(self._moments, part.moments, strict=True):
+            pool(into, at, cells if cells.flags.writeable else cells.copy())
+        self.episodes += part.episodes
+        self._timed_out += part.timed_out
+
+    def _cells_for(self, index: Index) -> Ints:
+        if self._named is None and self._index is NOTHING:
+            self._index = index
+        if self._named is None and (index is self._index or index == self._index):
+            cells = np.arange(cells_in(index))
+        else:
+            self._named = self._named or Numbering(
+                (name, cell) for cell, name in enumerate(_names(self._index))
+            )
+            cells = np.array([self._named[name] for name in _names(index)])
+        if cells.max() >= (size := self._moments.shape[1]):
+            more = max(cells.max() + 1 - size, size if self._named else 0)
+            padded = np.pad(_plain(self._moments), ((0, 0), (0, more), (0, 0)))
+            self._moments = padded.view(MOMENTS)[..., 0]
+        return cells
+
+    def statistics(self) -> Statistics:
+        index, moments = self._index, self._moments
+        if self._named is not None:
+            pairs = (name for name in self._named if len(name) == 2)  # type: ignore[arg-type]
+            index = index_of(Numbering((pair, number) for number, pair in enumerate(pairs)))
+            moments = _picked(moments, np.array([self._named[name] for name in _names(index)]))
+        return Statistics(index, moments, self._trace, self.episodes, self._timed_out)
+
+
+def _names(index: Index) -> list[Hashable]:
+    return [(), *zip(index.states), *index.pairs()]

@@ -1,0 +1,88 @@
+"""On-policy folding: which returns count, for first-visit and every-visit estimates."""
+
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from mcpure.core import returns
+from mcpure.core.record import Codes, Floats, Ints
+from mcpure.engine.batch import Batch
+from mcpure.engine.compile import kernel
+from mcpure.engine.moments import Moments, add, add_each, add_series, add_weighted
+from mcpure.engine.scratch import scratch
+from mcpure.engine.tally import Tally
+
+fill_returns = kernel(returns.fill_returns)
+find_first_visits = kernel(returns.find_first_visits)
+
+
+def returns_of(batch: Batch, gamma: float) -> tuple[Floats, Floats]:
+    """The return after each step, and each episode's, in scratch arrays."""
+    following = scratch("returns", len(batch.kind), np.float64)
+    whole = scratch("whole", len(batch.timed_out), np.float64)
+    whole.fill(0)
+    fill_returns(batch.kind, batch.episode, batch.kinds.reward, gamma, whole, following)
+    return following, whole
+
+
+def first_visits(batch: Batch, cell_of: Codes, seen: Ints, offset: int) -> Codes:
+    """The steps of `batch` that are their episode's first in their cell."""
+    out = scratch("first_visits", len(batch.kind), np.uint32)
+    return out[: find_first_visits(batch.kind, batch.episode, cell_of, seen, offset, out)]
+
+
+@kernel
+def add_chosen(cells: Moments, cell_of: Codes, kind: Codes, values: Floats, steps: Codes) -> None:
+    for j in steps:
+        add(cells[cell_of[kind[j]]], values[j])
+
+
+@kernel
+def _add_episode_means(
+    cells: Moments, cell_of: Codes, kind: Codes, episode: Codes, values: Floats, steps: Codes,
+    sums: Any,
+) -> None:  # fmt: skip
+    """One sample for each first visit in `steps`: the mean of that episode's returns there."""
+    j = i = 0
+    while j < len(kind):
+        now = episode[j]
+        while j < len(kind) and episode[j] == now:
+            cell = cell_of[kind[j]]
+            sums[cell, 0] += values[j]
+            sums[cell, 1] += 1
+            j += 1
+        while i < len(steps) and steps[i] < j:
+            cell = cell_of[kind[steps[i]]]
+            visits = sums[cell, 1]
+            add_weighted(cells[cell], sums[cell, 0] / visits, visits, 0.0, visits)
+            sums[cell, 0] = sums[cell, 1] = 0
+            i += 1
+
+
+@frozen
+class OnPolicy:
+    """Average the returns that follow first visits, or every visit."""
+
+    gamma: float
+    every_visit: bool
+    layers = 1
+
+    def add(self, tally: Tally, batch: Batch) -> None:
+        kind, episode, kinds = batch.kind, batch.episode, batch.kinds
+        following, whole = returns_of(batch, self.gamma)
+        marks, trace = tally.marks(batch)
+        add_series(tally.whole[0], whole, marks, trace[0])
+        tally.unsettled = not (self.every_visit and batch.repeats)
+        if not batch.repeats:  # Every visit is a first, and a state's returns are its pairs'.
+            tally.pooled = True
+            add_each(tally.q[0], kinds.pair, kind, following)
+            return
+        sides = zip((tally.v[0], tally.q[0]), (kinds.state, kinds.pair), tally.seen, strict=True)
+        for cells, cell_of, seen in sides:
+            steps = first_visits(batch, cell_of, seen, tally.episodes)
+            if self.every_visit:
+                sums = np.zeros((len(cells), 2))
+                _add_episode_means(cells, cell_of, kind, episode, following, steps, sums)
+            else:
+                add_chosen(cells, cell_of, kind, following, steps)

@@ -1,0 +1,146 @@
+"""The sampling kernel. Many episodes advance a step at a time, so that no branch is random."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcpure.core.record import Codes, Floats
+from mcpure.engine.compile import kernel
+from mcpure.engine.dice import HALF, LOW, Dice, Words, dice_for, draw, roll
+from mcpure.engine.greedy import SPAN_BITS, Mind, choose
+from mcpure.engine.scratch import scratch
+from mcpure.engine.table import Table
+
+ENDED = np.uint64(2**64 - 1)
+_SPAN = np.uint64(2**SPAN_BITS - 1)
+
+
+class World(NamedTuple):
+    """Dice for steps, and where each outcome leads.
+
+    Under a fixed policy a die stands for a row, action and outcome at once, and a place is the
+    row's die. For a learner a die stands for a choice, and a place holds the row's first choice
+    in its high half and its observation in the low half.
+    """
+
+    dice: Dice
+    after: Words
+    """By outcome: the next place, or ENDED."""
+
+
+class Opening(NamedTuple):
+    """One die for the start, and the place that each face stands for."""
+
+    dice: Dice
+    after: Words
+    chosen: bool
+    """Whether a face fixes the first action too, and so stands for a choice's die."""
+
+
+def _setting(table: Table, dice: Dice, places: Words) -> tuple[World, Opening]:
+    world = World(dice, np.append(places, ENDED)[table.successor])
+    return world, opening(table.initial, places, chosen=False)
+
+
+def opening(weights: Floats, places: Words, chosen: bool) -> Opening:
+    return Opening(dice_for(np.zeros(len(weights), np.int64), weights, 1), places, chosen)
+
+
+def fixed_world(table: Table, chance: Floats) -> tuple[World, Opening]:
+    """For a policy that takes each choice with this `chance`."""
+    weights = chance[table.choice_of] * table.probability
+    dice = dice_for(table.row_of[table.choice_of], weights, table.rows)
+    return _setting(table, dice, dice.die)
+
+
+def open_world(table: Table) -> tuple[World, Opening]:
+    """For a learner, who chooses as it goes."""
+    dice = dice_for(table.choice_of, table.probability, len(table.row_of))
+    return _setting(table, dice, (table.first_choice[:-1] << 32 | table.observation).astype("u8"))
+
+
+class Track(NamedTuple):
+    """Room for steps as they are sampled, and again sorted by episode."""
+
+    kind: Codes
+    episode: Codes
+    place: Words
+    bits: Words
+    sorted_kind: Codes
+    sorted_episode: Codes
+    ends: Codes
+
+
+def new_track(lanes: int, steps: int) -> Track:
+    return Track(
+        scratch("kind", steps, np.uint32),
+        scratch("episode", steps, np.uint32),
+        scratch("place", lanes, np.uint64),
+        scratch("bits", lanes, np.uint64),
+        scratch("sorted_kind", steps, np.uint32),
+        scratch("sorted_episode", steps, np.uint32),
+        scratch("ends", lanes, np.uint32),
+    )
+
+
+@kernel
+def walk(
+    world: World,
+    start: Opening,
+    mind: Mind | None,
+    epsilon: Floats | None,
+    key: np.uint64,
+    first: int,
+    lanes: int,
+    limit: int,
+    track: Track,
+) -> tuple[int, int, int]:
+    """Play episodes `first` onward, `lanes` of them, until all end, `limit` steps, or no room.
+
+    Returns the steps taken, the episodes still going, and how long those are. Their numbers
+    follow the steps' own in `track.episode`. Turn 0 draws the start; step t takes its action
+    from turn 2t + 1, if there is a mind to choose it, and its outcome from turn 2t + 2.
+    """
+    place, bits = track.place, track.bits
+    for i in range(lanes):
+        track.episode[i] = i
+    draw(key, first, track.episode[:lanes], np.int64(0), bits)
+    die = start.dice.die[0]
+    for i in range(lanes):
+        place[i] = start.after[roll(start.dice, die, bits[i])]
+    steps, live, t = 0, lanes, 0
+    while live and t < limit and steps + 2 * live <= len(track.kind):
+        episode, kind = track.episode[steps : steps + live], track.kind[steps:]
+        survivors = track.episode[steps + live :]
+        if mind is not None and epsilon is not None and (t > 0 or not start.chosen):
+            draw(key, first, episode, 2 * t + 1, bits)
+            for i in range(live):
+                explore = np.uint32(bits[i] >> HALF) < epsilon[episode[i]] * 2.0**32
+                action = choose(mind, np.uint32(place[i] & LOW), explore, np.int64(bits[i] & _SPAN))
+                place[i] = world.dice.die[(place[i] >> HALF) + np.uint32(action)]
+        draw(key, first, episode, 2 * t + 2, bits)
+        kept: Any = np.uint64(0)
+        for i in range(live):
+            kind[i] = outcome = roll(world.dice, place[i], bits[i])
+            place[kept] = after = world.after[outcome]  # Always written, and kept if not ENDED.
+            survivors[kept] = episode[i]
+            kept += np.uint64(after != ENDED)
+        steps, live, t = steps + live, np.int64(kept), t + 1  # type: ignore[assignment]
+    return steps, live, t
+
+
+@kernel
+def sort_by_episode(track: Track, lanes: int, steps: int) -> None:
+    """A counting sort. Afterwards `track.ends[e]` is where episode e's steps end."""
+    ends, total = track.ends, np.uint32(0)
+    for i in range(lanes):
+        ends[i] = 1
+    for episode in track.episode[lanes:steps]:
+        ends[episode] += 1
+    for i in range(lanes):
+        ends[i], total = total, np.uint32(total + ends[i])
+    for j in range(steps):
+        episode = track.episode[j]
+        at = ends[episode]
+        track.sorted_kind[at], track.sorted_episode[at] = track.kind[j], episode
+        ends[episode] = at + 1

@@ -1,0 +1,62 @@
+"""Running tasks on threads or on any executor, with results in a fixed order."""
+
+import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from itertools import chain
+from typing import TypeVar
+
+from mcpure.core.checks import brief
+
+J = TypeVar("J")
+R = TypeVar("R")
+
+
+def expect_executor(_: object, __: object, executor: object) -> None:
+    """An attrs validator."""
+    if executor is not None and not isinstance(executor, Executor):
+        hint = "; for Dask, pass client.get_executor()" * hasattr(executor, "get_executor")
+        raise TypeError(
+            f"executor must be a concurrent.futures.Executor, not {brief(executor)}{hint}"
+        )
+
+
+def in_order(
+    task: Callable[[J], R], jobs: Iterable[J], workers: int | None, executor: Executor | None
+) -> Generator[R, None, None]:
+    """`map(task, jobs)`, with at most four jobs in flight for each worker."""
+    if executor is None and (workers or 1) == 1:
+        yield from map(task, jobs)
+        return
+    pool = executor or ThreadPoolExecutor(workers)
+    most = 4 * (workers or max(os.cpu_count() or 1, 8))
+    waiting: deque[J] = deque()
+    futures: deque[Future[R]] = deque()
+    remaining = iter(jobs)
+
+    def oldest() -> R:
+        while not wait([futures[0]], timeout=0.2).done:  # Windows cannot interrupt a plain wait.
+            pass
+        result = futures[0].result()
+        waiting.popleft()
+        futures.popleft()
+        return result
+
+    try:
+        for job in remaining:
+            waiting.append(job)
+            futures.append(pool.submit(task, job))
+            if len(futures) >= most:
+                yield oldest()
+        while futures:
+            yield oldest()
+    except BrokenExecutor as error:
+        warnings.warn(f"the executor broke, so the rest runs here: {error}", stacklevel=2)
+        yield from map(task, chain(waiting, remaining))
+    finally:
+        for future in futures:
+            future.cancel()
+        if executor is None:
+            pool.shutdown(wait=not futures)

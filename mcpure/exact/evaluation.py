@@ -1,0 +1,171 @@
+"""What a policy is worth, exactly."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.core import checks
+from mcpure.core.environment import Environment
+from mcpure.core.policy import AnyPolicy, as_policy, uniform
+from mcpure.core.record import Flags, Floats, Record, array_field
+from mcpure.engine import graph
+from mcpure.engine.acting import Acting, acting
+from mcpure.engine.table import Table
+from mcpure.engine.tabulate import tabulate
+from mcpure.exact.linear import backup_for
+from mcpure.exact.visiting import Visiting
+from mcpure.results.estimates import Keyed
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run
+
+
+@frozen(eq=False, repr=False, slots=False)
+class ExactValues(Keyed[float]):
+    """Floats by key. One that needs a computation of its own gets it when first looked up."""
+
+    mixed: Flags = array_field(np.bool_)
+    visiting: Visiting
+
+    @cached_property
+    def _refined(self) -> dict[int, float]:
+        return {}
+
+    def _at(self, number: int) -> float:
+        if self.mixed[number] and number not in self._refined:
+            self._refined[number] = self.visiting.value(number, self.by_pair)
+        value = self._refined.get(number, np.nan)
+        return float(self.mean[number] if np.isnan(value) else value)
+
+
+@frozen(repr=False, slots=False)
+class Values(Record):
+    """`v`, `q` and `episode_return`, as floats.
+
+    A state that is never visited has the value of starting there. One from which the policy has
+    no action, or never ends, is missing.
+    """
+
+    _target: Acting
+    _behaviour: Acting
+    gamma: float
+    _every_visit: bool = field(default=False)
+
+    @cached_property
+    def _backed_up(self) -> tuple[Floats, Floats, float]:
+        """V by row, Q by choice, and the episode's return."""
+        table, chance, gamma = self._target.table, self._target.chance, self.gamma
+        backup = backup_for(table)
+        faulty = backup.per_row(chance) == 0
+        if gamma == 1 and table.repeats and not table.time_limit:
+            faulty = faulty | self._target.endless
+        if faulty.any():
+            faulty = graph.reached(faulty, *reversed(self._target.edges))
+        if table.time_limit:
+            v, chain = np.zeros(table.rows), gamma * backup.chain(chance)
+            reward = backup.per_row(chance * backup.reward)
+            for _ in range(table.time_limit):
+                later, v = v, reward + chain @ v
+        else:
+            later = v = backup.values(chance, gamma, ~faulty)
+        q = backup.q(np.where(faulty, np.nan, later), gamma)
+        return np.where(faulty, np.nan, v), q, float(table.initial @ v)
+
+    @property
+    def episode_return(self) -> float:
+        return self._backed_up[2]
+
+    def _keyed(self, by_pair: bool) -> ExactValues:
+        table, (v, q, _) = self._target.table, self._backed_up
+        key, values, row = (
+            (table.pair_of, q, table.row_of) if by_pair else (table.observation, v, ...)
+        )
+        alike = np.bincount(key) > 1
+        # In an unrolled table, only the rows of step 0 have all the time there is.
+        usable = ~np.isnan(values) & (np.arange(table.rows)[row] < table.rows // table.copies)
+        with np.errstate(invalid="ignore"):
+            mean = np.bincount(key, np.where(usable, values, 0)) / np.bincount(key, usable)
+        reached = np.isfinite(self._behaviour.distance)
+        mixed = (np.bincount(key, reached[row]) > 0) & (alike | bool(table.time_limit))
+        if mixed.any() and not table.time_limit and (self._every_visit or not table.repeats):
+            chance = self._behaviour.chance * reached[table.row_of]
+            weights = (backup_for(table).occupancy(chance, 1.0) * reached)[row]
+            sums, totals = (
+                np.bincount(key, np.where(weights > 0, values, 0) * weights),
+                np.bincount(key, weights),
+            )
+            mean = np.divide(sums, totals, out=mean, where=mixed & (totals > 0))
+            mixed = np.zeros_like(mixed)
+        elif mixed.any() and not table.time_limit and self.gamma < 1:
+            mixed &= not (self._behaviour.endless & reached).any()  # Else there is no sample.
+        visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, v, q)
+        return ExactValues(table.index, by_pair, mean, mixed, visiting)
+
+    @cached_property
+    def v(self) -> ExactValues:
+        """By state."""
+        return self._keyed(by_pair=False)
+
+    @cached_property
+    def q(self) -> ExactValues:
+        """By (state, action)."""
+        return self._keyed(by_pair=True)
+
+    def __repr__(self) -> str:
+        name = self._target.table.name
+        return (
+            f"{type(self).__name__}({name}, gamma={self.gamma}: return {self.episode_return:.6g})"
+        )
+
+
+def values_of(
+    target: Acting, gamma: float, behaviour: Acting | None = None, every: bool = False
+) -> Values:
+    if gamma == 1:
+        target.expect_an_end()
+    return Values(target, behaviour or target, gamma, every)
+
+
+def evaluate(
+    environment: Environment, policy: AnyPolicy, gamma: float = 1.0, *, every_visit: bool = False
+) -> Values:
+    """The values to which first-visit, or else every-visit, sampling of `policy` converges.
+
+    The two differ only where states look alike or there is a time limit.
+
+    >>> from mcpure import END, Model
+    >>> coin = Model("s", [0], lambda s, a: {(1, "s"): 0.5, (0, END): 0.5})
+    >>> evaluate(coin, {"s": 0}).v["s"]
+    1.0
+    """
+    gamma = checks.number("gamma", gamma, 0, 1)
+    return values_of(acting(tabulate(environment), as_policy(policy)), gamma, every=every_visit)
+
+
+def table_of(result: Prediction | Run) -> Table:
+    """The model that a result was sampled from."""
+    if not isinstance(result, Prediction | Run):
+        raise TypeError(
+            f"expected the result of a fold or of mc.control, not {checks.brief(result)}"
+        )
+    if result.origin.table is None:
+        raise ValueError(
+            f"the result for {result.origin.environment} has no model, so no exact values: it came "
+            "from a simulator, a log, or episodes that were handled one by one"
+        )
+    return result.origin.table
+
+
+def of(result: Prediction | Run) -> Values:
+    """What a prediction converges to, or what a run's greedy policy is worth.
+
+    A run's policy is taken to act at random in the states that the run never visited.
+    """
+    table, origin = table_of(result), result.origin
+    if isinstance(result, Run):
+        return evaluate(table, result.policy.otherwise(uniform), origin.gamma)
+    behaviour = Acting(table, origin.behaviour)
+    target = behaviour if origin.target is None else Acting(table, origin.target)
+    return values_of(target, origin.gamma, behaviour, origin.every_visit)

@@ -1,0 +1,114 @@
+"""How far policies and estimates are from the truth."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from attrs import frozen
+
+from mcpure.core.environment import EndlessEpisodeError, Environment
+from mcpure.core.policy import AnyPolicy, Policy, as_policy, uniform
+from mcpure.engine.acting import acting
+from mcpure.engine.table import Table
+from mcpure.engine.tabulate import tabulate
+from mcpure.exact.evaluation import evaluate, of, table_of
+from mcpure.exact.linear import backup_for
+from mcpure.exact.solving import TIE, solve
+from mcpure.results.curve import Curve
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run, leaders
+
+
+def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
+    """How much less `policy` earns in an episode than the best policy does."""
+    table = tabulate(environment)
+    worth, best = evaluate(table, policy, gamma).episode_return, solve(table, gamma).episode_return
+    return 0.0 if abs(best - worth) <= TIE * abs(best) else best - worth
+
+
+@frozen
+class Mistake:
+    """A state in which a policy does worse than it could."""
+
+    state: Hashable
+    action: Hashable
+    """The policy's costliest action there."""
+    best: tuple[Hashable, ...]
+    gap: float
+    """What one visit loses."""
+    cost: float
+    """What an episode loses, given how often the state is visited. Costs sum to the regret."""
+
+
+def mistakes(
+    environment: Environment, policy: AnyPolicy, gamma: float = 1.0
+) -> tuple[Mistake, ...]:
+    """Every state in which `policy` is not optimal, the costliest first.
+
+    Under a time limit, an action that is best at first may be a mistake later on.
+    """
+    table = tabulate(environment)
+    solution, bound = solve(table, gamma), acting(table, as_policy(policy))
+    backup, chances = backup_for(table), bound.chance.reshape(-1, len(table.row_of))
+
+    def losses(step: int) -> np.ndarray:
+        chance = chances[min(step, len(chances) - 1)]
+        return chance * np.where(chance > 0, solution.shortfalls(step), 0)
+
+    if table.time_limit:
+        cost, mass = np.zeros(len(table.row_of)), table.initial
+        for step in range(table.time_limit):
+            cost += mass[table.row_of] * losses(step)
+            flow = mass[table.row_of] * chances[min(step, len(chances) - 1)]
+            mass = gamma * (flow @ backup.leads)
+    else:
+        if gamma == 1:
+            bound.expect_an_end()
+        reached = np.isfinite(bound.distance)[table.row_of]
+        visits = backup.occupancy(bound.chance * reached, gamma)[table.row_of]
+        cost = visits * np.where(reached, losses(0), 0)
+    index, pair = table.index, table.pair_of
+    cost, gap = np.bincount(pair, cost), np.bincount(pair, losses(0)) / np.bincount(pair)
+    worst = leaders(np.where(gap + cost > 0, gap + cost, np.nan), index.first_pair)
+    gaps, costs = np.bincount(index.state_of, gap), np.bincount(index.state_of, cost)
+    found = [
+        Mistake(
+            *index.pair(worst[s]), solution.best[index.states[s]], float(gaps[s]), float(costs[s])
+        )
+        for s in np.flatnonzero(worst >= 0)
+    ]
+    return tuple(sorted(found, key=lambda mistake: (-mistake.cost, -mistake.gap)))
+
+
+def _regret_or_infinite(table: Table, policy: Policy, gamma: float) -> float:
+    try:
+        return regret(table, policy.otherwise(uniform), gamma)
+    except EndlessEpisodeError:
+        return np.inf
+
+
+def regret_curve(runs: Run | Sequence[Run], level: float = 0.95) -> Curve:
+    """The greedy policy's regret at each checkpoint; for several runs, the mean with a band.
+
+    The policy acts at random where the run had not yet been. A checkpoint at which some run's
+    policy never ends has no regret, and is left out.
+    """
+    curves = []
+    for run in [runs] if isinstance(runs, Run) else runs:
+        table, gamma = table_of(run), run.origin.gamma
+        solve(table, gamma)
+        regrets = {n: _regret_or_infinite(table, p, gamma) for n, p in run.checkpoints.items()}
+        finite = {n: value for n, value in regrets.items() if value < np.inf}
+        curves.append(Curve(list(finite), list(finite.values())))
+    return Curve.across(curves, (0, np.inf), level)
+
+
+def error_curve(results: Prediction | Sequence[Prediction], level: float = 0.95) -> Curve:
+    """The squared error of the episode's return as it went; for several, the mean with a band.
+
+    It starts where every result has an estimate.
+    """
+    curves = []
+    for result in [results] if isinstance(results, Prediction) else results:
+        truth, curve = of(result).episode_return, result.convergence()
+        curves.append(Curve(curve.episodes, (curve.mean - truth) ** 2))
+    return Curve.across(curves, (0, np.inf), level)

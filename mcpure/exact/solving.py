@@ -1,0 +1,208 @@
+"""The best policy, exactly: policy iteration, or backward induction under a time limit."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property, lru_cache
+
+import numpy as np
+from attrs import frozen
+
+from mcpure.core import checks
+from mcpure.core.checks import brief
+from mcpure.core.environment import EndlessEpisodeError, Environment
+from mcpure.core.policy import Policy, TimedPolicy
+from mcpure.core.record import Flags, Floats, Ints, array_field
+from mcpure.engine import graph
+from mcpure.engine.acting import Acting
+from mcpure.engine.compile import kernel
+from mcpure.engine.table import Table
+from mcpure.engine.tabulate import tabulate
+from mcpure.exact.evaluation import Values
+from mcpure.exact.linear import backup_for
+from mcpure.results.run import leaders
+
+TIE = 1e-11
+"""Actions count as equally good within this share of the largest value."""
+
+MOST_TIMED_VALUES = 200_000_000
+_SWEEPS = 8
+
+
+@frozen(repr=False, slots=False, kw_only=True)
+class Solution(Values):
+    """The values of an optimal policy. Under a time limit, that may be a `TimedPolicy`."""
+
+    table: Table
+    optimum: Floats = array_field(np.float64)
+    """By step and row: the best value from there on. One step, if there is no time limit."""
+    pairs: Ints = array_field(np.int64)
+    """By step and state: the pair taken, or −1. One step, if it is the same at all."""
+
+    def shortfalls(self, step: int = 0) -> Floats:
+        """By choice: how much less than the best it is worth."""
+        return _shortfalls(self.table, self.gamma, self.optimum, step)
+
+    @cached_property
+    def policy(self) -> Policy | TimedPolicy:
+        index = self.table.index
+        steps = [Policy(dict(map(index.pair, row[row >= 0].tolist()))) for row in self.pairs]
+        return steps[0] if len(steps) == 1 else TimedPolicy(steps)
+
+    @cached_property
+    def best(self) -> Mapping[Hashable, tuple[Hashable, ...]]:
+        """By state: all the optimal actions, with all the time there is."""
+        best: dict[Hashable, tuple[Hashable, ...]] = {}
+        for pair in np.flatnonzero(_optimal_pairs(self.table, self.shortfalls())).tolist():
+            state, action = self.table.index.pair(pair)
+            best[state] = (*best.get(state, ()), action)
+        return Policy(best)
+
+
+def _shortfalls(table: Table, gamma: float, optimum: Floats, step: int) -> Floats:
+    later = optimum[step + 1 if table.time_limit else 0]
+    with np.errstate(invalid="ignore"):
+        gaps: Floats = optimum[step][table.row_of] - backup_for(table).q(later, gamma)
+    scale = np.abs(optimum[step][np.isfinite(optimum[step])]).max()
+    return np.where(gaps > TIE * max(scale, np.abs(table.reward).max() * 1e-3), gaps, 0.0)
+
+
+def _optimal_pairs(table: Table, shortfalls: Floats) -> Flags:
+    """The pairs that are best in every row of their state, or a refusal if a state has none."""
+    optimal: Flags = np.bincount(table.pair_of, shortfalls > 0) == 0
+    for state in np.flatnonzero(np.bincount(table.index.state_of, optimal) == 0)[:1]:
+        raise ValueError(
+            f"states that look like {brief(table.index.states[state])} need different actions, so "
+            "no policy on what the agent observes is best in all of them; let it observe more"
+        )
+    return optimal
+
+
+@kernel
+def _sweep(
+    first_choice: Ints, first_outcome: Ints, probability: Floats, reward: Floats, successor: Ints,
+    order: Ints, gamma: float, margin: float, v: Floats, chosen: Ints,
+) -> bool:  # fmt: skip
+    """Improve rows in place, so that news crosses the table in one pass; say if a choice changed.
+
+    Only a strict gain changes a choice, which keeps a policy that ends from coming to loop.
+    """
+    changed = False
+    for row in order:
+        for choice in range(first_choice[row], first_choice[row + 1]):
+            q = 0.0
+            for i in range(first_outcome[choice], first_outcome[choice + 1]):
+                q += probability[i] * (
+                    reward[i] + (gamma * v[successor[i]] if successor[i] >= 0 else 0)
+                )
+            if q > v[row] + margin:
+                changed |= chosen[row] != choice
+                v[row], chosen[row] = q, choice
+    return changed
+
+
+def _heading_for_the_end(table: Table, gamma: float) -> tuple[Ints, Floats]:
+    """A policy that surely ends wherever one can, and each row's fewest steps to do so."""
+    safe = np.ones(len(table.row_of), np.bool_)
+    while True:
+        steps = graph.steps_to_end(table.rows, *table.edges(safe))
+        after = np.append(steps, -1)[table.successor]
+        still = safe & np.isfinite(np.maximum.reduceat(after, table.first_outcome[:-1]))
+        if gamma < 1 or (still == safe).all():
+            break
+        safe = still
+    nearer = after < steps[table.row_of[table.choice_of]]
+    progress = np.add.reduceat(table.probability * nearer, table.first_outcome[:-1])
+    return leaders(progress * safe, table.first_choice), steps
+
+
+def _taking(table: Table, chosen: Ints) -> Floats:
+    return np.bincount(chosen, minlength=len(table.row_of)).astype(float)
+
+
+def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
+    backup, (chosen, steps) = backup_for(table), _heading_for_the_end(table, gamma)
+    defined = np.isfinite(steps) | (gamma < 1)
+    for row in np.flatnonzero(~defined & (table.initial > 0))[:1]:
+        raise EndlessEpisodeError(
+            f"no policy is sure to end an episode from state {brief(table.state(row))}, "
+            "so there is no return at gamma=1"
+        )
+    model = (
+        table.first_choice,
+        table.first_outcome,
+        table.probability,
+        table.reward,
+        table.successor,
+    )
+    # Nearest the end first, then farthest from the start first: rewards may lie either way.
+    orders = np.argsort(steps, kind="stable")[: defined.sum()], np.flatnonzero(defined)[::-1].copy()
+    while True:
+        chance = _taking(table, chosen)
+        if gamma == 1 and table.repeats:
+            for row in np.flatnonzero(Acting(table, chance).endless & defined)[:1]:
+                raise EndlessEpisodeError(
+                    f"a policy can earn without limit by never ending, from state "
+                    f"{brief(table.state(row))}; use a gamma below 1, or a time limit"
+                )
+        v = backup.values(chance, gamma, defined)
+        noise = np.abs(backup.q(v, gamma)[chosen] - v)[defined].max()
+        margin = max(4 * noise, TIE / 100 * np.abs(v).max())
+        v[~defined] = -np.inf
+        if not _sweep(*model, orders[0], gamma, margin, better := v.copy(), chosen):
+            return v, chosen
+        for sweep in range(1, _SWEEPS if table.rows < 1000 else 8 * _SWEEPS):
+            if not _sweep(*model, orders[sweep % 2], gamma, margin, better, chosen):
+                break
+
+
+def _untimed(table: Table, gamma: float) -> tuple[Floats, Ints]:
+    v, chosen = _policy_iteration(table, gamma)
+    optimal = _optimal_pairs(table, _shortfalls(table, gamma, v[None], 0))
+    votes = np.bincount(table.pair_of[chosen], np.isfinite(v), len(optimal))
+    pairs = leaders(np.where(optimal, votes, np.nan), table.index.first_pair)
+    return v[None], np.where(np.bincount(table.observation, np.isfinite(v)) > 0, pairs, -1)[None]
+
+
+def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Ints]:
+    if steps * len(table.row_of) > MOST_TIMED_VALUES:
+        raise ValueError(
+            f"solving for {steps:,} steps of {len(table.row_of):,} choices is past the limit of "
+            f"{MOST_TIMED_VALUES:,} values; lift or shorten the time limit"
+        )
+    optimum = np.zeros((steps + 1, table.rows))
+    for step in reversed(range(steps)):
+        q = backup_for(table).q(optimum[step + 1], gamma)
+        optimum[step] = np.maximum.reduceat(q, table.first_choice[:-1])
+
+    def optimal() -> Iterator[Flags]:
+        return (_optimal_pairs(table, _shortfalls(table, gamma, optimum, t)) for t in range(steps))
+
+    # Prefer what is optimal most often, so that the policy changes with time only where it must.
+    votes = sum(flags * 1.0 for flags in optimal())
+    pairs = np.array(
+        [leaders(np.where(f, votes, np.nan), table.index.first_pair) for f in optimal()]
+    )
+    return optimum, pairs[:1] if (pairs == pairs[0]).all() else pairs
+
+
+@lru_cache(maxsize=4)
+def _solution(table: Table, gamma: float) -> Solution:
+    limit = table.time_limit
+    optimum, pairs = _timed(table, gamma, limit) if limit else _untimed(table, gamma)
+    chance = pairs[:, table.observation[table.row_of]] == table.pair_of
+    best = Acting(table if len(pairs) == 1 else table.unrolled(), chance.ravel())
+    if gamma == 1:
+        best.expect_an_end()
+    return Solution(best, best, gamma, table=table, optimum=optimum, pairs=pairs)
+
+
+def solve(environment: Environment, gamma: float = 1.0) -> Solution:
+    """An optimal policy and its values. At γ = 1 it is the best of the policies that end.
+
+    >>> from mcpure import END, Model
+    >>> bandit = Model("s", ["a", "b"], lambda s, a: {(int(a == "b"), END): 1})
+    >>> solve(bandit).policy["s"]
+    'b'
+    """
+    return _solution(tabulate(environment), checks.number("gamma", gamma, 0, 1))

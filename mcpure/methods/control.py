@@ -1,0 +1,231 @@
+"""Control: one driver for every learner."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+from attrs import evolve, field, frozen
+
+from mcpure.core import checks
+from mcpure.core.environment import EndlessEpisodeError, Environment, Simulator
+from mcpure.core.estimate import Average
+from mcpure.core.policy import uniform
+from mcpure.core.record import Floats, Ints
+from mcpure.engine.acting import acting
+from mcpure.engine.digest import digest
+from mcpure.engine.greedy import new_mind, rank_all
+from mcpure.engine.moments import Moments, settle_each, summary
+from mcpure.engine.practice import OUTLAST, TablePractice
+from mcpure.engine.scratch import scratch
+from mcpure.engine.stepped_practice import SteppedPractice
+from mcpure.engine.table import Table
+from mcpure.engine.tabulate import expect_environment, tabulate
+from mcpure.methods.fold import discounted, expect_resumable, seconds_field
+from mcpure.methods.learners import Learner
+from mcpure.methods.play import limit_on_steps, simulator_digest
+from mcpure.methods.progress import Checkpoints, Progress, expect_saver
+from mcpure.methods.recorder import ROUND_NUMBERS, Recorder
+from mcpure.methods.schedules import fill_epsilons
+from mcpure.results.estimates import Estimates
+from mcpure.results.origin import Origin
+from mcpure.results.run import Memory, Run, greedy_positions
+
+_STINT = 1 << 15  # The most episodes in one call to the engine.
+
+
+@frozen(repr=False, kw_only=True)
+class control:
+    """The stage that turns an environment into a `Run` of `learner`.
+
+    The policy improves after every episode, and ties are broken at random. An episode that
+    outlasts the run's patience is abandoned: it enters no statistic, and the pairs on which it
+    looped are benched, never greedy, until they next earn a return. `max_steps` caps that
+    patience. `resume`, `checkpoint` and `checkpoint_seconds` are as for folds.
+
+    >>> from mcpure import EpsilonGreedy
+    >>> from mcpure.envs import blackjack
+    >>> run = control(EpsilonGreedy(0.1), episodes=50_000, seed=0)(blackjack.Blackjack())
+    >>> run.policy[20, 10, False] == blackjack.STICK
+    True
+    """
+
+    learner: Learner = field(kw_only=False)
+    episodes: int = field(converter=checks.counting("episodes"))
+    seed: int = field(default=0, converter=checks.counting("seed"))
+    gamma: float = field(default=1.0, converter=checks.fraction("gamma"))
+    max_steps: int | None = limit_on_steps()
+    resume: Run | None = None
+    checkpoint: Callable[[Run], object] | None = field(default=None, validator=expect_saver)
+    checkpoint_seconds: float = seconds_field()
+
+    @learner.validator
+    def _check(self, _: object, learner: object) -> None:
+        if not isinstance(learner, Learner):
+            raise TypeError(
+                "mc.control expects a learner, such as mc.EpsilonGreedy(0.1) or "
+                f"mc.AdaptiveStarts(), not {checks.brief(learner)}"
+            )
+
+    def __call__(self, environment: Environment | Simulator) -> Run:
+        expect_environment(environment, "mc.control")
+        learning = _Learning(self, environment)
+        checkpoints = Checkpoints(self.checkpoint, self.checkpoint_seconds)
+        with Progress(self.episodes, done=learning.done) as progress:
+            while learning.done < self.episodes:
+                progress.advance(learning.advance())
+                checkpoints.offer(learning.result)
+        result = learning.result()
+        checkpoints.finish(result)
+        return result
+
+    def __repr__(self) -> str:
+        return (
+            f"control({self.learner}, episodes={self.episodes:_}, seed={self.seed}, "
+            f"gamma={self.gamma})"
+        )
+
+
+def _expect_a_way_out(table: Table) -> None:
+    if table.repeats and not table.time_limit:
+        for row in np.flatnonzero(acting(table, uniform).endless)[:1]:
+            raise EndlessEpisodeError(
+                f"no policy can end an episode from state {checks.brief(table.state(row))}. "
+                "Step to mc.END there, or give the environment a time limit"
+            )
+
+
+class _Learning:
+    """A run in progress."""
+
+    def __init__(self, stage: control, environment: Environment | Simulator) -> None:
+        self.stage, self.plan = stage, stage.learner.plan(stage.gamma)
+        self.practice: TablePractice | SteppedPractice
+        if isinstance(environment, Simulator) and not stage.learner.chooses_starts:
+            self.practice = SteppedPractice(environment, self.plan, stage.seed)
+            table, name, problem = None, environment.name, simulator_digest(environment)
+            bounds = discounted(environment.bounds, stage.gamma)
+        else:
+            table = tabulate(environment)  # type: ignore[arg-type]
+            _expect_a_way_out(table)
+            self.practice = TablePractice(table, self.plan, stage.seed)
+            name, problem, bounds = table.name, table.digest, table.bounds(stage.gamma)
+        kind = type(stage.learner)
+        settings = attrs.astuple(stage.learner, recurse=False) if attrs.has(kind) else ()
+        self.origin = Origin(
+            environment=name,
+            policy=None,
+            method=repr(stage.learner),
+            gamma=stage.gamma,
+            problem=problem,
+            recipe=digest(kind.__name__, settings, stage.gamma),
+            used=((stage.seed, 0, 0),),
+            bounds=bounds,
+            table=table,
+        )
+        self.max_steps = stage.max_steps or self.practice.max_steps
+        self.done = self.abandoned = self.timed_out = self.longest = self.fruitless = 0
+        self.round_ends: float = 0 if stage.learner.chooses_starts else math.inf
+        self.starts: Floats | None = None
+        if stage.resume is not None:
+            self._recall(stage.resume)
+        self.recorder = Recorder(stage.episodes, stage.resume and stage.resume.history)
+
+    def _recall(self, earlier: Run) -> None:
+        if not isinstance(earlier, Run):
+            raise TypeError(f"resume= takes the result of mc.control, not {checks.brief(earlier)}")
+        expect_resumable(earlier.origin, earlier.episodes, self.origin, self.stage.episodes)
+        memory = earlier.memory
+        mind = new_mind(earlier.index.first_pair, memory.value, memory.score, memory.moments)
+        self.practice.recall(earlier.index, mind, memory.random_state)
+        self.done, self.abandoned = earlier.episodes, earlier.abandoned
+        self.timed_out = earlier.timed_out_episodes
+        self.longest, self.fruitless = memory.longest, memory.fruitless
+        if memory.starts is not None:
+            self._start_from(memory.starts)
+            while self.round_ends < self.done:
+                self._extend_round()
+
+    def _moments(self) -> Moments:
+        moments = self.practice.mind.moments
+        if not self.plan.off_policy:
+            settle_each(moments)
+        return moments
+
+    def _extend_round(self) -> None:
+        pairs = len(self.practice.mind.value)
+        self.round_ends += max(self.stage.learner.round_after(int(self.round_ends), pairs), 1)
+
+    def _start_from(self, weights: Floats) -> None:
+        assert isinstance(self.practice, TablePractice)
+        self.starts = np.asarray(weights, float)
+        self.practice.start_from(self.starts)
+
+    def _begin_round(self) -> None:
+        q = Estimates(
+            self.practice.index(), True, *summary(self._moments()), self.origin.bounds, Average
+        )
+        self._start_from(self.stage.learner.starts(q))
+        self._extend_round()
+
+    def _patience(self) -> int:
+        """Far more than any episode has needed, and growing for as long as none ends."""
+        steps = max(self.practice.least_patience, OUTLAST * self.longest, self.fruitless // 16)
+        return min(steps, self.max_steps)
+
+    def _abandon(self, loop: Ints, steps: int) -> None:
+        self.practice.mind.score[loop] = -np.inf
+        rank_all(self.practice.mind)
+        self.done, self.abandoned = self.done + 1, self.abandoned + 1
+        self.fruitless += steps
+        if self.fruitless > 5 * max(self.max_steps, 10 * self.practice.least_patience):
+            raise EndlessEpisodeError(
+                f"no episode has ended in the last {self.fruitless:,} steps. Give the environment "
+                f"a time limit or, if episodes really take over {steps:,} steps, raise max_steps="
+            )
+
+    def advance(self) -> int:
+        """Learn from some more episodes, and say how many."""
+        before = self.done
+        if before >= self.round_ends:
+            self._begin_round()
+        checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > before)
+        stop = min(checkpoint, self.round_ends, self.stage.episodes, before + _STINT)
+        size = 1 if self.fruitless else math.ceil(stop - before)
+        epsilon, returns = scratch("epsilon", size, float), scratch("played", size, float)
+        fill_epsilons(self.stage.learner.exploration(), before, epsilon)
+        patience = self._patience()
+        stint = self.practice.play(before, epsilon, patience, returns)
+        if stint.episodes:
+            self.recorder.add(before, returns[: stint.episodes])
+            self.done, self.timed_out = before + stint.episodes, self.timed_out + stint.timed_out
+            self.longest, self.fruitless = max(self.longest, stint.longest), 0
+        if stint.loop is not None and patience == self._patience():  # Else it gets another try.
+            self._abandon(stint.loop, patience)
+        if self.done == checkpoint:
+            mind = self.practice.mind
+            tried, first = mind.moments["s0"] > 0, mind.first.astype(np.int64)
+            self.recorder.note_policy(checkpoint, greedy_positions(mind.score, tried, first))
+        return self.done - before
+
+    def result(self) -> Run:
+        index, mind = self.practice.index(), self.practice.mind
+        return Run(
+            origin=evolve(self.origin, used=((self.stage.seed, 0, self.done),)),
+            index=index,
+            memory=Memory(
+                value=mind.value,
+                score=mind.score,
+                moments=self._moments(),
+                starts=self.starts,
+                longest=self.longest,
+                fruitless=self.fruitless,
+                random_state=self.practice.random_state,
+            ),
+            history=self.recorder.history(self.done, len(index.states)),
+            episodes=self.done,
+            abandoned=self.abandoned,
+            timed_out_episodes=self.timed_out,
+        )

@@ -1,0 +1,231 @@
+"""What all folds share: taking any episodes, workers, resuming and checkpoints."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from contextlib import closing
+from operator import length_hint
+from typing import Any
+
+from attrs import converters, evolve, field, frozen
+
+from mcpure.core import checks
+from mcpure.core.environment import UNBOUNDED, Bounds, Simulator
+from mcpure.core.episode import Episode, Source
+from mcpure.engine.batch import Batch, Batched
+from mcpure.engine.digest import digest
+from mcpure.engine.packing import Usage, packed
+from mcpure.engine.sample import Sampler
+from mcpure.engine.stepping import Stepper
+from mcpure.engine.tally import NOTHING, Part, Rule, Total, parts_of
+from mcpure.engine.workers import expect_executor, in_order
+from mcpure.methods.play import Stream
+from mcpure.methods.progress import Checkpoints, Progress, expect_saver
+from mcpure.results.origin import Origin
+from mcpure.results.prediction import Prediction
+
+
+@frozen(eq=False)
+class _Task:
+    """Folds one span of a stream, here or on a worker."""
+
+    sampler: Sampler | Stepper
+    rule: Rule
+    seed: int
+
+    def __call__(self, span: tuple[int, int]) -> list[Part]:
+        parts = parts_of(self.sampler.batches(self.seed, *span), self.rule, span[0])
+        if isinstance(self.sampler, Stepper):
+            return list(parts)
+        return [part._replace(names=None) for part in parts]
+
+
+def discounted(bounds: Bounds, gamma: float) -> Bounds:
+    """Limits on the undiscounted return say nothing of a discounted one."""
+    return bounds if gamma == 1 else UNBOUNDED
+
+
+def bounds_of(source: Source, stream: Stream | None, gamma: float) -> Bounds:
+    if stream is not None and stream.acting is not None:
+        return stream.acting.table.bounds(gamma)
+    return discounted(source.bounds, gamma)
+
+
+def workers_field() -> int | None:
+    return field(default=None, converter=converters.optional(checks.counting("workers", 1)))
+
+
+def seconds_field() -> float:
+    return field(default=60.0, converter=lambda s: checks.number("checkpoint_seconds", s, 0))
+
+
+@frozen(kw_only=True, repr=False)
+class Fold:
+    """A stage from episodes to a `Prediction`.
+
+    A stream's spans run on `workers` threads, or on `executor` with four in flight for each of
+    `workers`; neither changes a bit of the result. `resume` takes an earlier result for the same
+    stream. `checkpoint`, such as `mc.save(path)`, is called with the result so far every
+    `checkpoint_seconds`, and at the end.
+    """
+
+    gamma: float = field(default=1.0, converter=checks.fraction("gamma"), kw_only=False)
+    workers: int | None = workers_field()
+    executor: Executor | None = field(default=None, validator=expect_executor)
+    resume: Prediction | None = None
+    checkpoint: Callable[[Prediction], object] | None = field(default=None, validator=expect_saver)
+    checkpoint_seconds: float = seconds_field()
+
+    def _rule(self, stream: Stream | None) -> Rule:
+        raise NotImplementedError
+
+    def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
+        """`origin`, with whatever else this fold has to say of itself."""
+        return origin
+
+    def __call__(self, episodes: Iterable[Episode]) -> Prediction:
+        checkpoints = Checkpoints(self.checkpoint, self.checkpoint_seconds)
+        if isinstance(episodes, Stream):
+            result = self._fold_stream(episodes, checkpoints)
+        else:
+            result = self._fold_any(episodes)
+        checkpoints.finish(result)
+        return result
+
+    def _origin(self, source: Source, used: Any, stream: Stream | None = None) -> Origin:
+        acting = stream.acting if stream is not None else None
+        origin = Origin(
+            environment=source.environment,
+            policy=source.policy,
+            method=repr(self),
+            gamma=self.gamma,
+            problem=source.problem,
+            recipe=digest(type(self).__name__, self.gamma),
+            used=tuple(used),
+            bounds=bounds_of(source, stream, self.gamma),
+            table=acting and acting.table,
+            behaviour=acting and acting.chance,
+        )
+        return self._signed(origin, stream)
+
+    def _fold_stream(self, stream: Stream, checkpoints: Checkpoints) -> Prediction:
+        sampler, rule, span = stream.sampler, self._rule(stream), stream.sampler.span
+        origin = self._origin(stream.source, [(stream.seed, 0, stream.episodes)], stream)
+        total = Total(rule.layers, NOTHING if isinstance(sampler, Stepper) else sampler.index)
+        if self.resume is not None:
+            total = self._resumed(origin, stream)
+
+        def so_far() -> Prediction:
+            statistics = total.statistics()
+            used = ((stream.seed, 0, total.episodes),)
+            return Prediction(evolve(origin, used=used), statistics, statistics)
+
+        task = _Task(sampler.nameless() if self.executor else sampler, rule, stream.seed)
+        starts = range(total.episodes, stream.episodes, span)
+        spans = ((start, min(start + span, stream.episodes)) for start in starts)
+        # Threads gain nothing on a simulator, which holds the GIL, or on a single span.
+        threads_help = not isinstance(sampler, Stepper) and len(starts) > 1
+        workers = self.workers if threads_help or self.executor else 1
+        settled = None
+        with (
+            Progress(stream.episodes, done=total.episodes) as progress,
+            closing(in_order(task, spans, workers, self.executor)) as results,
+        ):
+            for parts in results:
+                done = sum(part.episodes for part in parts)
+                if done < span:
+                    settled = total.statistics()
+                for part in parts:
+                    total.absorb(part)
+                progress.advance(done)
+                if done == span:
+                    checkpoints.offer(so_far)
+        statistics = total.statistics()
+        return Prediction(origin, statistics, settled or statistics)
+
+    def _resumed(self, origin: Origin, stream: Stream) -> Total:
+        earlier = self.resume
+        if not isinstance(earlier, Prediction) or earlier.settled is None:
+            raise ValueError(
+                f"resume= takes the unmerged result of folding a stream, not {checks.brief(earlier)}"
+            )
+        expect_resumable(earlier.origin, earlier.episodes, origin, stream.episodes)
+        if earlier.settled.episodes % stream.sampler.span:
+            raise ValueError("cannot resume with another max_steps than the earlier run had")
+        if isinstance(stream.sampler, Stepper):
+            return Total.continuing(earlier.settled)
+        return Total.continuing(evolve(earlier.settled, index=stream.sampler.index))
+
+    def _fold_any(self, episodes: Any) -> Prediction:
+        self._expect_episodes(episodes)
+        if self.resume is not None:
+            raise ValueError(
+                "resume= needs a stream from mc.play; for other episodes, use mc.merge"
+            )
+        usage: Usage = {}
+        known = isinstance(episodes, Batched)
+        batches = episodes.batches() if known else packed(episodes, usage)
+        rule = self._rule(None)
+        total = Total(rule.layers)
+        with Progress(None if known else length_hint(episodes) or None) as progress:
+            for part in parts_of(_counted(batches, progress), rule, 0):
+                total.absorb(part)
+        if known:
+            usage[episodes.source] = [[0, total.episodes]]
+        used = [
+            (source.seed if source else uuid.uuid4().hex, start, stop)
+            for source, runs in usage.items()
+            for start, stop in runs
+        ]
+        return Prediction(self._origin(_common(list(usage)), used), total.statistics())
+
+    def _expect_episodes(self, episodes: object) -> None:
+        if isinstance(episodes, Simulator) or hasattr(episodes, "step"):
+            hint = "put mc.play(policy, episodes=...) between the environment and the fold"
+        elif isinstance(episodes, Episode):
+            hint = "put the one episode in a list"
+        elif (
+            isinstance(episodes, str)
+            or hasattr(episodes, "__fspath__")
+            or hasattr(episodes, "columns")
+        ):
+            hint = "read it with mc.read_episodes(...) first"
+        elif isinstance(episodes, Mapping) or not isinstance(episodes, Iterable):
+            hint = "they come from mc.play(...), mc.read_episodes(...) or a list of mc.Episode"
+        else:
+            return
+        name = type(self).__name__
+        raise TypeError(f"mc.{name} expects episodes, not {checks.brief(episodes)}; {hint}")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(gamma={self.gamma})"
+
+
+def expect_resumable(earlier: Origin, done: int, origin: Origin, episodes: int) -> None:
+    """Refuse to go on from a result that is not the beginning of this run."""
+    earlier.expect_same(origin, "resume across")
+    if earlier.seeds != origin.seeds:
+        raise ValueError(
+            f"cannot resume a run with seed {earlier.seeds[0]} under {origin.seeds[0]}"
+        )
+    if done > episodes:
+        raise ValueError(
+            f"the run to resume already has {done:,} episodes; "
+            f"episodes= counts those too, so it cannot be {episodes:,}"
+        )
+
+
+def _counted(batches: Iterable[Batch], progress: Progress) -> Iterator[Batch]:
+    for batch in batches:
+        yield batch
+        progress.advance(len(batch.timed_out))
+
+
+def _common(sources: list[Source | None]) -> Source:
+    """What can be said of episodes from all these sources."""
+    first = sources[0] if sources else None
+    if first and all(source and source.problem == first.problem for source in sources):
+        return first
+    return Source("episodes", "as recorded", None, "")

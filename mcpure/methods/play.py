@@ -1,0 +1,98 @@
+"""Playing a policy: a lazy, repeatable stream of episodes."""
+
+from collections.abc import Iterator
+
+from attrs import converters, field, frozen
+
+from mcpure.core import checks
+from mcpure.core.environment import Environment, Simulator
+from mcpure.core.episode import Source
+from mcpure.core.policy import AnyPolicy, as_policy, describe
+from mcpure.engine import stepping
+from mcpure.engine.acting import Acting, acting
+from mcpure.engine.batch import Batch, Batched
+from mcpure.engine.digest import digest
+from mcpure.engine.sample import Sampler, sampler_for
+from mcpure.engine.tabulate import expect_environment, tabulate
+
+
+@frozen(repr=False)
+class Stream(Batched):
+    """Episodes that are sampled when asked for, and are the same every time."""
+
+    sampler: Sampler | stepping.Stepper = field(eq=False)
+    acting: Acting | None = field(eq=False)
+    """The table and the policy on it; None for a simulator."""
+    _source: Source
+    seed: int
+    episodes: int
+
+    @property
+    def source(self) -> Source:
+        return self._source
+
+    def batches(self) -> Iterator[Batch]:
+        """Small batches at first, so that looking at a few episodes costs little."""
+        start, size = 0, min(stepping.BLOCK, self.sampler.span)
+        while start < self.episodes:
+            stop = min(start + size, self.episodes)
+            yield from self.sampler.batches(self.seed, start, stop)
+            start, size = stop, min(stop, self.sampler.span, 1 << 13)
+
+    def __len__(self) -> int:
+        return self.episodes
+
+    def __repr__(self) -> str:
+        source = self._source
+        return (
+            f"Stream({source.environment}, {source.policy}, "
+            f"episodes={self.episodes:_}, seed={self.seed})"
+        )
+
+
+def limit_on_steps() -> int | None:
+    """The field `max_steps`: past it, an episode is taken never to end."""
+    return field(default=None, converter=converters.optional(checks.counting("max_steps", 1)))
+
+
+def simulator_digest(simulator: Simulator) -> str:
+    """As near to the task's identity as can be had without a model."""
+    parts = simulator.reset, simulator.actions, simulator.step, simulator.observe
+    return digest(simulator.name, simulator.time_limit, *parts)
+
+
+@frozen(repr=False, kw_only=True)
+class play:
+    """The stage that turns an environment into a `Stream` of episodes under `policy`.
+
+    Episode i depends on the seed and on i, never on `episodes`. `max_steps` is the length at
+    which an episode is taken never to end: 10 million with a model, 200,000 without.
+
+    >>> from mcpure.envs import blackjack
+    >>> play(blackjack.stick_at(20), episodes=3, seed=0)(blackjack.Blackjack())
+    Stream(Blackjack(SIMPLE), stick_at(20), episodes=3, seed=0)
+    """
+
+    policy: AnyPolicy = field(converter=as_policy, kw_only=False)
+    episodes: int = field(converter=checks.counting("episodes"))
+    seed: int = field(default=0, converter=checks.counting("seed"))
+    max_steps: int | None = limit_on_steps()
+
+    def __call__(self, environment: Environment | Simulator) -> Stream:
+        expect_environment(environment, "mc.play")
+        name = describe(self.policy)
+        if isinstance(environment, Simulator):
+            stepper = stepping.Stepper(
+                environment, self.policy, self.max_steps or stepping.MAX_STEPS
+            )
+            problem = digest(simulator_digest(environment), self.policy)
+            source = Source(environment.name, name, problem, self.seed, environment.bounds)
+            return Stream(stepper, None, source, self.seed, self.episodes)
+        table = tabulate(environment)
+        bound = acting(table, self.policy)
+        problem = digest(table.digest, bound.chance)
+        source = Source(table.name, name, problem, self.seed, table.bounds(1.0))
+        return Stream(sampler_for(bound, self.max_steps), bound, source, self.seed, self.episodes)
+
+    def __repr__(self) -> str:
+        return f"play({describe(self.policy)}, episodes={self.episodes:_}, seed={self.seed})"

@@ -1,0 +1,38 @@
+"""On-policy prediction (Sutton & Barto, section 5.1)."""
+
+from attrs import evolve, frozen
+
+from mcpure.engine.tally import Rule
+from mcpure.engine.visits import OnPolicy
+from mcpure.methods.fold import Fold
+from mcpure.methods.play import Stream
+from mcpure.results.origin import Origin
+
+
+@frozen(repr=False)
+class first_visit(Fold):
+    """The fold that averages the return after each episode's first visit to a state or pair.
+
+    >>> from mcpure import Episode
+    >>> first_visit()([Episode.from_steps([("a", 0, 1), ("a", 0, 1)])]).v["a"].mean
+    2.0
+    """
+
+    def _rule(self, stream: Stream | None) -> Rule:
+        return OnPolicy(self.gamma, every_visit=False)
+
+
+@frozen(repr=False)
+class every_visit(Fold):
+    """The fold that averages the returns after all visits. Its errors count episodes, not visits.
+
+    >>> from mcpure import Episode
+    >>> every_visit()([Episode.from_steps([("a", 0, 1), ("a", 0, 1)])]).v["a"].mean
+    1.5
+    """
+
+    def _rule(self, stream: Stream | None) -> Rule:
+        return OnPolicy(self.gamma, every_visit=True)
+
+    def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
+        return evolve(origin, every_visit=True)

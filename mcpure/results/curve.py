@@ -1,0 +1,48 @@
+"""A quantity against the number of episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from attrs import frozen
+
+from mcpure.core.environment import Bounds
+from mcpure.core.estimate import intervals
+from mcpure.core.record import Floats, Ints, Record, array_field
+
+
+@frozen(repr=False)
+class Curve(Record):
+    """A mean at each number of episodes, with a band from `low` to `high` where one is known."""
+
+    episodes: Ints = array_field(np.int64)
+    mean: Floats = array_field(np.float64)
+    low: Floats | None = array_field(np.float64, default=None)
+    high: Floats | None = array_field(np.float64, default=None)
+
+    @staticmethod
+    def across(curves: Sequence[Curve], bounds: Bounds, level: float = 0.95) -> Curve:
+        """The mean of independent curves where all have a point, and its interval."""
+        if not curves:
+            raise ValueError("a curve needs at least one result")
+        shared = sorted(set.intersection(*(set(curve.episodes.tolist()) for curve in curves)))
+        values = np.array([curve.mean[np.isin(curve.episodes, shared)] for curve in curves])
+        runs, mean = len(curves), values.mean(axis=0)
+        if runs == 1:
+            return Curve(shared, mean)
+        stderr = values.std(axis=0, ddof=1) / np.sqrt(runs)
+        third = ((values - mean) ** 3).mean(axis=0)
+        lean = np.divide(third, (runs * stderr) ** 2, out=np.zeros_like(mean), where=stderr > 0)
+        low, high = intervals(mean, stderr, runs, lean, (-np.inf, np.inf), level)
+        low, high = (np.where(stderr > 0, end, mean).clip(*bounds) for end in (low, high))
+        return Curve(shared, mean, low, high)
+
+    def __len__(self) -> int:
+        return len(self.episodes)
+
+    def __repr__(self) -> str:
+        end = (
+            f", ending at {self.mean[-1]:.4g} after {self.episodes[-1]:,} episodes" if self else ""
+        )
+        return f"Curve({len(self)} points{end})"

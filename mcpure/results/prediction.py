@@ -1,0 +1,102 @@
+"""What a fold returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.core.checks import brief
+from mcpure.core.estimate import Estimate, intervals
+from mcpure.core.record import Record
+from mcpure.engine.tally import MARKS, Statistics, Total
+from mcpure.results.curve import Curve
+from mcpure.results.estimates import Estimates, estimate_at, summary_of
+from mcpure.results.origin import Origin
+
+
+@frozen(repr=False, slots=False)
+class Prediction(Record, Mapping[Any, Estimate]):
+    """Estimates of V, Q and the episode's return. As a mapping, it is `v`."""
+
+    origin: Origin
+    statistics: Statistics
+    settled: Statistics | None = field(default=None, eq=False)
+    """The statistics before the last, unfinished span of episodes, from which a run resumes."""
+
+    @property
+    def episodes(self) -> int:
+        return self.statistics.episodes
+
+    @property
+    def timed_out(self) -> float:
+        """The share of episodes that the task's time limit ended."""
+        return self.statistics.timed_out / max(self.episodes, 1)
+
+    def _estimates(self, by_pair: bool) -> Estimates:
+        index, edge = self.statistics.index, 1 + len(self.statistics.index.states)
+        cells = self.statistics.moments[:, slice(edge, None) if by_pair else slice(1, edge)]
+        return Estimates(index, by_pair, *summary_of(cells), self.origin.bounds)
+
+    @cached_property
+    def v(self) -> Estimates:
+        """By state."""
+        return self._estimates(by_pair=False)
+
+    @cached_property
+    def q(self) -> Estimates:
+        """By (state, action)."""
+        return self._estimates(by_pair=True)
+
+    @cached_property
+    def episode_return(self) -> Estimate:
+        """Of a whole episode. With no episode to go by, its mean is NaN."""
+        whole = summary_of(self.statistics.moments[:, :1])
+        return estimate_at(whole, 0, self.origin.bounds, Estimate)
+
+    def convergence(self, level: float = 0.95) -> Curve:
+        """The estimate of the episode's return as it went, with its interval at each point."""
+        trace, whole = self.statistics.trace, self.statistics.moments[:, :1]
+        earlier = MARKS[: trace.shape[1]] < self.episodes
+        episodes = np.append(MARKS[: trace.shape[1]][earlier], self.episodes)
+        mean, stderr, _, effective, lean = summary_of(np.hstack([trace[:, earlier], whole]))
+        low, high = intervals(mean, stderr, effective, lean, self.origin.bounds, level)
+        known = ~np.isnan(mean)
+        return Curve(episodes[known], mean[known], low[known], high[known])
+
+    def merge(self, other: Prediction) -> Prediction:
+        """What folding both results' episodes together would have given."""
+        origin = self.origin.joined(_expected(other).origin)
+        total = Total.continuing(self.statistics)
+        total.absorb(other.statistics.as_part())
+        return Prediction(origin, total.statistics())
+
+    def __getitem__(self, state: Any) -> Estimate:
+        return self.v[state]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.v)
+
+    def __len__(self) -> int:
+        return len(self.v)
+
+    def __repr__(self) -> str:
+        cut = f", {self.timed_out:.1%} timed out" if self.timed_out else ""
+        return (
+            f"Prediction({self.origin}: {self.episodes:,} episodes{cut}, {len(self):,} states, "
+            f"return {self.episode_return})"
+        )
+
+
+def _expected(result: object) -> Prediction:
+    if not isinstance(result, Prediction):
+        raise TypeError(f"only the results of folds merge, not {brief(result)}")
+    return result
+
+
+def merge(first: Prediction, *others: Prediction) -> Prediction:
+    """One result from several, which must be of the same problem and share no episode."""
+    return reduce(Prediction.merge, others, _expected(first))

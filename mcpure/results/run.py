@@ -1,0 +1,119 @@
+"""What a control run returns."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.core.estimate import Average, intervals
+from mcpure.core.policy import Policy
+from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.engine.index import Index
+from mcpure.engine.moments import MOMENTS, Moments, summary
+from mcpure.results.estimates import Estimates
+from mcpure.results.history import History
+from mcpure.results.origin import Origin
+
+
+def leaders(values: Floats, first_pair: Ints) -> Ints:
+    """By state: the first of its pairs with the highest value, ignoring NaN; −1 if all are."""
+    if not len(values):
+        return np.zeros(0, np.int64)
+    tops = np.repeat(np.fmax.reduceat(values, first_pair[:-1]), np.diff(first_pair))
+    numbers = np.where(values == tops, np.arange(len(values)), len(values))
+    found = np.minimum.reduceat(numbers, first_pair[:-1])
+    return np.where(found < len(values), found, -1)
+
+
+def greedy_positions(score: Floats, tried: Flags, first_pair: Ints) -> Ints:
+    """By state: the position of the best action that has been tried; −1 if none has."""
+    best = leaders(np.where(tried, score, np.nan), first_pair)
+    return np.where(best < 0, -1, best - first_pair[:-1])
+
+
+@frozen(repr=False, kw_only=True)
+class Memory(Record):
+    """All that a learner carries from one episode to the next. The arrays are by pair."""
+
+    value: Floats = array_field(np.float64)
+    score: Floats = array_field(np.float64)
+    """The value, or −∞ while the pair is benched for looping."""
+    moments: Moments = array_field(MOMENTS)
+    starts: Floats | None = array_field(np.float64)
+    """The current round's weights on starting pairs."""
+    longest: int
+    """The most steps in an episode that ended."""
+    fruitless: int
+    """Steps abandoned since an episode last ended."""
+    random_state: str | None
+    """A simulator's generator, as JSON."""
+
+
+@frozen(repr=False, slots=False, kw_only=True)
+class Run(Record):
+    """A learner's action values, its greedy policy, and how it got there."""
+
+    origin: Origin
+    index: Index
+    memory: Memory
+    history: History = field(eq=False)
+    episodes: int
+    abandoned: int
+    """Episodes that were given up because they looped. They count in no statistic."""
+    timed_out_episodes: int
+
+    @property
+    def timed_out(self) -> float:
+        """The share of episodes that the task's time limit ended."""
+        return self.timed_out_episodes / max(self.episodes, 1)
+
+    @cached_property
+    def q(self) -> Estimates:
+        """By (state, action), for those tried. Averages over changing policies have no interval."""
+        _, *spread = summary(self.memory.moments)
+        mean = np.where(self.memory.moments["weight"] > 0, self.memory.value, np.nan)
+        return Estimates(self.index, True, mean, *spread, self.origin.bounds, Average)
+
+    @cached_property
+    def _positions(self) -> Ints:
+        return greedy_positions(self.memory.score, self.q.visits > 0, self.index.first_pair)
+
+    def _policy(self, positions: Ints) -> Policy:
+        rows = zip(self.index.states, self.index.legal, positions.tolist(), strict=True)
+        return Policy({state: legal[at] for state, legal, at in rows if at >= 0})
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The best action tried in each visited state; among equals, the first."""
+        return self._policy(self._positions)
+
+    @property
+    def checkpoints(self) -> Mapping[int, Policy]:
+        """The greedy policy after 10, 20, 50, 100, ... episodes, and at the end."""
+        noted = zip(self.history.checkpoints.tolist(), self.history.greedy, strict=True)
+        earlier = {episodes: self._policy(positions) for episodes, positions in noted}
+        return earlier | {self.episodes: self.policy}
+
+    @cached_property
+    def undecided(self) -> tuple[Hashable, ...]:
+        """The states where another action is untried, or within sampling error of the greedy one.
+
+        It is a guide and no guarantee: it cannot see the bias of averaging over old policies.
+        """
+        q, state_of = self.q, self.index.state_of
+        low, high = intervals(q.mean, q.stderr, q.effective, q.lean, q.bounds, 0.95)
+        best = (self.index.first_pair[:-1] + np.maximum(self._positions, 0))[state_of]
+        beaten = q.mean[best] - q.mean > np.hypot((q.mean - low)[best], high - q.mean)
+        open_ = ~beaten & (best != np.arange(len(best)))
+        return tuple(self.index.states[state] for state in np.unique(state_of[open_]))
+
+    def __repr__(self) -> str:
+        cut = f", {self.timed_out:.1%} timed out" if self.timed_out else ""
+        lost = f", {self.abandoned:,} abandoned" if self.abandoned else ""
+        return (
+            f"Run({self.origin}: {self.episodes:,} episodes{cut}{lost}, "
+            f"{len(self.policy):,} states, {len(self.undecided):,} undecided)"
+        )
