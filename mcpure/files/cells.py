@@ -1,0 +1,162 @@
+"""States and actions as the text of a cell or as JSON, and back again without loss."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from mcpure.core.checks import brief
+
+_WORDS = {"true": True, "false": False}
+_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,999})")
+# Not "12e345", which is more often a hash than a number, but "1e-07", as Python prints it.
+_FRACTION = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-][0-9]+)|-?1e999")
+_PLAIN = re.compile(r"[^\W\d_]([\w .:/-]*\w)?")
+_NOT_LEFT_ALONE = re.compile(
+    r"true|false|none|null|na|n/a|nan|inf|infinity|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
+    r"|dec)[a-z]*[ ./-]*\d.*",
+    re.IGNORECASE,
+)
+"""Words that a spreadsheet or a data frame would turn into a date, a flag or a gap."""
+
+_ESCAPE = "python"
+"""JSON has no None (null is a gap), bytes, set or infinity: such go as {"python": "None"}."""
+
+
+def _plain(value: Any) -> Any:
+    """The built-in value that equals `value`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Enum) and isinstance(value, int | str | float | bytes):
+        value = value.value
+    if value is None or isinstance(value, bool):
+        return value
+    for kind in (tuple, frozenset):
+        if isinstance(value, kind):
+            return kind(map(_plain, value))
+    scalar: Any
+    for scalar in (int, float, str, bytes):
+        if isinstance(value, scalar) and value == value:
+            return scalar(value)
+    raise TypeError
+
+
+def plain(value: Hashable) -> Any:
+    """`value` in built-in types. Refuses what would not read back as an equal."""
+    with suppress(TypeError):
+        if {value} == {built_in := _plain(value)}:
+            return built_in
+    raise TypeError(
+        f"cannot write {brief(value)} to a log, as it would not read back the same. States and "
+        "actions can be numbers other than NaN, strings, bytes, booleans, None, and tuples or "
+        "frozensets of those; map it to one of these first"
+    )
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, tuple):
+        inside = ", ".join(map(_literal, value))
+        # A spreadsheet can take "(5,)" for an accountant's minus five.
+        return f"[{inside}]" if len(value) == 1 else f"({inside})"
+    if isinstance(value, frozenset):
+        return "{" + ", ".join(sorted(map(_literal, value))) + "}"
+    return repr(value).replace("inf", "1e999") if isinstance(value, float) else repr(value)
+
+
+def to_cell(value: Any) -> str:
+    """A `plain` value as a word where that is safe, and else as a Python literal.
+
+    >>> print(*map(to_cell, ["left", 1, "1", "=1+1", (20, 10, False)]), sep=" | ")
+    left | 1 | '1' | '=1+1' | (20, 10, False)
+    """
+    if isinstance(value, str) and _PLAIN.fullmatch(value) and not _NOT_LEFT_ALONE.fullmatch(value):
+        return value
+    return _literal(value)
+
+
+def _value_of(node: ast.expr) -> Hashable:
+    """As `ast.literal_eval`, but lists and sets come out hashable, and JSON's words are known."""
+    match node:
+        case ast.Tuple(items) | ast.List(items):
+            return tuple(map(_value_of, items))
+        case ast.Set(items) | ast.Dict([], items):
+            return frozenset(map(_value_of, items))
+        case ast.Name(word) if word in ("true", "false", "null"):
+            return _WORDS.get(word)
+        case ast.Call(ast.Attribute(ast.Name("np")), [inside]):  # How NumPy 2 prints in a tuple.
+            return _value_of(inside)
+        case ast.Attribute(ast.Name("np"), "True_" | "False_" as word):
+            return word == "True_"
+        case ast.Constant() | ast.UnaryOp():
+            value: Hashable = ast.literal_eval(node)
+            return value
+    raise ValueError
+
+
+def from_cell(text: str) -> Hashable:
+    """The value that a cell spells. Text that spells none is itself.
+
+    >>> [from_cell(text) for text in ["7", "007", "'7'", "TRUE", "[1, 2]", "NA"]]
+    [7, '007', '7', True, (1, 2), 'NA']
+    """
+    if not (text := text.strip()):
+        raise ValueError("is missing")
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    if _FRACTION.fullmatch(text):
+        return float(text)
+    if text == "None" or text.lower() in _WORDS:
+        return _WORDS.get(text.lower())
+    if text[0] in "([{'\"" or text.startswith(("b'", 'b"')):
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):
+                value = _value_of(ast.parse(text, mode="eval").body)
+            if text[0] != "(" or isinstance(value, tuple):
+                return value
+    return text
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [None if item is None else _for_json(item) for item in value]
+    if isinstance(value, str):
+        fits = not re.search("[\ud800-\udfff]", value)
+    else:
+        fits = isinstance(value, int | float) and abs(value) < 2**63
+    return value if fits else {_ESCAPE: _literal(value)}
+
+
+def to_json(value: Any) -> str:
+    """A `plain` value as JSON."""
+    return json.dumps(_for_json(value), ensure_ascii=False, separators=(",", ":"))
+
+
+def json_reader() -> Callable[[str], Hashable]:
+    """Reads one column's JSON. An object is the tuple of its values, in its keys' first order."""
+    orders: dict[frozenset[str], list[str]] = {}
+
+    def value_of(item: Any) -> Hashable:
+        if isinstance(item, dict):
+            if list(item) == [_ESCAPE] and isinstance(item[_ESCAPE], str):
+                return from_cell(item[_ESCAPE])
+            item = [item[key] for key in orders.setdefault(frozenset(item), list(item))]
+        if isinstance(item, list):
+            return tuple(map(value_of, item))
+        if isinstance(item, float) and math.isnan(item):
+            raise ValueError("is or holds NaN, which equals nothing")
+        value: Hashable = item
+        return value
+
+    def read(text: str) -> Hashable:
+        if text == "null":
+            raise ValueError("is missing")
+        return value_of(json.loads(text))
+
+    return read

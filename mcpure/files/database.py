@@ -1,0 +1,93 @@
+"""DuckDB, set up to touch nothing but the file in hand and a scratch folder."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import duckdb
+
+from mcpure.core.checks import brief
+
+FORMATS = ("csv", "tsv", "jsonl", "parquet")
+_OTHER_SUFFIXES = {"txt": "tsv", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
+_MOST_THREADS = 8
+_MEGABYTES_A_THREAD = 256  # Beyond these, sorting spills to the scratch folder.
+
+
+class Database(NamedTuple):
+    sql: duckdb.DuckDBPyConnection
+    scratch: Path
+
+
+@contextmanager
+def opened() -> Iterator[Database]:
+    """A database of its own, gone without trace afterwards."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    with TemporaryDirectory(prefix="mcpure-") as scratch:
+        connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "enable_external_file_cache": False,
+                "temp_directory": scratch,
+                "threads": threads,
+                "memory_limit": f"{_MEGABYTES_A_THREAD * max(threads, 2)}MB",
+            }
+        )
+        try:
+            connection.execute("SET enable_progress_bar = false")
+            yield Database(connection, Path(scratch))
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):  # As DuckDB reports Ctrl-C.
+                raise error.__cause__ from None
+            raise
+        finally:
+            connection.interrupt()
+            connection.close()
+
+
+def quoted(text: object) -> str:
+    """As a string in SQL. Unlike a bound parameter, it does not make DuckDB import pandas."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def only(path: Path) -> str:
+    """The SQL for just this file, which DuckDB would else take for a pattern or a URL."""
+    return quoted(glob.escape(str(path.absolute())))
+
+
+def complaint(error: Exception) -> str:
+    """What DuckDB found wrong, without its advice on options that our users cannot set."""
+    said = str(error)
+    for advice in ("\nPossible", "\nTry ", "\n\n"):
+        said = said.split(advice)[0]
+    return "; ".join(line[:300] for line in said.strip().splitlines())
+
+
+def is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def compression(path: Path) -> str:
+    return "'gzip'" if is_gzip(path) else "'none'"
+
+
+def format_of(path: Path, given: str | None) -> str:
+    """The format that was asked for, or else the one that the file's name says."""
+    if given is not None and given not in FORMATS:
+        raise ValueError(f"format must be one of {FORMATS}, not {brief(given)}")
+    suffix = (Path(path.stem) if is_gzip(path) else path).suffix.lower().lstrip(".")
+    found = given or _OTHER_SUFFIXES.get(suffix, suffix)
+    if found not in FORMATS:
+        raise ValueError(
+            f"cannot tell the format of {path.name!r} from its name; a log ends in .csv, .tsv, "
+            f'.jsonl or .parquet. If it is one of those, say which, as in format="csv"'
+        )
+    if found == "parquet" and is_gzip(path):
+        raise ValueError(f"{path.name!r}: Parquet is compressed already, and takes no .gz")
+    return found

@@ -1,0 +1,140 @@
+"""Results as tidy tables: a row for each state or pair, a column for each fact."""
+
+import csv
+import dataclasses
+import inspect
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+from attrs import field, frozen
+
+from mcpure.atomic import replacing
+from mcpure.core import checks
+from mcpure.core.estimate import Average
+from mcpure.engine.index import Numbering
+from mcpure.files.cells import plain, to_cell
+from mcpure.files.rows import are_episodes, as_path, header, in_use, joined, rows_of
+from mcpure.results.estimates import Estimates, Keyed
+from mcpure.results.run import Run
+
+Table = dict[str, Any]
+"""Columns by name: lists of states, their fields or actions, and arrays of numbers."""
+
+
+def _fields(state: Any) -> tuple[str, ...]:
+    kind = type(state)
+    if attrs.has(kind):
+        return tuple(part.name for part in attrs.fields(kind))
+    if dataclasses.is_dataclass(kind):
+        return tuple(part.name for part in dataclasses.fields(kind))
+    names = tuple(getattr(kind, "_fields", None) or inspect.get_annotations(kind))
+    return names if isinstance(state, tuple) and len(names) == len(state) else ()
+
+
+def _state_columns(states: Sequence[Hashable], others: Table) -> Table:
+    """A column for each named field, if all the states have the same ones."""
+    shapes = {_fields(state) for state in {type(state): state for state in states}.values()}
+    names = shapes.pop() if len(shapes) == 1 else ()
+    prefix = "state_" if set(names) & set(others) else ""
+    columns = {prefix + name: [getattr(state, name) for state in states] for name in names}
+    return columns or {"state": list(states)}
+
+
+def _facts(values: Keyed[Any], level: float) -> Table:
+    if not isinstance(values, Estimates):
+        return {"value": np.array(list(values.values()), np.float64)}
+    facts: Table = {"mean": values.mean, "count": values.visits.astype(np.int64)}
+    if values.kind is not Average:
+        low, high = values.intervals(level)
+        facts |= {"stderr": values.stderr, "low": low, "high": high}
+    return {name: column[values.numbers] for name, column in facts.items()}
+
+
+def _table(result: Any, level: float) -> Table:
+    values = result.q if isinstance(result, Run) else getattr(result, "v", result)
+    if not isinstance(values, Keyed):
+        hint = "; episodes are written by mc.write_episodes" * are_episodes(result)
+        raise TypeError(
+            "expected a Prediction, a Run, exact values, or the .v or .q of one, "
+            f"not {checks.brief(result)}{hint}"
+        )
+    keys, facts = list(values), _facts(values, level)
+    if isinstance(result, Run):
+        facts["greedy"] = np.array([result.policy[state] == action for state, action in keys], bool)
+    if values.by_pair:
+        keys, facts = [state for state, _ in keys], {"action": [a for _, a in keys]} | facts
+    return _state_columns(keys, facts) | facts
+
+
+def _log(episodes: Any) -> Table:
+    pairs = Numbering()
+    rows = joined(rows_of(episodes, pairs))
+    listed: list[Any] = list(pairs)
+    for side, name in enumerate(("state", "action")):
+        rows[name] = _array([pair[side] for pair in listed])[rows["pair"]]
+    return {name: rows[name] for name in header(in_use(rows))}
+
+
+def _array(labels: Sequence[Hashable]) -> Any:
+    """Numbers of one kind as such; all else as objects, so that 1 and None stay what they are."""
+    kinds = {type(label) for label in labels}
+    if len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.number | np.bool_):
+        numbers = np.array(labels)
+        if numbers.tolist() == labels:
+            return numbers
+    return np.fromiter(labels, object, len(labels))
+
+
+def to_frame(result: Any, level: float = 0.95) -> Any:
+    """A pandas data frame of a result: V of a prediction or exact values, Q of a run.
+
+    Pass `result.q` for Q. A state's named fields become columns. `low` and `high` are the ends of
+    the interval at `level`; a run's Q has none. Episodes give the rows of their log.
+    """
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError(
+            'mc.to_frame needs pandas: run pip install ".[pandas]" in a clone of mcpure. '
+            "mc.to_csv works without it"
+        ) from error
+    level = checks.confidence(level)
+    table = _log(result) if are_episodes(result) else _table(result, level)
+    columns = {}
+    for name, column in table.items():
+        array = _array(column) if isinstance(column, list) else column
+        columns[name] = pandas.Series(array, dtype=array.dtype)  # Else None would turn into NaN.
+    return pandas.DataFrame(columns)
+
+
+def _cell(label: Hashable) -> str:
+    try:
+        return to_cell(plain(label))
+    except TypeError:  # A table is for reading, and need not turn back into the state.
+        return to_cell(str(label))
+
+
+@frozen
+class to_csv:
+    """The stage that writes the table that `to_frame` gives, and returns the path.
+
+    It needs no pandas. Text that a spreadsheet would take for something else is put in quotes.
+    """
+
+    path: Path = field(converter=as_path)
+    level: float = field(default=0.95, converter=checks.confidence)
+
+    def __call__(self, result: Any) -> Path:
+        table = _table(result, self.level)
+        columns = [
+            map(_cell, column) if isinstance(column, list) else column.tolist()
+            for column in table.values()
+        ]
+        with replacing(self.path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(table)
+            writer.writerows(zip(*columns, strict=True))
+        return self.path
