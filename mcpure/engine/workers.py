@@ -13,6 +13,11 @@ from mcpure.core.checks import brief
 J = TypeVar("J")
 R = TypeVar("R")
 
+_TRAVELLING = (
+    "a simulator, and a policy that a worker has to call, travel by pickle: define their functions "
+    "at the top level of a module, or use a Dask executor, which also takes lambdas"
+)
+
 
 def expect_executor(_: object, __: object, executor: object) -> None:
     """An attrs validator."""
@@ -39,6 +44,9 @@ def in_order(
     def oldest() -> R:
         while not wait([futures[0]], timeout=0.2).done:  # Windows cannot interrupt a plain wait.
             pass
+        error = futures[0].exception()
+        if executor is not None and "pickle" in str(error):
+            error.add_note(_TRAVELLING)  # type: ignore[union-attr]
         result = futures[0].result()
         waiting.popleft()
         futures.popleft()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import attrs
@@ -12,9 +12,14 @@ from toolz import pipe
 
 from mcpure.core import checks
 from mcpure.core.environment import Environment, Simulator
+from mcpure.engine.index import Index
+from mcpure.engine.table import Table
 from mcpure.engine.tabulate import expect_environment, tabulate
+from mcpure.engine.tally import NOTHING
 from mcpure.engine.workers import expect_executor, in_order
 from mcpure.methods.progress import Progress
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run
 
 Stage = Callable[[Any], Any]
 
@@ -25,6 +30,34 @@ def _takes_a_seed(stage: Any) -> bool:
 
 def _run(environment: object, stages: tuple[Any, ...], seed: int) -> Any:
     return pipe(environment, evolve(stages[0], seed=seed), *stages[1:])
+
+
+def _with(result: Any, table: Table | None, index: Index) -> Any:
+    """A `Run` or a `Prediction` with another table and index."""
+    origin = evolve(result.origin, table=table)
+    if isinstance(result, Run):
+        return evolve(result, origin=origin, index=index)
+    now = evolve(result.statistics, index=index)
+    if result.settled is result.statistics:
+        return Prediction(origin, now, now)
+    return Prediction(origin, now, result.settled and evolve(result.settled, index=index))
+
+
+@frozen
+class _Bare:
+    """A result on its way back from a worker, less the table that the receiver already has."""
+
+    result: Prediction | Run
+    unrolled: bool
+
+
+def _run_elsewhere(table: Any, stages: tuple[Any, ...], seed: int) -> Any:
+    result = _run(table, stages, seed)
+    if isinstance(result, Prediction | Run) and (own := result.origin.table) is not None:
+        unrolled = own.copies > table.copies
+        if own == (table.unrolled() if unrolled else table):
+            return _Bare(_with(result, None, NOTHING), unrolled)
+    return result
 
 
 @frozen(init=False)
@@ -69,10 +102,14 @@ class repeat:
     def __call__(self, environment: Environment | Simulator) -> tuple[Any, ...]:
         expect_environment(environment, "mc.repeat")
         task = environment if isinstance(environment, Simulator) else tabulate(environment)
-        results = []
-        each = in_order(partial(_run, task, self.stages), self.seeds, self.workers, self.executor)
+        run = _run_elsewhere if self.executor and isinstance(task, Table) else _run
+        results, unrolled = [], cache(Table.unrolled)
+        each = in_order(partial(run, task, self.stages), self.seeds, self.workers, self.executor)
         with Progress(len(self.seeds), "runs") as progress, closing(each):
             for result in each:
+                if isinstance(result, _Bare) and isinstance(task, Table):
+                    table = unrolled(task) if result.unrolled else task
+                    result = _with(result.result, table, table.index)
                 results.append(result)
                 progress.advance(1)
         return tuple(results)
