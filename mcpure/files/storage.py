@@ -1,0 +1,98 @@
+"""Saving results, and loading them again."""
+
+import errno
+import os
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from attrs import field, frozen
+
+from mcpure.atomic import replacing
+from mcpure.core.checks import brief
+from mcpure.core.version import VERSION
+from mcpure.files import archive
+from mcpure.files.archive_format import FORMAT, Result, decoded, encoded
+
+R = TypeVar("R", bound=Result | tuple[Result, ...] | list[Any])
+
+
+def _path(path: str | os.PathLike[str], usage: str) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"expected a path, not {brief(path)}; write {usage}")
+    return Path(path)
+
+
+def _writable(path: str | os.PathLike[str]) -> Path:
+    """Checked as the pipeline is built, which is before its work is done."""
+    target = _path(path, "pipe(result, mc.save(path))").expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot write {path}: it exists and is not an ordinary file")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        code = errno.EACCES if folder.is_dir() else errno.ENOTDIR
+        raise OSError(code, os.strerror(code), os.fspath(path))
+    return Path(path)
+
+
+@frozen(repr=False)
+class save:
+    """The stage that stores a `Prediction`, a `Run` or a tuple of them, and passes it on.
+
+    The file is replaced whole or not at all. As `checkpoint=`, it stores a run as it goes.
+    """
+
+    path: Path = field(converter=_writable)
+
+    def __call__(self, result: R) -> R:
+        results: Any = tuple(result) if isinstance(result, tuple | list) else result
+        for each in results if isinstance(results, tuple) else (results,):
+            if not isinstance(each, Result):
+                raise TypeError(
+                    "mc.save expects the result of a fold or of mc.control, or a tuple of them, "
+                    f"not {brief(each)}; for episodes, use mc.write_episodes"
+                )
+        header, arrays = encoded(results)
+        with replacing(self.path) as draft:
+            archive.write(draft, header, arrays)
+        return result
+
+    def __repr__(self) -> str:
+        return f"save({os.fspath(self.path)!r})"
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """What `mc.save(path)` stored: a `Prediction`, a `Run` or a tuple of them.
+
+    A file that is cut, corrupt, foreign or of a newer format raises `ValueError`. Nothing that
+    the file names is imported or run.
+    """
+    source = _path(path, "mc.load(path)").expanduser()
+    if source.exists() and not source.is_file():
+        raise OSError(f"cannot read {path}: it is not an ordinary file")
+    with source.open("rb") as file:
+        if not archive.is_ours(file):
+            what = "not a result stored by mc.save" if file.tell() else "empty"
+            raise ValueError(f"cannot load {path}: it is {what}")
+        return _read(file, os.fspath(path))
+
+
+def _read(file: IO[bytes], name: str) -> Any:
+    try:
+        opened = archive.Archive(file)
+        header = opened.header()
+        number = header["format"]
+        archive.expect(type(number) is int and number > 0, "its format has no number")
+        if number <= FORMAT:
+            return decoded(header, opened)
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, json and NumPy each have many ways to refuse bad bytes.
+        cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        raise ValueError(
+            f"cannot load {name}: it is cut short or corrupt ({cause:.300})"
+        ) from error
+    raise ValueError(
+        f"cannot load {name}: it is of format {number}, from the newer mcpure "
+        f"{brief(header.get('written_by'))}, and mcpure {VERSION} reads up to format {FORMAT}. "
+        "Upgrade mcpure"
+    )
