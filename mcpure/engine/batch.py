@@ -35,12 +35,21 @@ class Batch(NamedTuple):
     kind: Codes
     episode: Codes
     timed_out: Flags
-    """One flag for each episode."""
+    """One flag for each episode played."""
     kinds: Kinds
     index: Index  # type: ignore[assignment]
     repeats: bool = True
     """Whether an episode may visit a state twice. If so, episodes come one after another;
     if not, their steps may be interleaved."""
+    played: Codes | None = None
+    """If identical episodes are listed only once: for each one played, its number here."""
+    copies: Codes | None = None
+    """And for each one here, how often it was played."""
+
+    @property
+    def listed(self) -> int:
+        """How many episodes `episode` may refer to."""
+        return len(self.timed_out if self.copies is None else self.copies)
 
     @staticmethod
     def of(

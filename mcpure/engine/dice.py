@@ -11,7 +11,7 @@ from mcpure.engine.index import starts
 
 Words = NDArray[np.uint64]
 
-BLOCK = 1 << 18
+BLOCK = 1 << 20
 """Episodes that share a key."""
 
 LOW, HALF = np.uint64(0xFFFF_FFFF), np.uint64(32)

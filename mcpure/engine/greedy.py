@@ -3,98 +3,119 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mcpure.core.record import Codes, Floats, Ints
+from mcpure.core.record import Floats, Ints
 from mcpure.engine.compile import inlined, kernel
 from mcpure.engine.moments import MOMENTS, Moments
 
 SPAN_BITS = 31
 """Choices use this many random bits, so that their products are known not to be negative."""
 
+# A two-item field is indexed by whether the learner explores: a look-up in place of a branch.
+STATE = np.dtype([("first", np.uint32), ("among", np.uint32, 2), ("spare", np.uint32)], align=True)
+"""`first` is the state's first pair; `among` counts its greedy actions, then all of them."""
+
+PAIR = np.dtype(
+    [
+        ("value", np.float64),
+        ("score", np.float64),  # What greed goes by: the value, or −∞ while benched for looping.
+        ("low", np.float64),  # While every score stays strictly between its low and its high,
+        ("high", np.float64),  # the greedy action cannot have changed.
+        ("pick", np.uint32, 2),  # A state's k-th pair holds its k-th greedy position, then k.
+    ],
+    align=True,
+)
+
 
 class Mind(NamedTuple):
-    """Action values by pair. State `s` owns the pairs from `first[s]` to `first[s + 1]`."""
+    """A learner's working state."""
 
-    first: Codes
-    ties: Codes
-    """By state: how many actions are greedy."""
-    best: Codes
-    """From `first[s]` on: the greedy actions, as positions among the state's own."""
-    value: Floats
-    score: Floats
-    """What greed goes by: the value, or −∞ while the pair is benched for looping."""
+    states: NDArray[np.void]
+    pairs: NDArray[np.void]
     moments: Moments
+    """By pair."""
     seen: Ints
-    """For the first-visit rule."""
+    """By pair, for the first-visit rule."""
 
 
-def new_mind(first: Any, value: Floats, score: Floats, moments: Moments | None = None) -> Mind:
-    """A writable mind with these values."""
-    pairs = len(value)
+def new_mind(first: Ints, value: Floats, score: Floats, moments: Moments | None = None) -> Mind:
+    """A writable mind with these values, in which state `s` has the pairs from `first[s]` on."""
     mind = Mind(
-        np.array(first, np.uint32),
-        np.zeros(len(first) - 1, np.uint32),
-        np.zeros(pairs, np.uint32),
-        value.copy(),
-        score.copy(),
-        np.zeros(pairs, MOMENTS) if moments is None else moments.copy(),
-        np.full(pairs, -1),
+        np.zeros(len(first) - 1, STATE),
+        np.zeros(len(value), PAIR),
+        np.zeros(len(value), MOMENTS) if moments is None else moments.copy(),
+        np.full(len(value), -1),
     )
-    rank_all(mind)
+    mind.states["first"], mind.states["among"][:, 1] = first[:-1], np.diff(first)
+    mind.pairs["value"], mind.pairs["score"] = value, score
+    improve_all(mind)
     return mind
 
 
 @inlined
 def choose(mind: Any, state: Any, explore: Any, bits: Any) -> Any:
     """Any action if exploring, else any greedy one: its position among the state's actions."""
-    first, ties = mind.first[state], mind.ties[state]
-    among = ties + explore * (mind.first[state + 1] - first - ties)
-    position = bits * among >> SPAN_BITS
-    greedy = mind.best[first + position]
-    return position if explore else greedy
+    here = mind.states[state]
+    return mind.pairs[here.first + (bits * here.among[explore] >> SPAN_BITS)].pick[explore]
 
 
 @inlined
 def greedy_chance(mind: Mind, state: Any, pair: Any) -> Any:
     """The probability that the greedy policy takes this pair's action."""
-    first = mind.first[state]
-    return (mind.score[pair] == mind.score[first + mind.best[first]]) / mind.ties[state]
+    here = mind.states[state]
+    best = mind.pairs[here.first + mind.pairs[here.first].pick[0]]
+    return (mind.pairs[pair].score == best.score) / here.among[0]
 
 
 @inlined
-def still_greedy(mind: Mind, state: Any) -> Any:
-    """Whether one action was greedy and still beats all the others: the usual, quick case."""
-    first = mind.first[state]
-    top, rivals = mind.score[first + mind.best[first]], mind.ties[state]
-    for pair in range(first, mind.first[state + 1]):
-        rivals += mind.score[pair] >= top
-    return rivals == 2
+def revalue(pair: Any, value: float) -> Any:
+    """Set a pair's value, and say whether its state needs improving."""
+    pair.value = pair.score = value
+    return not pair.low < value < pair.high
 
 
 @kernel
-def rank(score: Floats, best: Codes, tied: int) -> int:
-    """List the positions of the top scores; return how many, negated if the list has changed."""
-    top, ties, changed = -np.inf, 0, False
-    for value in score:
-        top = max(top, value)
-    for position in range(len(score)):
-        if score[position] == top:
-            changed |= best[ties] != position
-            best[ties] = position
-            ties += 1
-    return -ties if changed or ties != tied else ties
-
-
-@inlined
-def improve(mind: Mind, state: Any) -> bool:
+def improve(states: NDArray[np.void], pairs: NDArray[np.void], state: int) -> bool:
     """Make the policy greedy in `state`; say whether that changed it."""
-    first, last = mind.first[state], mind.first[state + 1]
-    ties = rank(mind.score[first:last], mind.best[first:last], np.int64(mind.ties[state]))  # type: ignore[arg-type]
-    mind.ties[state] = abs(ties)
-    return ties < 0
+    here = states[state]
+    own = pairs[here.first : here.first + here.among[1]]
+    top = second = -np.inf
+    for pair in own:
+        top, second = max(top, pair.score), max(second, min(top, pair.score))
+    bar = top / 2 + second / 2
+    clear, ties, changed = second < bar < top, 0, False  # Unclear, if tied or all but.
+    for position in range(len(own)):
+        pair = own[position]
+        pair.pick[1], pair.low, pair.high = position, -np.inf, bar if clear else -np.inf
+        if pair.score == top:
+            pair.low, pair.high = bar if clear or len(own) == 1 else np.inf, np.inf
+            changed |= own[ties].pick[0] != position
+            own[ties].pick[0] = position
+            ties += 1
+    changed |= ties != here.among[0]
+    here.among[0] = ties
+    return changed
 
 
 @kernel
-def rank_all(mind: Mind) -> None:
-    for state in range(len(mind.ties)):
-        improve(mind, state)
+def improve_all(mind: Mind) -> None:
+    for state in range(len(mind.states)):
+        improve(mind.states, mind.pairs, state)
+
+
+@kernel
+def _find_leaders(values: Floats, first: Ints, out: Ints) -> None:
+    for group in range(len(out)):
+        best = -1
+        for i in range(first[group], first[group + 1]):
+            if not np.isnan(values[i]) and (best < 0 or values[i] > values[best]):
+                best = i
+        out[group] = best
+
+
+def leaders(values: Floats, first: Ints) -> Ints:
+    """In each run from `first[i]` on, the first of the highest values; −1 if all are NaN."""
+    out = np.empty(len(first) - 1, np.int64)
+    _find_leaders(np.array(values, float), np.array(first), out)
+    return out

@@ -10,7 +10,7 @@ take the action as given, and for V, which correct it too:
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -18,8 +18,8 @@ from attrs import frozen
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes, Floats, Ints, Record, array_field
 from mcpure.engine.batch import Batch
-from mcpure.engine.compile import inlined, kernel
-from mcpure.engine.moments import Moments, add, add_series, add_weighted, in_range
+from mcpure.engine.compile import kernel
+from mcpure.engine.moments import Moments, add, add_series, add_weighted, copies_of, in_range, listed_as
 from mcpure.engine.scratch import scratch
 from mcpure.engine.tally import Tally
 from mcpure.engine.visits import fill_returns, first_visits
@@ -78,48 +78,38 @@ def _weigh_each_horizon(
         v.scale[j] = later.scale[e] = scale
 
 
-@inlined
-def _product(samples: Samples, j: Any) -> Any:
-    value = samples.value[j] * samples.weight[j]
-    return value * math.exp2(samples.scale[j]) if samples.scale[j] and value else value
+@kernel
+def _multiply(samples: Samples, out: Floats) -> None:
+    for j in range(len(out)):
+        out[j] = samples.value[j] * samples.weight[j]
+        if samples.scale[j]:
+            out[j] *= math.exp2(min(samples.scale[j], 1023.0))
 
 
 @kernel
-def _add_weighted(cells: Moments, cell_of: Codes, kind: Codes, of: Samples, steps: Codes) -> None:
+def _add_steps(
+    cells: Moments, cell_of: Codes, kind: Codes, episode: Codes, steps: Codes, of: Samples,
+    plain: Floats | None, copies: Codes | None,
+) -> None:  # fmt: skip
+    """Weighted samples into the last layer of `cells`, and any `plain` ones into the first."""
     for j in steps:
-        add_weighted(cells[cell_of[kind[j]]], of.value[j], of.weight[j], of.scale[j], 1.0)
+        cell, times = cell_of[kind[j]], copies_of(copies, episode[j])
+        add_weighted(cells[-1, cell], of.value[j], of.weight[j], of.scale[j], 1.0, times)
+        if plain is not None:
+            add(cells[0, cell], plain[j], times)
 
 
 @kernel
-def _add_plain(
-    cells: Moments, cell_of: Codes, kind: Codes, of: Samples, steps: Codes, multiply: bool
-) -> bool:
-    """Returns whether every value was small enough."""
-    fits = True
-    for j in steps:
-        value = _product(of, j) if multiply else of.value[j]
-        fits &= abs(value) <= 1e10 * LARGEST_REWARD
-        add(cells[cell_of[kind[j]]], value)
-    return fits
-
-
-@kernel
-def _add_weighted_series(whole: Moments, of: Samples, marks: Ints, trace: Moments) -> None:
+def _add_weighted_series(
+    whole: Moments, of: Samples, played: Codes | None, count: int, marks: Ints, trace: Moments
+) -> None:
     i = 0
-    for j in range(len(of.value)):
-        add_weighted(whole[0], of.value[j], of.weight[j], of.scale[j], 1.0)
-        if i < len(marks) and marks[i] == j + 1:
+    for number in range(count):
+        j = listed_as(played, number)
+        add_weighted(whole[0], of.value[j], of.weight[j], of.scale[j], 1.0, 1.0)
+        if i < len(marks) and marks[i] == number + 1:
             trace[i] = whole[0]
             i += 1
-
-
-@kernel
-def _multiply(samples: Samples) -> None:
-    for j in range(len(samples.value)):
-        samples.value[j] = _product(samples, j)
-
-
-_EVERY_STEP = np.arange(1 << 17, dtype=np.uint32)
 
 
 @frozen(eq=False)
@@ -138,7 +128,7 @@ class Reweighted(Record):
 
     def _backward(self, batch: Batch) -> tuple[Samples, Samples, Samples]:
         kind, episode, reward, gamma = batch.kind, batch.episode, batch.kinds.reward, self.gamma
-        whole = _samples("whole_", len(batch.timed_out))
+        whole = _samples("whole_", batch.listed)
         q, v = _samples("q_", len(kind)), _samples("v_", len(kind))
         whole.value.fill(0), whole.weight.fill(1), whole.scale.fill(0)  # type: ignore[func-returns-value]
         if self.estimator == "discounting_aware" and gamma < 1:
@@ -154,30 +144,36 @@ class Reweighted(Record):
         fill_returns(kind, episode, reward, gamma, whole.value, q.value)
         return whole, v._replace(value=q.value), q
 
+    def _plain(self, samples: Samples) -> Floats | None:
+        """The values to average without weights, if that is what this estimator does."""
+        if self.layers == 1:
+            return None
+        values = samples.value
+        if self.estimator == "ordinary":
+            _multiply(samples, values := scratch("product", len(values), np.float64))
+        if not max(values.max(initial=0), -values.min(initial=0)) <= 1e10 * LARGEST_REWARD:
+            raise OverflowError(
+                f"the importance weights of a long episode overflow the {self.estimator!r} "
+                'estimator, whose variance is then hopeless anyway; use estimator="weighted"'
+            )
+        return values
+
     def add(self, tally: Tally, batch: Batch) -> None:
         whole, v, q = self._backward(batch)
-        kind, kinds, ordinary = batch.kind, batch.kinds, self.estimator == "ordinary"
+        kind, kinds, played = batch.kind, batch.kinds, batch.played
         tally.unsettled = self.layers == 2
         sides = zip((tally.v, tally.q), (kinds.state, kinds.pair), tally.seen, (v, q), strict=True)
         for cells, cell_of, seen, samples in sides:
             if batch.repeats:
                 steps = first_visits(batch, cell_of, seen, tally.episodes)
-            elif len(steps := _EVERY_STEP[: len(kind)]) < len(kind):
+            else:
                 steps = np.arange(len(kind), dtype=np.uint32)
-            _add_weighted(cells[-1], cell_of, kind, samples, steps)
-            if tally.unsettled and not _add_plain(
-                cells[0], cell_of, kind, samples, steps, ordinary
-            ):
-                raise OverflowError(
-                    f"the importance weights of a long episode overflow the {self.estimator!r} "
-                    'estimator, whose variance is then hopeless anyway; use estimator="weighted"'
-                )
+            plain = self._plain(samples)
+            _add_steps(cells, cell_of, kind, batch.episode, steps, samples, plain, batch.copies)
         marks, trace = tally.marks(batch)
-        _add_weighted_series(tally.whole[-1], whole, marks, trace[-1])
-        if tally.unsettled:
-            if ordinary:
-                _multiply(whole)
-            add_series(tally.whole[0], whole.value, marks, trace[0])
+        _add_weighted_series(tally.whole[-1], whole, played, len(batch.timed_out), marks, trace[-1])
+        if (plain := self._plain(whole)) is not None:
+            add_series(tally.whole[0], plain, played, marks, trace[0])
 
 
 def layers_for(estimator: str) -> int:

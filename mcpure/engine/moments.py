@@ -33,6 +33,8 @@ MOMENTS = np.dtype(
 )
 Moments: TypeAlias = NDArray[np.void]
 
+_ONE = np.uint64(1)
+
 
 @inlined
 def _add_powers(cell: Any, square_weight: float, distance: float) -> None:
@@ -44,11 +46,11 @@ def _add_powers(cell: Any, square_weight: float, distance: float) -> None:
 
 
 @inlined
-def add(cell: Any, value: float) -> None:
-    """A sample of weight 1. It skips the fields that `settle` can derive."""
+def add(cell: Any, value: float, copies: float) -> None:
+    """Identical samples of weight 1. It skips the fields that `settle` can derive."""
     if cell.s0 == 0:
         cell.centre = value
-    _add_powers(cell, 1.0, value - cell.centre)
+    _add_powers(cell, copies, value - cell.centre)
 
 
 @inlined
@@ -82,6 +84,7 @@ def _rescale(cell: Any, scale: float) -> None:
 
 _STRIDE = 64.0
 _HEAVY = 2.0**_STRIDE
+_LIGHT_BITS = np.float64(1 / _HEAVY).view(np.uint64)
 
 
 @inlined
@@ -89,26 +92,48 @@ def in_range(weight: float, scale: float) -> tuple[float, float]:
     """The same weight × 2^scale, with a first part that can be multiplied again and again."""
     while weight > _HEAVY:
         weight, scale = weight / _HEAVY, scale + _STRIDE
-    while (weight > 0) & (weight < 1 / _HEAVY):
+    # Zero's bits wrap round to the top. A test of its own would be a branch beyond predicting.
+    while np.float64(weight).view(np.uint64) - np.uint64(1) < _LIGHT_BITS:
         weight, scale = weight * _HEAVY, scale - _STRIDE
     return weight, scale
 
 
+@kernel
+def _on_one_scale(cell: Any, weight: float, scale: float) -> float:
+    if weight > 0 and (scale > cell.scale or cell.weight == 0):
+        _rescale(cell, scale)
+    return weight * math.exp2(min(scale - cell.scale, 0.0))
+
+
 @inlined
-def add_weighted(cell: Any, value: float, weight: float, scale: float, visits: float) -> None:
-    """A sample of weight `weight` × 2^`scale`, which stands for `visits` returns."""
-    if scale != cell.scale and weight > 0:
-        if scale > cell.scale or cell.weight == 0:
-            _rescale(cell, scale)
-        weight *= math.exp2(scale - cell.scale)
+def add_weighted(cell: Any, value: float, weight: float, scale: float, visits: float, copies: float) -> None:
+    """Identical samples of weight `weight` × 2^`scale`, each of which stands for `visits` returns."""
+    if scale != cell.scale:
+        weight = _on_one_scale(cell, weight, scale)
     if weight > cell.weight:  # It outweighs all before it, so the mean is about to be near it.
         _recentre(cell, value)
     distance = value - cell.centre
-    _add_powers(cell, weight * weight, distance)
-    cell.weight += weight
-    cell.offset += weight * distance
-    cell.samples += 1
-    cell.visits += visits
+    _add_powers(cell, copies * weight * weight, distance)
+    cell.weight += copies * weight
+    cell.offset += copies * weight * distance
+    cell.samples += copies
+    cell.visits += copies * visits
+
+
+@inlined
+def copies_of(copies: Codes | None, episode: Any) -> Any:
+    """How often a batch's episode was played. The test is settled when compiling."""
+    if copies is None:
+        return 1.0
+    return np.float64(copies[episode])
+
+
+@inlined
+def listed_as(played: Codes | None, episode: Any) -> Any:
+    """A played episode's number in its batch."""
+    if played is None:
+        return episode
+    return played[episode]
 
 
 @kernel
@@ -138,10 +163,12 @@ def pool(into: Moments, at: Ints, cells: Moments) -> None:
 
 
 @kernel
-def add_each(cells: Moments, cell_of: Codes, kind: Codes, values: Floats) -> None:
+def add_each(
+    cells: Moments, cell_of: Codes, kind: Codes, episode: Codes, values: Floats, copies: Codes | None
+) -> None:
     """Add `values[j]` to the cell of step `j`."""
     for j in range(len(kind)):
-        add(cells[cell_of[kind[j]]], values[j])
+        add(cells[cell_of[kind[j]]], values[j], copies_of(copies, episode[j]))
 
 
 @kernel
@@ -152,23 +179,26 @@ def settle_each(cells: Moments) -> None:
 
 
 @kernel
-def add_series(whole: Moments, values: Floats, marks: Ints, trace: Moments) -> None:
-    """Add all `values` to `whole[0]`, copying it to `trace[i]` after `marks[i]` of them."""
-    cell, start = whole[0], 0
-    if cell.s0 == 0 and len(values):
-        cell.centre = values[0]
+def add_series(
+    whole: Moments, values: Floats, played: Codes | None, marks: Ints, trace: Moments
+) -> None:
+    """Add each episode's value to `whole[0]`, copying that to `trace[i]` after `marks[i]`."""
+    cell, start, count = whole[0], np.uint64(0), len(values)
+    if played is not None:
+        count = len(played)
     for i in range(len(marks) + 1):
-        run = values[start : marks[i] if i < len(marks) else len(values)]
+        stop = np.uint64(marks[i] if i < len(marks) else count)
+        while start < stop and (cell.s0 == 0 or (stop - start) & _ONE):
+            add(cell, values[listed_as(played, start)], 1.0)
+            start += _ONE
         s1 = s2 = s3 = 0.0  # In registers: through memory, each sample would wait for the last.
-        for j in range(len(run) // 2):
-            a, b = run[2 * j] - cell.centre, run[2 * j + 1] - cell.centre
+        for j in range(start, stop, _ONE + _ONE):
+            a = values[listed_as(played, j)] - cell.centre
+            b = values[listed_as(played, j + _ONE)] - cell.centre
             s1, s2, s3 = s1 + (a + b), s2 + (a * a + b * b), s3 + (a * a * a + b * b * b)
-        cell.s0 += len(run) // 2 * 2
-        cell.s1, cell.s2, cell.s3 = cell.s1 + s1, cell.s2 + s2, cell.s3 + s3
-        if len(run) % 2:
-            _add_powers(cell, 1.0, run[-1] - cell.centre)
+        cell.s0 += stop - start
+        cell.s1, cell.s2, cell.s3, start = cell.s1 + s1, cell.s2 + s2, cell.s3 + s3, stop
         settle(cell)
-        start += len(run)
         if i < len(marks):
             trace[i] = cell
 

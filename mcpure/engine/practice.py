@@ -1,13 +1,15 @@
 """Playing and learning in turn, on a table."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mcpure.core.policy import AnyPolicy
-from mcpure.core.record import Floats, Ints
+from mcpure.core.record import Codes, Floats, Ints
 from mcpure.engine.acting import acting
+from mcpure.engine.batch import Kinds
 from mcpure.engine.compile import kernel
 from mcpure.engine.dice import BLOCK, key_of
 from mcpure.engine.greedy import Mind, new_mind
@@ -15,11 +17,13 @@ from mcpure.engine.index import Index
 from mcpure.engine.sample import MAX_STEPS, ROOM, kinds_of
 from mcpure.engine.scratch import scratch
 from mcpure.engine.table import Table
-from mcpure.engine.update import Lesson, Notes, update_off_policy, update_on_policy
+from mcpure.engine.update import Lesson, Played, update
+from mcpure.engine.visits import fill_returns
 from mcpure.engine.walk import (
     Opening,
     Track,
     World,
+    begin,
     fixed_world,
     new_track,
     open_world,
@@ -31,7 +35,7 @@ from mcpure.engine.walk import (
 OUTLAST = 20
 """Patience with an episode is at least this many times the longest that has ended."""
 
-_LANES = 256  # The most episodes sampled ahead.
+_LANES = 1024  # The most episodes sampled ahead.
 _BUDGET = 1 << 21  # Steps between chances to hear Ctrl-C.
 
 
@@ -46,6 +50,11 @@ class Plan(NamedTuple):
     behaviour: AnyPolicy | None = None
     """A fixed policy to play by, in place of the ε-greedy one."""
 
+    @property
+    def flags(self) -> tuple[bool | None, bool | None]:
+        """As `update` takes them."""
+        return (None, True) if self.off_policy else (True, None)
+
 
 class Stint(NamedTuple):
     """What came of one call to `play`."""
@@ -57,12 +66,17 @@ class Stint(NamedTuple):
     """If the next episode outlasted the patience: the pairs in its second half."""
 
 
+class Notes(NamedTuple):
+    """Scratch, by step."""
+
+    returns: Floats
+    following: Floats
+    behaviour: Floats
+    visits: Codes
+
+
 def new_notes(steps: int) -> Notes:
-    return Notes(
-        scratch("returns", steps, np.float64),
-        scratch("behaviour", steps, np.float64),
-        scratch("first_visits", steps, np.uint32),
-    )
+    return Notes(*map(scratch, Notes._fields, [steps] * 4, (float, float, float, np.uint32)))
 
 
 @kernel
@@ -73,14 +87,14 @@ def _learn(
 ) -> tuple[int, int, int, int]:  # fmt: skip
     """Returns the episodes learned from, those timed out, the longest, and a stuck one's length.
 
-    `memo` carries the number of lanes and the first-visit stamp from call to call. The update
-    whose flag is None is never compiled.
+    `memo` carries the number of lanes and the first-visit stamp from call to call.
     """
     done = timed_out = longest = spent = 0
     while done < len(epsilon) and spent < _BUDGET:
         lanes, ahead = min(memo[0], len(epsilon) - done), epsilon[done:]
+        begin(start, key, first + done, lanes, track)
         steps, live, length = walk(
-            world, start, chooser, ahead, key, first + done, lanes, limit, track
+            world, chooser, ahead, start.chosen, key, first + done, lanes, limit, track
         )
         going, spent = track.episode[steps : steps + live], spent + steps
         over = lanes if not live or (timed and length == limit) else np.int64(going[0])
@@ -89,27 +103,32 @@ def _learn(
                 return done, timed_out, longest, length
             memo[0] = 1
             continue
-        sort_by_episode(track, lanes, steps)
-        ends, used = track.ends[:over], 0
-        kind, episode = track.sorted_kind[: ends[-1]], track.sorted_episode[: ends[-1]]
-        if on_policy is not None:
-            used = update_on_policy(
-                mind, lesson, kind, episode, ends, memo[1], ahead, notes, whole[done:]
-            )
-        if off_policy is not None:
-            used = update_off_policy(
-                mind, lesson, kind, episode, ends, memo[1], ahead, notes, whole[done:]
-            )
+        returns, ends = whole[done : done + lanes], track.ends[:over]
+        for e in range(lanes):
+            returns[e] = 0
+        # Before sorting, while no step has to wait for the one beside it.
+        fill_returns(track.kind[:steps], track.episode, lesson.reward, lesson.gamma, returns, notes.returns)
+        sort_by_episode(track, lanes, steps, notes.returns, notes.following)
+        played = Played(
+            track.sorted_kind[: ends[-1]], track.sorted_episode, notes.following, ends, ahead,
+            memo[1], notes.visits, notes.behaviour,
+        )  # fmt: skip
+        used = update(mind, lesson, played, on_policy, off_policy)
         if length > longest:
             for e in range(used):
                 longest = max(longest, np.int64(ends[e]) - (np.int64(ends[e - 1]) if e else 0))  # type: ignore[assignment]
         for e in going:
             timed_out += e < used
         fit = len(track.kind) * lanes // (2 * steps + 2 * lanes)
-        wanted = 2 * memo[0] if used == lanes else (lanes + 2 * used) // 3
+        wanted = memo[0] + memo[0] // 16 + 1 if used == lanes else 3 * lanes // 4
         memo[0], memo[1] = max(min(wanted, fit, _LANES), 1), memo[1] + lanes
         done += used
     return done, timed_out, longest, 0
+
+
+@lru_cache(maxsize=2)
+def _open(table: Table) -> tuple[World, Opening, Kinds]:
+    return *open_world(table), kinds_of(table)
 
 
 class TablePractice:
@@ -121,10 +140,10 @@ class TablePractice:
         self._table, self._plan, self._seed = table, plan, seed
         self.least_patience = max(1000, 10 * table.rows)
         self._keys: dict[int, np.uint64] = {}
-        self._room, self._memo = ROOM // 4, np.array([8, 0])
-        chance = None
+        self._memo = np.array([8, 0])
+        self._make_room(ROOM // 4)
         if plan.behaviour is None:
-            self._world, self._start = open_world(table)
+            self._world, self._start, kinds = _open(table)
         else:
             behaviour = acting(table, plan.behaviour)
             if behaviour.table is not table and behaviour.table != table:
@@ -133,7 +152,7 @@ class TablePractice:
             for choice in np.flatnonzero(chance == 0)[:1]:
                 raise not_soft(*table.index.pair(table.pair_of[choice]))
             self._world, self._start = fixed_world(table, chance)
-        kinds = kinds_of(table, chance)
+            kinds = kinds_of(table, chance)
         self._lesson = Lesson(
             kinds.pair, kinds.state, kinds.reward, kinds.probability,
             plan.gamma, plan.step_size or 0.0, table.repeats and not plan.every_visit,
@@ -141,6 +160,9 @@ class TablePractice:
         values = np.full(len(table.index.state_of), plan.initial)
         self.mind = new_mind(table.index.first_pair, values, values)
         self.max_steps = max(MAX_STEPS, 10 * self.least_patience)
+
+    def _make_room(self, steps: int) -> None:
+        self._track, self._notes = new_track(_LANES, steps), new_notes(steps)
 
     def index(self) -> Index:
         return self._table.index
@@ -160,15 +182,15 @@ class TablePractice:
         if block not in self._keys:
             self._keys = {block: key_of(self._seed, block)}
         plan, time_limit = self._plan, self._table.time_limit
-        limit, track = time_limit or patience, new_track(_LANES, self._room)
+        limit, track = time_limit or patience, self._track
         done, timed_out, longest, stuck = _learn(
             self._world, self._start, self.mind if plan.behaviour is None else None, self.mind,
-            self._lesson, not plan.off_policy or None, plan.off_policy or None, self._keys[block],
-            offset, epsilon[: BLOCK - offset], limit, bool(time_limit), track, new_notes(self._room),
+            self._lesson, *plan.flags, self._keys[block],
+            offset, epsilon[: BLOCK - offset], limit, bool(time_limit), track, self._notes,
             self._memo, whole,
         )  # fmt: skip
         if 0 < stuck < limit:
-            self._room *= 4
+            self._make_room(4 * len(track.kind))
         loop = self._lesson.pair[track.kind[stuck // 2 : stuck]] if stuck == limit else None
         return Stint(done, timed_out, longest, loop)
 

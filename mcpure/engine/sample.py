@@ -11,16 +11,21 @@ from attrs import evolve, frozen
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.engine.acting import Acting
 from mcpure.engine.batch import Batch, Kinds
+from mcpure.engine.book import Book, book_for, look_up
 from mcpure.engine.dice import BLOCK, key_of
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
-from mcpure.engine.walk import Opening, World, fixed_world, new_track, sort_by_episode, walk
+from mcpure.engine.walk import Opening, World, begin, fixed_world, new_track, sort_by_episode, walk
 
 MAX_STEPS = 10_000_000
 """By default, an episode on a table that gets this long is taken never to end."""
 
 ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
 _PILOT = 64
+_SPAN_STEPS = 1 << 22
+
+BEFORE_THE_BOOK = 1 << 14
+"""A stream's first episodes are always walked, so that a short run need not wait for a book."""
 
 
 def kinds_of(table: Table, chance: np.ndarray | None = None) -> Kinds:
@@ -48,14 +53,14 @@ class Sampler:
     repeats: bool
     time_limit: int | None
     max_steps: int
-    length: float = 1.0
+    book: Book | None
+    length: float
     """Roughly how long an episode is. It sets the sizes of batches and spans, not their content."""
 
     @property
     def span(self) -> int:
         """Episodes in one worker's task: a fraction of a second, and never across blocks."""
-        steps = min(max(1 << 20, 8 * len(self.index.state_of)), 1 << 22)
-        return min(BLOCK, 1 << int(max(steps / self.length, 1)).bit_length() - 1)
+        return min(BLOCK, 1 << int(max(_SPAN_STEPS / self.length, 1)).bit_length() - 1)
 
     def nameless(self) -> Sampler:
         """With numbers for states and actions, whose own classes a worker may not have."""
@@ -63,18 +68,24 @@ class Sampler:
         states, actions = range(len(index.states)), range(len(index.actions))
         return evolve(self, index=evolve(index, states=states, actions=actions))
 
-    def batches(self, seed: int, start: int, stop: int) -> Iterator[Batch]:
-        """Episodes `start` to `stop` of one block."""
+    def batches(self, seed: int, start: int, stop: int, together: bool = False) -> Iterator[Batch]:
+        """Episodes `start` to `stop` of one block; identical ones may be taken `together`."""
         key = key_of(seed, start // BLOCK)
+        switch = stop if self.book is None else min(max(start, BEFORE_THE_BOOK), stop)
+        yield from self._walked(key, start, switch)
+        if self.book is not None and (size := stop - switch):
+            kind, episode, *same = look_up(self.book, self.world, key, switch % BLOCK, size, together)
+            yield Batch(kind, episode, np.zeros(size, np.bool_), self.kinds, self.index, False, *same)
+
+    def _walked(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
         room = min(max(ROOM, int(64 * self.length)), 1 << 21)
         lanes = max(int(room / (1.2 * self.length + 1)), 1)
         limit = self.time_limit or self.max_steps
         while start < stop:
             lanes = min(lanes, stop - start)
             track = new_track(lanes, room)
-            steps, live, length = walk(
-                self.world, self.opening, None, None, key, start % BLOCK, lanes, limit, track
-            )
+            begin(self.opening, key, first := start % BLOCK, lanes, track)
+            steps, live, length = walk(self.world, None, None, False, key, first, lanes, limit, track)
             if live and length < limit:  # Out of room. The same episodes come again.
                 if lanes > 1 and (lanes > _PILOT or room >= 1 << 20):
                     lanes //= 2
@@ -88,7 +99,7 @@ class Sampler:
                 timed_out[track.episode[steps : steps + live]] = True
             kind, episode = track.kind, track.episode
             if self.repeats:
-                sort_by_episode(track, lanes, steps)
+                sort_by_episode(track, lanes, steps, None, None)
                 kind, episode = track.sorted_kind, track.sorted_episode
             yield Batch(
                 kind[:steps], episode[:steps], timed_out, self.kinds, self.index, self.repeats
@@ -97,17 +108,17 @@ class Sampler:
 
 
 @lru_cache(maxsize=4)
-def sampler_for(acting: Acting, max_steps: int | None) -> Sampler:
+def sampler_for(acting: Acting, max_steps: int | None, with_book: bool) -> Sampler:
     """Ready to sample, or an error if episodes could go on for ever."""
     acting.expect_an_end()
     table, kinds = acting.table, kinds_of(acting.table, acting.chance)
     world, opening = fixed_world(table, acting.chance)
-    limit = max_steps or MAX_STEPS
-    track = new_track(_PILOT, 1 << 20)
-    steps, live, _ = walk(
-        world, opening, None, None, np.uint64(0), 0, _PILOT, table.time_limit or limit, track
-    )
-    length = steps / (_PILOT if table.time_limit and steps < 1 << 19 else max(_PILOT - live, 1))
+    track, key = new_track(_PILOT, 1 << 20), np.uint64(0)
+    begin(opening, key, 0, _PILOT, track)
+    limit = table.time_limit or MAX_STEPS
+    steps, live, length = walk(world, None, None, False, key, 0, _PILOT, limit, track)
     return Sampler(
-        world, opening, kinds, table.index, table.repeats, table.time_limit, limit, length
-    )
+        world, opening, kinds, table.index, table.repeats, table.time_limit, max_steps or MAX_STEPS,
+        book=book_for(table, acting.chance, world) if with_book else None,
+        length=steps / (_PILOT if length == limit else max(_PILOT - live, 1)),
+    )  # fmt: skip

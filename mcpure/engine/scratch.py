@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-_LARGEST_KEPT = 1 << 20
+_LARGEST_KEPT = 1 << 21
 _arrays = threading.local()
 
 

@@ -9,15 +9,48 @@ from typing import Any
 import numpy as np
 
 from mcpure.core.environment import TIME_UP, Simulator
-from mcpure.core.record import Floats
+from mcpure.core.record import Codes, Floats
 from mcpure.engine import stepping
-from mcpure.engine.greedy import SPAN_BITS, Mind, choose, new_mind
+from mcpure.engine.compile import kernel
+from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve, new_mind
 from mcpure.engine.index import Index
 from mcpure.engine.practice import OUTLAST, Plan, Stint, not_soft
-from mcpure.engine.update import Lesson, Notes, update_off_policy, update_on_policy
+from mcpure.engine.update import Lesson, Played, update
+from mcpure.engine.visits import fill_returns
 
 _choose = choose.py_func  # type: ignore[attr-defined]
 _BUDGET = 1 << 14  # Steps between chances to show progress.
+_WHOLE_ROWS, _REAL_ROWS = 6, 4
+
+
+@kernel
+def _learn_one(
+    states: Any, pairs: Any, moments: Any, seen: Any, codes: Codes, reals: Floats, steps: int,
+    gamma: float, step_size: float, first_only: bool, on: bool | None, off: bool | None,
+    epsilon: Floats, whole: Floats, number: int, stamp: int,
+) -> None:  # fmt: skip
+    """Learn from one episode. It comes in few arrays, because each one passed costs time."""
+    pair, state, kind, episode, visits, ends = codes[0], codes[1], codes[2], codes[3], codes[4], codes[5]
+    reward, probability, following, behaviour = reals[0], reals[1], reals[2], reals[3]
+    ends[0], whole[number] = steps, 0
+    fill_returns(kind[:steps], episode, reward, gamma, whole[number:], following)
+    lesson = Lesson(pair, state, reward, probability, gamma, step_size, first_only)
+    played = Played(kind[:steps], episode, following, ends[:1], epsilon[number:], stamp, visits, behaviour)
+    update(Mind(states, pairs, moments, seen), lesson, played, on, off)
+
+
+class _Fields:
+    """Records read as kernels read them, but giving plain ints, on which Python is much faster."""
+
+    def __init__(self) -> None:
+        self.states: list[SimpleNamespace] = []
+        self.pairs: list[SimpleNamespace] = []
+
+    def extend(self, mind: Mind, states: int, pairs: int) -> None:
+        first, among, pick = mind.states["first"], mind.states["among"], mind.pairs["pick"]
+        for i in range(len(self.states), states):
+            self.states.append(SimpleNamespace(first=int(first[i]), among=among[i].data))
+        self.pairs += [SimpleNamespace(pick=row.data) for row in pick[len(self.pairs) : pairs]]
 
 
 def _grown(array: Any, size: int) -> Any:
@@ -37,7 +70,7 @@ class SteppedPractice:
         self._catalogue = stepping.Catalogue(simulator)
         self._known: dict[Hashable, tuple[int, int, tuple[Hashable, ...], Any]] = {}
         self._stamp = 0
-        self._adopt(new_mind([0], np.zeros(0), np.zeros(0)))
+        self._adopt(new_mind(np.zeros(1, np.int64), np.zeros(0), np.zeros(0)))
         self._make_room(256)
 
     @property
@@ -46,9 +79,8 @@ class SteppedPractice:
 
     @property
     def mind(self) -> Mind:
-        first, ties, *by_pair = self._mind
-        pairs = len(self._catalogue.pairs)
-        return Mind(first[: self.states + 1], ties[: self.states], *(a[:pairs] for a in by_pair))
+        states, *by_pair = self._mind
+        return Mind(states[: self.states], *(a[: len(self._catalogue.pairs)] for a in by_pair))
 
     @property
     def random_state(self) -> str:
@@ -64,20 +96,12 @@ class SteppedPractice:
         self._rng.bit_generator.state = json.loads(random_state)
 
     def _adopt(self, mind: Mind) -> None:
-        self._mind = mind
-        # Indexing a memoryview gives plain ints, on which Python is several times faster.
-        self._view = SimpleNamespace(
-            first=mind.first.data, ties=mind.ties.data, best=mind.best.data
-        )
+        self._mind, self._fields = mind, _Fields()
+        self._fields.extend(mind, self.states, len(self._catalogue.pairs))
 
     def _make_room(self, steps: int) -> None:
-        plan = self._plan
-        self._kind, self._episode = np.arange(steps, dtype=np.uint32), np.zeros(steps, np.uint32)
-        self._notes = Notes(np.empty(steps), np.empty(steps), np.empty(steps, np.uint32))
-        self._lesson = Lesson(
-            np.empty(steps, np.uint32), np.empty(steps, np.uint32), np.empty(steps),
-            np.full(steps, np.nan), plan.gamma, plan.step_size or 0.0, not plan.every_visit,
-        )  # fmt: skip
+        self._codes = np.zeros((_WHOLE_ROWS, steps), np.uint32)
+        self._codes[2], self._reals = range(steps), np.full((_REAL_ROWS, steps), np.nan)
 
     def _remember(self, sight: Hashable, first: int, legal: tuple[Hashable, ...]) -> None:
         fixed = None
@@ -91,21 +115,22 @@ class SteppedPractice:
     def _meet(self, sight: Hashable, state: Any) -> None:
         first, legal = self._catalogue.enter(sight, state)
         number, last = self.states, first + len(legal)
+        if last > len(self._mind.pairs) or number == len(self._mind.states):
+            states, *by_pair = self._mind
+            self._mind = Mind(_grown(states, number + 1), *(_grown(a, last) for a in by_pair))
+            self._fields = _Fields()
+        mind, own = self._mind, self._mind.pairs[first:last]
+        mind.states[number], mind.seen[first:last] = (first, (0, len(legal)), 0), -1
+        own["value"] = own["score"] = self._plan.initial
+        improve(mind.states, mind.pairs, number)
         self._remember(sight, first, legal)
-        edges, ties, *by_pair = self._mind
-        mind = Mind(
-            _grown(edges, number + 2), _grown(ties, number + 1), *(_grown(a, last) for a in by_pair)
-        )
-        mind.first[number + 1], mind.ties[number] = last, len(legal)
-        mind.best[first:last], mind.seen[first:last] = range(len(legal)), -1
-        mind.value[first:last] = mind.score[first:last] = self._plan.initial
-        self._adopt(mind)
+        self._fields.extend(mind, number + 1, last)
 
     def play(self, first: int, epsilon: Floats, patience: int, whole: Floats) -> Stint:
         """Learn from up to one episode for each ε."""
-        known, rng, ends = self._known, self._rng, np.zeros(1, np.uint32)
+        known, rng, plan = self._known, self._rng, self._plan
         bits_of, mask = rng.bit_generator.random_raw, (1 << SPAN_BITS) - 1
-        update = update_off_policy if self._plan.off_policy else update_on_policy
+        rule = plan.gamma, plan.step_size or 0.0, not plan.every_visit, *plan.flags
 
         def act(sight: Hashable, state: Any) -> Hashable:
             try:
@@ -115,7 +140,7 @@ class SteppedPractice:
                 number, first_pair, legal, fixed = known[sight]
             if fixed is None:
                 bits = bits_of()
-                position = _choose(self._view, number, bits >> 32 < threshold, bits & mask)
+                position = _choose(self._fields, number, bits >> 32 < threshold, bits & mask)
             else:
                 position = bisect(fixed[1], rng.random())
                 chances.append(fixed[0][position])
@@ -132,20 +157,16 @@ class SteppedPractice:
                 rewards: list[float] = []
                 chances: list[float] = []
                 ending = stepping.play_one(self._simulator, act, rng, patience, rewards)
-                steps = ends[0] = len(pairs)
+                steps = len(pairs)
                 if ending is None:
                     return Stint(done, timed_out, longest, np.array(pairs[steps // 2 :]))
-                if steps > len(self._kind):
+                if steps > self._codes.shape[1]:
                     self._make_room(2 * steps)
-                lesson = self._lesson
-                lesson.pair[:steps], lesson.state[:steps] = pairs, states
-                lesson.reward[:steps] = rewards
+                codes, reals = self._codes, self._reals
+                codes[0, :steps], codes[1, :steps], reals[0, :steps] = pairs, states, rewards
                 if chances:
-                    lesson.probability[:steps] = chances
-                update(
-                    self._mind, lesson, self._kind[:steps], self._episode, ends, self._stamp,
-                    epsilon[done:], self._notes, whole[done:],
-                )  # fmt: skip
+                    reals[1, :steps] = chances
+                _learn_one(*self._mind, codes, reals, steps, *rule, epsilon, whole, done, self._stamp)
                 self._stamp += 1
                 timed_out += ending is TIME_UP
                 longest, spent = max(longest, steps), spent + steps

@@ -114,7 +114,7 @@ class Stepper:
     def nameless(self) -> Stepper:
         return self
 
-    def batches(self, seed: int, start: int, stop: int) -> Iterator[Batch]:
+    def batches(self, seed: int, start: int, stop: int, together: bool = False) -> Iterator[Batch]:
         """Episodes `start`, which begins a block, to `stop`."""
         while start < stop:
             with TURNS:

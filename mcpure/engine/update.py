@@ -10,9 +10,9 @@ import numpy as np
 
 from mcpure.core.record import Codes, Floats
 from mcpure.engine.compile import inlined, kernel
-from mcpure.engine.greedy import Mind, greedy_chance, improve, still_greedy
+from mcpure.engine.greedy import Mind, greedy_chance, improve, revalue
 from mcpure.engine.moments import add, add_weighted, in_range
-from mcpure.engine.visits import fill_returns, find_first_visits
+from mcpure.engine.visits import find_first_visits
 
 
 class Lesson(NamedTuple):
@@ -30,12 +30,23 @@ class Lesson(NamedTuple):
     """Whether there are repeated visits to leave out."""
 
 
-class Notes(NamedTuple):
-    """Scratch for one update, by step."""
+class Played(NamedTuple):
+    """Whole episodes, one after another."""
 
+    kind: Codes
+    episode: Codes
     following: Floats
-    behaviour: Floats
+    """By step: the return."""
+    ends: Codes
+    """By episode: where its steps end."""
+    epsilon: Floats
+    """By episode."""
+    stamp: int
+    """For the first-visit rule: how many episodes have been sampled before these."""
     visits: Codes
+    """Scratch, by step."""
+    behaviour: Floats
+    """Scratch, by step."""
 
 
 @kernel
@@ -49,75 +60,72 @@ def _first_to_visit(state: Any, state_of: Codes, kind: Codes, episode: Codes, st
     return len(kind)
 
 
-@inlined
-def _revalue(mind: Mind, state: Any, pair: Any, value: float) -> bool:
-    mind.value[pair] = mind.score[pair] = value
-    return not still_greedy(mind, state) and improve(mind, state)
-
-
 @kernel
-def update_on_policy(
-    mind: Mind, lesson: Lesson, kind: Codes, episode: Codes, ends: Codes, stamp: int,
-    epsilon: Floats, notes: Notes, whole: Floats,
-) -> int:  # fmt: skip
+def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     """Q(s, a) ← the average of the returns after it (Sutton & Barto, section 5.4).
 
-    Returns how many episodes were used, and leaves their returns in `whole`.
+    Returns how many episodes were used.
     """
-    for e in range(len(ends)):
-        whole[e] = 0
-    fill_returns(kind, episode, lesson.reward, lesson.gamma, whole, notes.following)
-    visits, stop = len(kind), len(kind)
+    kind, episode = played.kind, played.episode
+    visits = stop = len(kind)
     if lesson.first_only:
-        visits = find_first_visits(kind, episode, lesson.pair, mind.seen, stamp, notes.visits)
+        visits = find_first_visits(kind, episode, lesson.pair, mind.seen, played.stamp, played.visits)
     for i in range(visits):
-        j = notes.visits[i] if lesson.first_only else np.uint32(i)
+        j = played.visits[i] if lesson.first_only else np.uint32(i)
         if j >= stop:
             break
-        state, pair, result = lesson.state[kind[j]], lesson.pair[kind[j]], notes.following[j]
-        cell = mind.moments[pair]
-        add(cell, result)
+        cell, pair = mind.moments[lesson.pair[kind[j]]], mind.pairs[lesson.pair[kind[j]]]
+        add(cell, played.following[j], 1.0)
         if lesson.step_size:
-            value = mind.value[pair] + lesson.step_size * (result - mind.value[pair])
+            value = pair.value + lesson.step_size * (played.following[j] - pair.value)
         else:  # Whole-number returns sum exactly this way, so that equal averages really tie.
             value = (cell.centre * cell.s0 + cell.s1) / cell.s0
-        if _revalue(mind, state, pair, value):
-            stop = _first_to_visit(
-                state, lesson.state, kind[:stop], episode, np.int64(ends[episode[j]])
-            )
-    return np.int64(episode[stop - 1]) + 1  # type: ignore[return-value]
+        if revalue(pair, value):
+            state, end = np.int64(lesson.state[kind[j]]), np.int64(played.ends[episode[j]])
+            if improve(mind.states, mind.pairs, state):
+                stop = _first_to_visit(state, lesson.state, kind[:stop], episode, end)
+    return int(episode[stop - 1]) + 1
 
 
 @kernel
-def update_off_policy(
-    mind: Mind, lesson: Lesson, kind: Codes, episode: Codes, ends: Codes, stamp: int,
-    epsilon: Floats, notes: Notes, whole: Floats,
-) -> int:  # fmt: skip
+def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     """Weighted importance sampling toward the greedy policy (Sutton & Barto, section 5.7)."""
-    for e in range(len(ends)):
-        whole[e] = 0
-    fill_returns(kind, episode, lesson.reward, lesson.gamma, whole, notes.following)
+    kind, episode = played.kind, played.episode
     for j in range(len(kind)):  # As they were when the actions were taken.
         state, chance = lesson.state[kind[j]], lesson.probability[kind[j]]
         if np.isnan(chance):
-            explore, actions = epsilon[episode[j]], mind.first[state + 1] - mind.first[state]
-            chance = explore / actions + (1 - explore) * greedy_chance(
-                mind, state, lesson.pair[kind[j]]
-            )
-        notes.behaviour[j] = chance
+            explore, greedy = played.epsilon[episode[j]], greedy_chance(mind, state, lesson.pair[kind[j]])
+            chance = explore / mind.states[state].among[1] + (1 - explore) * greedy
+        played.behaviour[j] = chance
     start, stop, used = 0, len(kind), 0
     while start < stop:
-        end, weight, scale = np.int64(ends[used]), 1.0, 0.0
-        for j in range(end - 1, start - 1, -1):
-            state, pair = lesson.state[kind[j]], lesson.pair[kind[j]]
-            cell = mind.moments[pair]
-            add_weighted(cell, notes.following[j], weight, scale, 1.0)
+        end, weight, scale = np.int64(played.ends[used]), 1.0, 0.0
+        for step in range(end - 1, start - 1, -1):
+            j = np.uint32(step)
+            state, number = lesson.state[kind[j]], lesson.pair[kind[j]]
+            cell = mind.moments[number]
+            add_weighted(cell, played.following[j], weight, scale, 1.0, 1.0)
             value = (cell.centre * cell.weight + cell.offset) / cell.weight
-            if _revalue(mind, state, pair, value) and np.isnan(lesson.probability[kind[j]]):
-                stop = _first_to_visit(state, lesson.state, kind[:stop], episode, end)
-            target = greedy_chance(mind, state, pair)
-            weight, scale = in_range(weight * target / notes.behaviour[j], scale)
-            if weight == 0:
+            if (
+                revalue(mind.pairs[number], value)
+                and improve(mind.states, mind.pairs, np.int64(state))
+                and np.isnan(lesson.probability[kind[j]])
+            ):
+                stop = _first_to_visit(np.int64(state), lesson.state, kind[:stop], episode, end)
+            target = greedy_chance(mind, state, number)
+            if step == start or target == 0:
                 break
-        start, used = end, used + 1  # type: ignore[assignment]
+            weight, scale = in_range(weight * target / played.behaviour[j], scale)
+        start, used = end, used + 1
+    return used
+
+
+@inlined
+def update(mind: Mind, lesson: Lesson, played: Played, on: bool | None, off: bool | None) -> int:
+    """One of the two updates. The one whose flag is None is never compiled."""
+    used = 0
+    if on is not None:
+        used = update_on_policy(mind, lesson, played)
+    if off is not None:
+        used = update_off_policy(mind, lesson, played)
     return used

@@ -20,7 +20,7 @@ find_first_visits = kernel(returns.find_first_visits)
 def returns_of(batch: Batch, gamma: float) -> tuple[Floats, Floats]:
     """The return after each step, and each episode's, in scratch arrays."""
     following = scratch("returns", len(batch.kind), np.float64)
-    whole = scratch("whole", len(batch.timed_out), np.float64)
+    whole = scratch("whole", batch.listed, np.float64)
     whole.fill(0)
     fill_returns(batch.kind, batch.episode, batch.kinds.reward, gamma, whole, following)
     return following, whole
@@ -35,7 +35,7 @@ def first_visits(batch: Batch, cell_of: Codes, seen: Ints, offset: int) -> Codes
 @kernel
 def add_chosen(cells: Moments, cell_of: Codes, kind: Codes, values: Floats, steps: Codes) -> None:
     for j in steps:
-        add(cells[cell_of[kind[j]]], values[j])
+        add(cells[cell_of[kind[j]]], values[j], 1.0)
 
 
 @kernel
@@ -55,7 +55,7 @@ def _add_episode_means(
         while i < len(steps) and steps[i] < j:
             cell = cell_of[kind[steps[i]]]
             visits = sums[cell, 1]
-            add_weighted(cells[cell], sums[cell, 0] / visits, visits, 0.0, visits)
+            add_weighted(cells[cell], sums[cell, 0] / visits, visits, 0.0, visits, 1.0)
             sums[cell, 0] = sums[cell, 1] = 0
             i += 1
 
@@ -72,11 +72,11 @@ class OnPolicy:
         kind, episode, kinds = batch.kind, batch.episode, batch.kinds
         following, whole = returns_of(batch, self.gamma)
         marks, trace = tally.marks(batch)
-        add_series(tally.whole[0], whole, marks, trace[0])
+        add_series(tally.whole[0], whole, batch.played, marks, trace[0])
         tally.unsettled = not (self.every_visit and batch.repeats)
         if not batch.repeats:  # Every visit is a first, and a state's returns are its pairs'.
             tally.pooled = True
-            add_each(tally.q[0], kinds.pair, kind, following)
+            add_each(tally.q[0], kinds.pair, kind, episode, following, batch.copies)
             return
         sides = zip((tally.v[0], tally.q[0]), (kinds.state, kinds.pair), tally.seen, strict=True)
         for cells, cell_of, seen in sides:

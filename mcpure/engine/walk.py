@@ -84,38 +84,36 @@ def new_track(lanes: int, steps: int) -> Track:
 
 
 @kernel
-def walk(
-    world: World,
-    start: Opening,
-    mind: Mind | None,
-    epsilon: Floats | None,
-    key: np.uint64,
-    first: int,
-    lanes: int,
-    limit: int,
-    track: Track,
-) -> tuple[int, int, int]:
-    """Play episodes `first` onward, `lanes` of them, until all end, `limit` steps, or no room.
-
-    Returns the steps taken, the episodes still going, and how long those are. Their numbers
-    follow the steps' own in `track.episode`. Turn 0 draws the start; step t takes its action
-    from turn 2t + 1, if there is a mind to choose it, and its outcome from turn 2t + 2.
-    """
-    place, bits = track.place, track.bits
+def begin(start: Opening, key: np.uint64, first: int, lanes: int, track: Track) -> None:
+    """Put episodes `first` onward, `lanes` of them, at their starts, which turn 0 draws."""
     for i in range(lanes):
         track.episode[i] = i
-    draw(key, first, track.episode[:lanes], np.int64(0), bits)
+    draw(key, first, track.episode[:lanes], np.int64(0), track.bits)  # type: ignore[arg-type]
     die = start.dice.die[0]
     for i in range(lanes):
-        place[i] = start.after[roll(start.dice, die, bits[i])]
+        track.place[i] = start.after[roll(start.dice, die, track.bits[i])]
+
+
+@kernel
+def walk(
+    world: World, mind: Mind | None, epsilon: Floats | None, chosen: bool, key: np.uint64,
+    first: int, lanes: int, limit: int, track: Track,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Play the episodes on `track` until all end, or take `limit` steps, or fill it.
+
+    Returns the steps taken, the episodes still going, and how long those are. Their numbers
+    follow the steps' own in `track.episode`. Step t takes its action from turn 2t + 1, if there
+    is a mind to choose it, and its outcome from turn 2t + 2.
+    """
+    place, bits = track.place, track.bits
     steps, live, t = 0, lanes, 0
     while live and t < limit and steps + 2 * live <= len(track.kind):
         episode, kind = track.episode[steps : steps + live], track.kind[steps:]
         survivors = track.episode[steps + live :]
-        if mind is not None and epsilon is not None and (t > 0 or not start.chosen):
+        if mind is not None and epsilon is not None and (t > 0 or not chosen):
             draw(key, first, episode, 2 * t + 1, bits)
             for i in range(live):
-                explore = np.uint32(bits[i] >> HALF) < epsilon[episode[i]] * 2.0**32
+                explore = np.uint64(np.uint32(bits[i] >> HALF) < epsilon[episode[i]] * 2.0**32)
                 action = choose(mind, np.uint32(place[i] & LOW), explore, np.int64(bits[i] & _SPAN))
                 place[i] = world.dice.die[(place[i] >> HALF) + np.uint32(action)]
         draw(key, first, episode, 2 * t + 2, bits)
@@ -130,8 +128,11 @@ def walk(
 
 
 @kernel
-def sort_by_episode(track: Track, lanes: int, steps: int) -> None:
-    """A counting sort. Afterwards `track.ends[e]` is where episode e's steps end."""
+def sort_by_episode(track: Track, lanes: int, steps: int, values: Floats | None, out: Floats | None) -> None:
+    """A counting sort of the steps, and of any `values` into `out`.
+
+    Afterwards `track.ends[e]` is where episode e's steps end.
+    """
     ends, total = track.ends, np.uint32(0)
     for i in range(lanes):
         ends[i] = 1
@@ -143,4 +144,6 @@ def sort_by_episode(track: Track, lanes: int, steps: int) -> None:
         episode = track.episode[j]
         at = ends[episode]
         track.sorted_kind[at], track.sorted_episode[at] = track.kind[j], episode
+        if values is not None and out is not None:
+            out[at] = values[j]
         ends[episode] = at + 1

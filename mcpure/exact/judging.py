@@ -15,7 +15,8 @@ from mcpure.exact.linear import backup_for
 from mcpure.exact.solving import TIE, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
-from mcpure.results.run import Run, leaders
+from mcpure.results.run import Run
+from mcpure.engine.greedy import leaders
 
 
 def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:

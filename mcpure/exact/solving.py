@@ -20,7 +20,7 @@ from mcpure.engine.table import Table
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
 from mcpure.exact.linear import backup_for
-from mcpure.results.run import leaders
+from mcpure.engine.greedy import leaders
 
 TIE = 1e-11
 """Actions count as equally good within this share of the largest value."""

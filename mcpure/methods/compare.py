@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import Environment, Simulator
@@ -11,6 +11,7 @@ from mcpure.core.estimate import Estimate
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Floats
 from mcpure.engine.moments import MOMENTS, add_series, pool, summary
+from mcpure.engine.sample import Sampler
 from mcpure.engine.tabulate import expect_environment
 from mcpure.engine.visits import returns_of
 from mcpure.methods.fold import bounds_of
@@ -20,6 +21,8 @@ from mcpure.results.estimates import estimate_at
 
 
 def _returns(stream: Stream, gamma: float) -> Iterator[Floats]:
+    if isinstance(stream.sampler, Sampler):  # Only step by step do two policies share their luck.
+        stream = evolve(stream, sampler=evolve(stream.sampler, book=None))
     return (returns_of(batch, gamma)[1].copy() for batch in stream.batches())
 
 
@@ -58,7 +61,7 @@ class compare:
                 while len(ahead) < len(own):
                     ahead = np.concatenate([ahead, next(others)])
                 part = np.zeros(1, MOMENTS)
-                add_series(part, own - ahead[: len(own)], first_cell[:0], part[:0])
+                add_series(part, own - ahead[: len(own)], None, first_cell[:0], part[:0])
                 pool(total, first_cell, part)
                 ahead = ahead[len(own) :]
                 progress.advance(len(own))

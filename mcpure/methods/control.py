@@ -16,7 +16,8 @@ from mcpure.core.policy import uniform
 from mcpure.core.record import Floats, Ints
 from mcpure.engine.acting import acting
 from mcpure.engine.digest import digest
-from mcpure.engine.greedy import new_mind, rank_all
+from mcpure.engine.greedy import new_mind, improve_all
+from mcpure.engine.index import starts
 from mcpure.engine.moments import Moments, settle_each, summary
 from mcpure.engine.practice import OUTLAST, TablePractice
 from mcpure.engine.scratch import scratch
@@ -33,7 +34,7 @@ from mcpure.results.estimates import Estimates
 from mcpure.results.origin import Origin
 from mcpure.results.run import Memory, Run, greedy_positions
 
-_STINT = 1 << 15  # The most episodes in one call to the engine.
+_STINT = 1 << 16  # The most episodes in one call to the engine.
 
 
 @frozen(repr=False, kw_only=True)
@@ -155,7 +156,7 @@ class _Learning:
         return moments
 
     def _extend_round(self) -> None:
-        pairs = len(self.practice.mind.value)
+        pairs = len(self.practice.mind.pairs)
         self.round_ends += max(self.stage.learner.round_after(int(self.round_ends), pairs), 1)
 
     def _start_from(self, weights: Floats) -> None:
@@ -176,8 +177,8 @@ class _Learning:
         return min(steps, self.max_steps)
 
     def _abandon(self, loop: Ints, steps: int) -> None:
-        self.practice.mind.score[loop] = -np.inf
-        rank_all(self.practice.mind)
+        self.practice.mind.pairs["score"][loop] = -np.inf
+        improve_all(self.practice.mind)
         self.done, self.abandoned = self.done + 1, self.abandoned + 1
         self.fruitless += steps
         if self.fruitless > 5 * max(self.max_steps, 10 * self.practice.least_patience):
@@ -206,8 +207,8 @@ class _Learning:
             self._abandon(stint.loop, patience)
         if self.done == checkpoint:
             mind = self.practice.mind
-            tried, first = mind.moments["s0"] > 0, mind.first.astype(np.int64)
-            self.recorder.note_policy(checkpoint, greedy_positions(mind.score, tried, first))
+            tried, first = mind.moments["s0"] > 0, starts(mind.states["among"][:, 1])
+            self.recorder.note_policy(checkpoint, greedy_positions(mind.pairs["score"], tried, first))
         return self.done - before
 
     def result(self) -> Run:
@@ -216,8 +217,8 @@ class _Learning:
             origin=evolve(self.origin, used=((self.stage.seed, 0, self.done),)),
             index=index,
             memory=Memory(
-                value=mind.value,
-                score=mind.score,
+                value=mind.pairs["value"],
+                score=mind.pairs["score"],
                 moments=self._moments(),
                 starts=self.starts,
                 longest=self.longest,

@@ -36,7 +36,7 @@ class _Task:
     seed: int
 
     def __call__(self, span: tuple[int, int]) -> list[Part]:
-        parts = parts_of(self.sampler.batches(self.seed, *span), self.rule, span[0])
+        parts = parts_of(self.sampler.batches(self.seed, *span, together=True), self.rule, span[0])
         if isinstance(self.sampler, Stepper):
             return list(parts)
         return [part._replace(names=None) for part in parts]
@@ -153,7 +153,10 @@ class Fold:
             )
         expect_resumable(earlier.origin, earlier.episodes, origin, stream.episodes)
         if earlier.settled.episodes % stream.sampler.span:
-            raise ValueError("cannot resume with another max_steps than the earlier run had")
+            raise ValueError(
+                f"cannot resume a result of mcpure {earlier.origin.version}, which divided its "
+                "episodes differently; merge it with a run under a new seed"
+            )
         if isinstance(stream.sampler, Stepper):
             return Total.continuing(earlier.settled)
         return Total.continuing(evolve(earlier.settled, index=stream.sampler.index))

@@ -12,7 +12,7 @@ from mcpure.engine import stepping
 from mcpure.engine.acting import Acting, acting
 from mcpure.engine.batch import Batch, Batched
 from mcpure.engine.digest import digest
-from mcpure.engine.sample import Sampler, sampler_for
+from mcpure.engine.sample import BEFORE_THE_BOOK, Sampler, sampler_for
 from mcpure.engine.tabulate import expect_environment, tabulate
 
 
@@ -92,7 +92,8 @@ class play:
         bound = acting(table, self.policy)
         problem = digest(table.digest, bound.chance)
         source = Source(table.name, name, problem, self.seed, table.bounds(1.0))
-        return Stream(sampler_for(bound, self.max_steps), bound, source, self.seed, self.episodes)
+        sampler = sampler_for(bound, self.max_steps, self.episodes > BEFORE_THE_BOOK)
+        return Stream(sampler, bound, source, self.seed, self.episodes)
 
     def __repr__(self) -> str:
         return f"play({describe(self.policy)}, episodes={self.episodes:_}, seed={self.seed})"

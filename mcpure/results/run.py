@@ -11,21 +11,12 @@ from attrs import field, frozen
 from mcpure.core.estimate import Average, intervals
 from mcpure.core.policy import Policy
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.engine.greedy import leaders
 from mcpure.engine.index import Index
 from mcpure.engine.moments import MOMENTS, Moments, summary
 from mcpure.results.estimates import Estimates
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
-
-
-def leaders(values: Floats, first_pair: Ints) -> Ints:
-    """By state: the first of its pairs with the highest value, ignoring NaN; −1 if all are."""
-    if not len(values):
-        return np.zeros(0, np.int64)
-    tops = np.repeat(np.fmax.reduceat(values, first_pair[:-1]), np.diff(first_pair))
-    numbers = np.where(values == tops, np.arange(len(values)), len(values))
-    found = np.minimum.reduceat(numbers, first_pair[:-1])
-    return np.where(found < len(values), found, -1)
 
 
 def greedy_positions(score: Floats, tried: Flags, first_pair: Ints) -> Ints:
