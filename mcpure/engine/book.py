@@ -115,7 +115,13 @@ def _copy_out(book: Book, entry: Any, number: Any, kind: Codes, episode: Codes, 
 
 @kernel
 def _write(
-    book: Book, rolls: _Rolls, together: bool, track: Track, walked: int, kind: Codes, episode: Codes
+    book: Book,
+    rolls: _Rolls,
+    together: bool,
+    track: Track,
+    walked: int,
+    kind: Codes,
+    episode: Codes,
 ) -> int:
     """Write the steps from the book and then those `walked`; give their number."""
     entry, copies, rare = rolls
@@ -130,7 +136,10 @@ def _write(
         for number in range(len(entry)):
             at += _copy_out(book, entry[number], number, kind, episode, at)
     for j in range(walked):
-        kind[at], episode[at] = track.kind[j], entry[track.episode[j]] if together else track.episode[j]
+        kind[at], episode[at] = (
+            track.kind[j],
+            entry[track.episode[j]] if together else track.episode[j],
+        )
         at += np.uint64(1)
     return int(at)
 
@@ -149,7 +158,10 @@ def look_up(
     rolls = _Rolls(*map(scratch, _Rolls._fields, sizes, [np.uint32] * 3))
     rolls.copies[: len(book.place)] = 0
     rare = _roll_all(book, key, first, _CHUNK, scratch("bits", len(_CHUNK), np.uint64), rolls)
-    rolls, track = rolls._replace(rare=rolls.rare[:rare]), new_track(rare, rare * (book.longest + 1))
+    rolls, track = (
+        rolls._replace(rare=rolls.rare[:rare]),
+        new_track(rare, rare * (book.longest + 1)),
+    )
     _resume(book, rolls, track)
     walked, _, _ = walk(world, None, None, False, key, first, rare, book.longest, track)
     room = (book.whole + rare if together else episodes) * book.kind.shape[1] + walked

@@ -16,26 +16,25 @@ _HERE = Path(__file__).parent
 _SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "core" / "returns.py"]
 _EDITION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-def _compiled(function: Any, **options: Any) -> Any:
-    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__doc__, copy.__qualname__ = function.__doc__, f"{function.__name__}_{_EDITION}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS, **options)(copy)
-    except RuntimeError:  # Nowhere to write the cache: compile afresh in each process.
-        return numba.njit(**_OPTIONS, **options)(copy)
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "forceinline": True,  # A call between kernels would pass seven words for every array.
+    "_nrt": False,  # Kernels allocate nothing, so they need no reference counting.
+}
 
 
 def kernel(function: F) -> F:
-    """Compile `function` on first use. It runs without the GIL, and may not allocate arrays.
-
-    Having no arrays of its own lets it skip numba's reference counting.
-    """
-    return cast(F, _compiled(function, _nrt=False))
+    """Compile `function` on first use. It runs without the GIL, and may not allocate arrays."""
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
+    copy.__doc__, copy.__qualname__ = function.__doc__, f"{function.__name__}_{_EDITION}"
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(copy))
+    except RuntimeError:  # Nowhere to write the cache: compile afresh in each process.
+        return inlined(copy)  # type: ignore[return-value]
 
 
 def inlined(function: F) -> F:
-    """A part of a kernel, compiled into each of its callers."""
-    return cast(F, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    """A part of other kernels, which is cached along with them."""
+    return cast(F, numba.njit(**_OPTIONS)(function))

@@ -19,7 +19,15 @@ from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes, Floats, Ints, Record, array_field
 from mcpure.engine.batch import Batch
 from mcpure.engine.compile import kernel
-from mcpure.engine.moments import Moments, add, add_series, add_weighted, copies_of, in_range, listed_as
+from mcpure.engine.moments import (
+    Moments,
+    add,
+    add_series,
+    add_weighted,
+    copies_of,
+    in_range,
+    listed_as,
+)
 from mcpure.engine.scratch import scratch
 from mcpure.engine.tally import Tally
 from mcpure.engine.visits import fill_returns, first_visits

@@ -106,7 +106,9 @@ def _on_one_scale(cell: Any, weight: float, scale: float) -> float:
 
 
 @inlined
-def add_weighted(cell: Any, value: float, weight: float, scale: float, visits: float, copies: float) -> None:
+def add_weighted(
+    cell: Any, value: float, weight: float, scale: float, visits: float, copies: float
+) -> None:
     """Identical samples of weight `weight` × 2^`scale`, each of which stands for `visits` returns."""
     if scale != cell.scale:
         weight = _on_one_scale(cell, weight, scale)
@@ -164,7 +166,12 @@ def pool(into: Moments, at: Ints, cells: Moments) -> None:
 
 @kernel
 def add_each(
-    cells: Moments, cell_of: Codes, kind: Codes, episode: Codes, values: Floats, copies: Codes | None
+    cells: Moments,
+    cell_of: Codes,
+    kind: Codes,
+    episode: Codes,
+    values: Floats,
+    copies: Codes | None,
 ) -> None:
     """Add `values[j]` to the cell of step `j`."""
     for j in range(len(kind)):

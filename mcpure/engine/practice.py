@@ -107,11 +107,13 @@ def _learn(
         for e in range(lanes):
             returns[e] = 0
         # Before sorting, while no step has to wait for the one beside it.
-        fill_returns(track.kind[:steps], track.episode, lesson.reward, lesson.gamma, returns, notes.returns)
+        fill_returns(
+            track.kind[:steps], track.episode, lesson.reward, lesson.gamma, returns, notes.returns
+        )
         sort_by_episode(track, lanes, steps, notes.returns, notes.following)
         played = Played(
             track.sorted_kind[: ends[-1]], track.sorted_episode, notes.following, ends, ahead,
-            memo[1], notes.visits, notes.behaviour,
+            start.chosen, memo[1], notes.visits, notes.behaviour,
         )  # fmt: skip
         used = update(mind, lesson, played, on_policy, off_policy)
         if length > longest:

@@ -74,8 +74,12 @@ class Sampler:
         switch = stop if self.book is None else min(max(start, BEFORE_THE_BOOK), stop)
         yield from self._walked(key, start, switch)
         if self.book is not None and (size := stop - switch):
-            kind, episode, *same = look_up(self.book, self.world, key, switch % BLOCK, size, together)
-            yield Batch(kind, episode, np.zeros(size, np.bool_), self.kinds, self.index, False, *same)
+            kind, episode, *same = look_up(
+                self.book, self.world, key, switch % BLOCK, size, together
+            )
+            yield Batch(
+                kind, episode, np.zeros(size, np.bool_), self.kinds, self.index, False, *same
+            )
 
     def _walked(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
         room = min(max(ROOM, int(64 * self.length)), 1 << 21)
@@ -85,7 +89,9 @@ class Sampler:
             lanes = min(lanes, stop - start)
             track = new_track(lanes, room)
             begin(self.opening, key, first := start % BLOCK, lanes, track)
-            steps, live, length = walk(self.world, None, None, False, key, first, lanes, limit, track)
+            steps, live, length = walk(
+                self.world, None, None, False, key, first, lanes, limit, track
+            )
             if live and length < limit:  # Out of room. The same episodes come again.
                 if lanes > 1 and (lanes > _PILOT or room >= 1 << 20):
                     lanes //= 2

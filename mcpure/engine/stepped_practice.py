@@ -30,12 +30,29 @@ def _learn_one(
     epsilon: Floats, whole: Floats, number: int, stamp: int,
 ) -> None:  # fmt: skip
     """Learn from one episode. It comes in few arrays, because each one passed costs time."""
-    pair, state, kind, episode, visits, ends = codes[0], codes[1], codes[2], codes[3], codes[4], codes[5]
+    pair, state, kind, episode, visits, ends = (
+        codes[0],
+        codes[1],
+        codes[2],
+        codes[3],
+        codes[4],
+        codes[5],
+    )
     reward, probability, following, behaviour = reals[0], reals[1], reals[2], reals[3]
     ends[0], whole[number] = steps, 0
     fill_returns(kind[:steps], episode, reward, gamma, whole[number:], following)
     lesson = Lesson(pair, state, reward, probability, gamma, step_size, first_only)
-    played = Played(kind[:steps], episode, following, ends[:1], epsilon[number:], stamp, visits, behaviour)
+    played = Played(
+        kind[:steps],
+        episode,
+        following,
+        ends[:1],
+        epsilon[number:],
+        False,
+        stamp,
+        visits,
+        behaviour,
+    )
     update(Mind(states, pairs, moments, seen), lesson, played, on, off)
 
 
@@ -166,7 +183,9 @@ class SteppedPractice:
                 codes[0, :steps], codes[1, :steps], reals[0, :steps] = pairs, states, rewards
                 if chances:
                     reals[1, :steps] = chances
-                _learn_one(*self._mind, codes, reals, steps, *rule, epsilon, whole, done, self._stamp)
+                _learn_one(
+                    *self._mind, codes, reals, steps, *rule, epsilon, whole, done, self._stamp
+                )
                 self._stamp += 1
                 timed_out += ending is TIME_UP
                 longest, spent = max(longest, steps), spent + steps

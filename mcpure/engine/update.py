@@ -41,6 +41,8 @@ class Played(NamedTuple):
     """By episode: where its steps end."""
     epsilon: Floats
     """By episode."""
+    chosen: bool
+    """Whether first actions were given with the start, and so owe nothing to the policy."""
     stamp: int
     """For the first-visit rule: how many episodes have been sampled before these."""
     visits: Codes
@@ -49,15 +51,16 @@ class Played(NamedTuple):
     """Scratch, by step."""
 
 
-@kernel
-def _first_to_visit(state: Any, state_of: Codes, kind: Codes, episode: Codes, start: int) -> Any:
-    """The first step, from `start` on, of an episode that visits `state`; else the end."""
-    for j in range(start, len(kind)):
-        if state_of[kind[j]] == state:
-            while j > start and episode[j - 1] == episode[j]:
-                j -= 1
-            return j
-    return len(kind)
+@inlined
+def _first_to_choose(state: Any, lesson: Lesson, played: Played, after: Any, stop: int) -> Any:
+    """Where the first episode past `after` starts that chose an action in `state`; else `stop`."""
+    kind, episode = played.kind, played.episode
+    for j in range(played.ends[after], np.uint32(stop)):
+        if lesson.state[kind[j]] == state:
+            start = np.int64(played.ends[episode[j] - 1])
+            if j > start or not played.chosen:
+                return start
+    return stop
 
 
 @kernel
@@ -69,7 +72,9 @@ def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     kind, episode = played.kind, played.episode
     visits = stop = len(kind)
     if lesson.first_only:
-        visits = find_first_visits(kind, episode, lesson.pair, mind.seen, played.stamp, played.visits)
+        visits = find_first_visits(
+            kind, episode, lesson.pair, mind.seen, played.stamp, played.visits
+        )
     for i in range(visits):
         j = played.visits[i] if lesson.first_only else np.uint32(i)
         if j >= stop:
@@ -81,9 +86,9 @@ def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
         else:  # Whole-number returns sum exactly this way, so that equal averages really tie.
             value = (cell.centre * cell.s0 + cell.s1) / cell.s0
         if revalue(pair, value):
-            state, end = np.int64(lesson.state[kind[j]]), np.int64(played.ends[episode[j]])
-            if improve(mind.states, mind.pairs, state):
-                stop = _first_to_visit(state, lesson.state, kind[:stop], episode, end)
+            state = lesson.state[kind[j]]
+            if improve(mind.states, mind.pairs, np.int64(state)):
+                stop = _first_to_choose(state, lesson, played, episode[j], stop)
     return int(episode[stop - 1]) + 1
 
 
@@ -94,7 +99,10 @@ def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     for j in range(len(kind)):  # As they were when the actions were taken.
         state, chance = lesson.state[kind[j]], lesson.probability[kind[j]]
         if np.isnan(chance):
-            explore, greedy = played.epsilon[episode[j]], greedy_chance(mind, state, lesson.pair[kind[j]])
+            explore, greedy = (
+                played.epsilon[episode[j]],
+                greedy_chance(mind, state, lesson.pair[kind[j]]),
+            )
             chance = explore / mind.states[state].among[1] + (1 - explore) * greedy
         played.behaviour[j] = chance
     start, stop, used = 0, len(kind), 0
@@ -111,7 +119,7 @@ def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
                 and improve(mind.states, mind.pairs, np.int64(state))
                 and np.isnan(lesson.probability[kind[j]])
             ):
-                stop = _first_to_visit(np.int64(state), lesson.state, kind[:stop], episode, end)
+                stop = _first_to_choose(state, lesson, played, episode[j], stop)
             target = greedy_chance(mind, state, number)
             if step == start or target == 0:
                 break

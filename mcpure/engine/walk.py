@@ -128,7 +128,9 @@ def walk(
 
 
 @kernel
-def sort_by_episode(track: Track, lanes: int, steps: int, values: Floats | None, out: Floats | None) -> None:
+def sort_by_episode(
+    track: Track, lanes: int, steps: int, values: Floats | None, out: Floats | None
+) -> None:
     """A counting sort of the steps, and of any `values` into `out`.
 
     Afterwards `track.ends[e]` is where episode e's steps end.

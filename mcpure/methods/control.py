@@ -168,8 +168,8 @@ class _Learning:
         q = Estimates(
             self.practice.index(), True, *summary(self._moments()), self.origin.bounds, Average
         )
-        self._start_from(self.stage.learner.starts(q))
         self._extend_round()
+        self._start_from(self.stage.learner.starts(q, self.round_ends - self.done))
 
     def _patience(self) -> int:
         """Far more than any episode has needed, and growing for as long as none ends."""
@@ -208,7 +208,9 @@ class _Learning:
         if self.done == checkpoint:
             mind = self.practice.mind
             tried, first = mind.moments["s0"] > 0, starts(mind.states["among"][:, 1])
-            self.recorder.note_policy(checkpoint, greedy_positions(mind.pairs["score"], tried, first))
+            self.recorder.note_policy(
+                checkpoint, greedy_positions(mind.pairs["score"], tried, first)
+            )
         return self.done - before
 
     def result(self) -> Run:

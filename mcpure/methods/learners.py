@@ -33,8 +33,8 @@ class Learner:
         """The probability of a random action in place of the greedy one."""
         return 0.0
 
-    def starts(self, q: Estimates) -> Floats:
-        """If it chooses starts: each pair's weight in the next round, by number in `q.index`."""
+    def starts(self, q: Estimates, episodes: float) -> Floats:
+        """Each pair's share of the starts in a round of `episodes`, by number in `q.index`."""
         return np.ones(len(q.mean))
 
     def round_after(self, episodes: int, pairs: int) -> float:
