@@ -2,7 +2,6 @@
 
 import math
 import reprlib
-from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -24,10 +23,7 @@ def brief(value: object) -> str:
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a float from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        hint = ". Is a stage missing its (), as in mc.first_visit()?"
-        raise TypeError(
-            f"{name} must be a number, not {brief(value)}{hint if name == 'gamma' else ''}"
-        )
+        raise TypeError(f"{name} must be a number, not {brief(value)}")
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
     return float(value)
@@ -43,14 +39,22 @@ def whole(name: str, value: Any, low: int = 0) -> int:
     return int(amount)
 
 
-def fraction(name: str) -> Callable[[float], float]:
-    """A converter for a field from 0 to 1."""
-    return lambda value: number(name, value, 0, 1)
+def as_gamma(gamma: float) -> float:
+    """A discount."""
+    if hasattr(gamma, "__iter__") and not isinstance(gamma, str):
+        raise TypeError(
+            f"gamma must be a number, not {brief(gamma)}. "
+            "Is a stage missing its (), as in mc.first_visit()?"
+        )
+    return number("gamma", gamma, 0, 1)
 
 
-def counting(name: str, low: int = 0) -> Callable[[float], int]:
-    """A converter for a field that counts."""
-    return lambda value: whole(name, value, low)
+def as_episodes(episodes: float) -> int:
+    return whole("episodes", episodes)
+
+
+def as_seed(seed: int) -> int:
+    return whole("seed", seed)
 
 
 def confidence(level: float) -> float:

@@ -21,6 +21,8 @@ class Place:
     column: int
     row: int
     panel: int = 0
+    name: str = ""
+    """What a report calls the state, such as "hard 12 v 3"; by default, its `repr`."""
 
 
 @frozen

@@ -53,7 +53,7 @@ def returns(episode: Steps, gamma: float = 1.0) -> tuple[float, ...]:
     >>> returns([("a", 0), ("b", 0), ("c", 1)], gamma=0.9)
     (0.81, 0.9, 1.0)
     """
-    gamma = checks.number("gamma", gamma, 0, 1)
+    gamma = checks.as_gamma(gamma)
     rewards = [step.reward for step in _transitions(episode)]
     out = [0.0] * len(rewards)
     fill_returns(range(len(out)), [0] * len(out), rewards, gamma, [0.0], out)

@@ -65,7 +65,7 @@ class Acting(Record):
     @cached_property
     def endless(self) -> Flags:
         """By row: whether no episode from there can end."""
-        return ~np.isfinite(graph.steps_to_end(self.table.rows, *self.edges))
+        return np.isinf(graph.steps_to_end(self.table.rows, *self.edges))
 
     def expect_an_end(self) -> None:
         """Refuse a policy that can get into a loop with no way out."""
@@ -100,7 +100,7 @@ def _acting(table: Table, policy: AnyPolicy) -> Acting:
     silent = np.add.reduceat(chance, result.table.first_choice[:-1]) == 0
     if silent.any() and np.isfinite(steps_away := np.where(silent, result.distance, np.inf)).any():
         step, row = divmod(int(steps_away.argmin()), table.rows)
-        raise answers[step][table.observation[row]]  # type: ignore[misc]
+        raise answers[step][table.observation[row]]
     return result
 
 

@@ -66,7 +66,7 @@ class Batch(NamedTuple):
             np.arange(len(pairs), dtype=np.uint32),
             np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes),
             np.array(timed_out, np.bool_),
-            Kinds(pairs, index.state_of[pairs], reward, probability),
+            Kinds(pairs, index.state_of[pairs], np.asarray(reward), np.asarray(probability)),
             index,
         )
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.core.record import Codes, Floats
+from mcpure.core.record import Codes, Floats, Ints
 from mcpure.engine.compile import inlined, kernel
 from mcpure.engine.dice import Dice, Words, dice_for, draw, roll
 from mcpure.engine.index import owners, starts
@@ -48,7 +48,8 @@ def book_for(table: Table, chance: Floats, world: World) -> Book | None:
     first_outcome = starts(sizes)
     row = np.flatnonzero(table.initial)
     mass, path = table.initial[row], np.zeros((len(row), 0), np.uint32)
-    finished, unfinished, entries = [], [], len(row)
+    finished: list[tuple[Ints, Floats, Codes]] = []
+    unfinished, entries = finished.copy(), len(row)
     while len(row):
         grows = (row >= 0) & (mass >= _WORTH_LISTING)
         for shelf, kept in ((finished, row < 0), (unfinished, (row >= 0) & ~grows)):
@@ -153,7 +154,7 @@ def _resume(book: Book, rolls: _Rolls, track: Track) -> None:
 def look_up(
     book: Book, world: World, key: np.uint64, first: int, episodes: int, together: bool
 ) -> tuple[Codes, Codes, Codes | None, Codes | None]:
-    """A batch's `kind` and `episode` and, if identical ones go `together`, `played` and `copies`."""
+    """A batch's `kind` and `episode`; with identical ones `together`, `played` and `copies`."""
     sizes = episodes, len(book.place) + episodes, episodes
     rolls = _Rolls(*map(scratch, _Rolls._fields, sizes, [np.uint32] * 3))
     rolls.copies[: len(book.place)] = 0
@@ -167,5 +168,6 @@ def look_up(
     room = (book.whole + rare if together else episodes) * book.kind.shape[1] + walked
     kind, episode = (scratch(name, room, np.uint32) for name in ("book_kind", "book_episode"))
     steps = _write(book, rolls, together, track, walked, kind, episode)
-    same = (rolls.entry, rolls.copies[: book.whole + rare]) if together else (None, None)
-    return kind[:steps], episode[:steps], *same
+    if together:
+        return kind[:steps], episode[:steps], rolls.entry, rolls.copies[: book.whole + rare]
+    return kind[:steps], episode[:steps], None, None

@@ -18,11 +18,14 @@ LOW, HALF = np.uint64(0xFFFF_FFFF), np.uint64(32)
 _PER_EPISODE, _PER_DRAW = np.uint64(0x9E37_79B9_7F4A_7C15), np.uint64(0xD1B5_4A32_D192_ED03)
 
 
-def key_of(seed: int, block: int) -> np.uint64:
+def seed_of(seed: int, block: int, learning: bool = False) -> np.random.SeedSequence:
+    """Learners have draws of their own, so a policy is never judged on the luck that made it."""
+    return np.random.SeedSequence(seed, spawn_key=(block, int(learning)))
+
+
+def key_of(seed: int, block: int, learning: bool = False) -> np.uint64:
     """The key from which a block's episodes take their random bits."""
-    key: np.uint64 = np.random.SeedSequence(seed, spawn_key=(block,)).generate_state(1, np.uint64)[
-        0
-    ]
+    key: np.uint64 = seed_of(seed, block, learning).generate_state(1, np.uint64)[0]
     return key
 
 

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import re
 from collections.abc import Mapping
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 
 import numpy as np
 
@@ -45,3 +45,12 @@ def spelled(value: object, depth: int = 0) -> str:
 def digest(*values: object) -> str:
     """A short name for these values."""
     return hashlib.sha256(spelled(values).encode()).hexdigest()[:32]
+
+
+def policy_digest(policy: object) -> str:
+    """A policy keeps no working state, so all that a function refers to is part of it."""
+    if not isinstance(policy, FunctionType):
+        return digest(policy, getattr(policy, "fallback", None))
+    named = (policy.__globals__.get(name) for name in policy.__code__.co_names)
+    data = [value for value in named if not isinstance(value, ModuleType)]
+    return digest(policy, data, [cell.cell_contents for cell in policy.__closure__ or ()])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from mcpure.core.record import Flags, Ints
+from mcpure.core.record import Flags, Floats, Ints
 
 _DEEPEST_SEARCH = 64
 
@@ -48,8 +48,9 @@ def reached(sources: Flags, here: Ints, there: Ints) -> Flags:
     return found
 
 
-def steps_to_end(size: int, here: Ints, there: Ints) -> Any:
+def steps_to_end(size: int, here: Ints, there: Ints) -> Floats:
     """The fewest steps from each row to one that can end the episode."""
     last = np.zeros(size, np.bool_)
     last[here[there < 0]] = True
-    return distances(last, there, here)
+    steps: Floats = distances(last, there, here)
+    return steps

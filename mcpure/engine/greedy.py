@@ -76,7 +76,7 @@ def revalue(pair: Any, value: float) -> Any:
 
 
 @kernel
-def improve(states: NDArray[np.void], pairs: NDArray[np.void], state: int) -> bool:
+def improve(states: NDArray[np.void], pairs: NDArray[np.void], state: Any) -> bool:
     """Make the policy greedy in `state`; say whether that changed it."""
     here = states[state]
     own = pairs[here.first : here.first + here.among[1]]
@@ -95,7 +95,7 @@ def improve(states: NDArray[np.void], pairs: NDArray[np.void], state: int) -> bo
             ties += 1
     changed |= ties != here.among[0]
     here.among[0] = ties
-    return changed
+    return bool(changed)
 
 
 @kernel

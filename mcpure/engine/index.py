@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from attrs import field, frozen
@@ -42,7 +43,7 @@ class Index(Record):
         """The actions of each state."""
         actions = [self.actions[number] for number in self.action_of[self._by_state].tolist()]
         edges = self.first_pair.tolist()
-        return tuple(tuple(actions[a:b]) for a, b in zip(edges, edges[1:], strict=False))
+        return tuple(tuple(actions[a:b]) for a, b in pairwise(edges))
 
     def state_number(self, state: Hashable) -> int | None:
         return self._state_numbers.get(state)
@@ -93,4 +94,4 @@ def index_of(pairs: Numbering, complete: bool = False) -> Index:
     listed: list[tuple[Hashable, Hashable]] = list(pairs)  # type: ignore[arg-type]
     state_of = [states[state] for state, _ in listed]
     action_of = [actions[action] for _, action in listed]
-    return Index(states, actions, state_of, action_of, complete)
+    return Index(states, actions, np.array(state_of), np.array(action_of), complete)

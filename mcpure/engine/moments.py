@@ -109,7 +109,7 @@ def _on_one_scale(cell: Any, weight: float, scale: float) -> float:
 def add_weighted(
     cell: Any, value: float, weight: float, scale: float, visits: float, copies: float
 ) -> None:
-    """Identical samples of weight `weight` × 2^`scale`, each of which stands for `visits` returns."""
+    """Identical samples that weigh `weight` × 2^`scale`, each standing for `visits` returns."""
     if scale != cell.scale:
         weight = _on_one_scale(cell, weight, scale)
     if weight > cell.weight:  # It outweighs all before it, so the mean is about to be near it.

@@ -62,7 +62,7 @@ class Stint(NamedTuple):
     episodes: int
     timed_out: int
     longest: int
-    loop: Ints | None
+    loop: Codes | None
     """If the next episode outlasted the patience: the pairs in its second half."""
 
 
@@ -182,7 +182,7 @@ class TablePractice:
         """Learn from up to one episode for each ε, numbered from `first`."""
         block, offset = divmod(first, BLOCK)
         if block not in self._keys:
-            self._keys = {block: key_of(self._seed, block)}
+            self._keys = {block: key_of(self._seed, block, learning=True)}
         plan, time_limit = self._plan, self._table.time_limit
         limit, track = time_limit or patience, self._track
         done, timed_out, longest, stuck = _learn(

@@ -12,6 +12,7 @@ from mcpure.core.environment import TIME_UP, Simulator
 from mcpure.core.record import Codes, Floats
 from mcpure.engine import stepping
 from mcpure.engine.compile import kernel
+from mcpure.engine.dice import seed_of
 from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve, new_mind
 from mcpure.engine.index import Index
 from mcpure.engine.practice import OUTLAST, Plan, Stint, not_soft
@@ -83,7 +84,7 @@ class SteppedPractice:
 
     def __init__(self, simulator: Simulator, plan: Plan, seed: int) -> None:
         self._simulator, self._plan = simulator, plan
-        self._rng = stepping.generator(seed, 0)
+        self._rng = np.random.default_rng(seed_of(seed, 0, learning=True))
         self._catalogue = stepping.Catalogue(simulator)
         self._known: dict[Hashable, tuple[int, int, tuple[Hashable, ...], Any]] = {}
         self._stamp = 0
@@ -96,8 +97,10 @@ class SteppedPractice:
 
     @property
     def mind(self) -> Mind:
-        states, *by_pair = self._mind
-        return Mind(states[: self.states], *(a[: len(self._catalogue.pairs)] for a in by_pair))
+        mind, pairs = self._mind, len(self._catalogue.pairs)
+        return Mind(
+            mind.states[: self.states], mind.pairs[:pairs], mind.moments[:pairs], mind.seen[:pairs]
+        )
 
     @property
     def random_state(self) -> str:
@@ -147,6 +150,7 @@ class SteppedPractice:
         """Learn from up to one episode for each ε."""
         known, rng, plan = self._known, self._rng, self._plan
         bits_of, mask = rng.bit_generator.random_raw, (1 << SPAN_BITS) - 1
+        learn_one: Any = _learn_one
         rule = plan.gamma, plan.step_size or 0.0, not plan.every_visit, *plan.flags
 
         def act(sight: Hashable, state: Any) -> Hashable:
@@ -183,7 +187,7 @@ class SteppedPractice:
                 codes[0, :steps], codes[1, :steps], reals[0, :steps] = pairs, states, rewards
                 if chances:
                     reals[1, :steps] = chances
-                _learn_one(
+                learn_one(
                     *self._mind, codes, reals, steps, *rule, epsilon, whole, done, self._stamp
                 )
                 self._stamp += 1

@@ -15,6 +15,7 @@ from mcpure.core import checks
 from mcpure.core.environment import END, TIME_UP, Simulator, legal_actions
 from mcpure.core.policy import AnyPolicy, FixedPolicy, choices, impure
 from mcpure.engine.batch import Batch
+from mcpure.engine.dice import seed_of
 from mcpure.engine.index import Index, Numbering, index_of
 from mcpure.engine.sample import ROOM, too_long
 
@@ -26,10 +27,6 @@ BLOCK = 64
 
 TURNS = threading.RLock()
 """Held while episodes are in play, because a simulator may have hidden state."""
-
-
-def generator(seed: int, block: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(block,)))
 
 
 def play_one(
@@ -147,7 +144,7 @@ class Stepper:
             if number % BLOCK == 0:
                 if len(pairs) > 4 * ROOM:
                     break
-                rng = generator(seed, number // BLOCK)
+                rng = np.random.default_rng(seed_of(seed, number // BLOCK))
                 uniform = rng.random
             ending = play_one(self.simulator, act, rng, self.max_steps, rewards)
             if ending is None:

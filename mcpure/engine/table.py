@@ -73,7 +73,7 @@ class Table(Record):
 
     def state(self, row: int) -> Hashable:
         """What the agent sees in a row."""
-        return self.index.states[self.observation[row]]
+        return self.index.states[int(self.observation[row])]
 
     def edges(self, taken: Any = None) -> tuple[Ints, Ints]:
         """The (row, next row) of each outcome, of all choices or those flagged in `taken`."""
@@ -84,8 +84,8 @@ class Table(Record):
     def repeats(self) -> bool:
         """Whether an episode might see the same observation twice."""
         here, there = self.edges()
-        here, there = self.observation[here[there >= 0]], self.observation[there[there >= 0]]
-        return graph.has_cycle(len(self.index.states), here, there)
+        seen, on = self.observation, there >= 0
+        return graph.has_cycle(len(self.index.states), seen[here[on]], seen[there[on]])
 
     @cached_property
     def horizon(self) -> float:

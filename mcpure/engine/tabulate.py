@@ -2,11 +2,12 @@
 
 import dataclasses
 from array import array
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any
 
 import attrs
+import numpy as np
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
@@ -34,7 +35,7 @@ def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
             "Exact values and chosen starts need a model of its probabilities"
         )
     expect_environment(environment, "this")
-    walk = _remembered if _is_value(environment) else _walk
+    walk: Callable[[Any, int], Table] = _remembered if _is_value(environment) else _walk
     return walk(environment, checks.whole("max_states", max_states, 1))
 
 
@@ -134,18 +135,18 @@ def _walk(environment: Any, max_states: int) -> Table:
                 f"{OUTCOMES_PER_STATE} times as many outcomes. If it is finite, raise the limit "
                 "with mc.tabulate(environment, max_states=...); if not, make it an mc.Simulator"
             )
-    index = Index(observations, actions, state_of, action_of, complete=True)
+    index = Index(observations, actions, np.asarray(state_of), np.asarray(action_of), complete=True)
     layout = getattr(environment, "layout", None)
-    named = type(environment).__repr__ is not object.__repr__
+    named = " object at 0x" not in repr(environment)
     return Table(
         name=repr(environment)[:300] if named else f"{type(environment).__name__}()",
         index=index,
-        observation=observation,
-        initial=[*start.values(), *[0.0] * (len(states) - len(start))],
-        first_outcome=first_outcome,
-        probability=probability,
-        reward=reward,
-        successor=successor,
+        observation=np.asarray(observation),
+        initial=np.pad(list(start.values()), (0, len(states) - len(start))),
+        first_outcome=np.asarray(first_outcome),
+        probability=np.asarray(probability),
+        reward=np.asarray(reward),
+        successor=np.asarray(successor),
         time_limit=limit_of_time(getattr(environment, "time_limit", None)),
         drawing=None if layout is None else layout(index.states),
     )

@@ -23,7 +23,7 @@ MARKS = np.array(
 )
 """The numbers of episodes at which the estimate of the episode's return is noted."""
 
-NOTHING = Index((), (), [], [])
+NOTHING = index_of(Numbering())
 
 
 def marks_to(episodes: int) -> int:
@@ -37,7 +37,7 @@ def cells_in(index: Index) -> int:
 
 def _plain(cells: Moments) -> np.ndarray:
     """As rows of floats, which NumPy copies many times faster than records."""
-    return cells.view(np.float64).reshape(*cells.shape, len(MOMENTS))
+    return cells.view(np.float64).reshape(*cells.shape, MOMENTS.itemsize // 8)
 
 
 def _picked(cells: Moments, at: Ints) -> Moments:
@@ -66,8 +66,8 @@ class Statistics(Record):
     """By layer and cell."""
     trace: Moments = array_field(MOMENTS)
     """By layer and mark: cell 0 as it stood then."""
-    episodes: int
-    timed_out: int
+    episodes: int = 0
+    timed_out: int = 0
 
     def as_part(self) -> Part:
         """For merging after other episodes, which leaves its trace with no meaning."""

@@ -107,23 +107,24 @@ def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
         played.behaviour[j] = chance
     start, stop, used = 0, len(kind), 0
     while start < stop:
-        end, weight, scale = np.int64(played.ends[used]), 1.0, 0.0
+        end: Any = np.int64(played.ends[used])
+        weight, scale = 1.0, 0.0
         for step in range(end - 1, start - 1, -1):
-            j = np.uint32(step)
-            state, number = lesson.state[kind[j]], lesson.pair[kind[j]]
+            t = np.uint32(step)
+            state, number = lesson.state[kind[t]], lesson.pair[kind[t]]
             cell = mind.moments[number]
-            add_weighted(cell, played.following[j], weight, scale, 1.0, 1.0)
+            add_weighted(cell, played.following[t], weight, scale, 1.0, 1.0)
             value = (cell.centre * cell.weight + cell.offset) / cell.weight
             if (
                 revalue(mind.pairs[number], value)
                 and improve(mind.states, mind.pairs, np.int64(state))
-                and np.isnan(lesson.probability[kind[j]])
+                and np.isnan(lesson.probability[kind[t]])
             ):
-                stop = _first_to_choose(state, lesson, played, episode[j], stop)
+                stop = _first_to_choose(state, lesson, played, episode[t], stop)
             target = greedy_chance(mind, state, number)
             if step == start or target == 0:
                 break
-            weight, scale = in_range(weight * target / played.behaviour[j], scale)
+            weight, scale = in_range(weight * target / played.behaviour[t], scale)
         start, used = end, used + 1
     return used
 

@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from attrs import field
 
 from mcpure.core.checks import brief
 
@@ -26,6 +28,10 @@ def expect_executor(_: object, __: object, executor: object) -> None:
         raise TypeError(
             f"executor must be a concurrent.futures.Executor, not {brief(executor)}{hint}"
         )
+
+
+def executor_field() -> Any:
+    return field(default=None, validator=expect_executor)
 
 
 def in_order(

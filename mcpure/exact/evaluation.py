@@ -27,7 +27,7 @@ class ExactValues(Keyed[float]):
     """Floats by key. One that needs a computation of its own gets it when first looked up."""
 
     mixed: Flags = array_field(np.bool_)
-    visiting: Visiting
+    visiting: Visiting = field(kw_only=True)
 
     @cached_property
     def _refined(self) -> dict[int, float]:
@@ -100,8 +100,8 @@ class Values(Record):
             mixed = np.zeros_like(mixed)
         elif mixed.any() and not table.time_limit and self.gamma < 1:
             mixed &= not (self._behaviour.endless & reached).any()  # Else there is no sample.
-        visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, v, q)
-        return ExactValues(table.index, by_pair, mean, mixed, visiting)
+        visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, q)
+        return ExactValues(table.index, by_pair, mean, mixed, visiting=visiting)
 
     @cached_property
     def v(self) -> ExactValues:
@@ -140,7 +140,7 @@ def evaluate(
     >>> evaluate(coin, {"s": 0}).v["s"]
     1.0
     """
-    gamma = checks.number("gamma", gamma, 0, 1)
+    gamma = checks.as_gamma(gamma)
     return values_of(acting(tabulate(environment), as_policy(policy)), gamma, every=every_visit)
 
 
@@ -166,6 +166,7 @@ def of(result: Prediction | Run) -> Values:
     table, origin = table_of(result), result.origin
     if isinstance(result, Run):
         return evaluate(table, result.policy.otherwise(uniform), origin.gamma)
+    assert origin.behaviour is not None  # A prediction has it whenever it has a table.
     behaviour = Acting(table, origin.behaviour)
     target = behaviour if origin.target is None else Acting(table, origin.target)
     return values_of(target, origin.gamma, behaviour, origin.every_visit)

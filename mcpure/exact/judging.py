@@ -1,6 +1,7 @@
 """How far policies and estimates are from the truth."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from attrs import frozen
@@ -8,6 +9,7 @@ from attrs import frozen
 from mcpure.core.environment import EndlessEpisodeError, Environment
 from mcpure.core.policy import AnyPolicy, Policy, as_policy, uniform
 from mcpure.engine.acting import acting
+from mcpure.engine.greedy import leaders
 from mcpure.engine.table import Table
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import evaluate, of, table_of
@@ -16,7 +18,6 @@ from mcpure.exact.solving import TIE, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.engine.greedy import leaders
 
 
 def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
@@ -51,7 +52,7 @@ def mistakes(
     solution, bound = solve(table, gamma), acting(table, as_policy(policy))
     backup, chances = backup_for(table), bound.chance.reshape(-1, len(table.row_of))
 
-    def losses(step: int) -> np.ndarray:
+    def losses(step: int) -> Any:
         chance = chances[min(step, len(chances) - 1)]
         return chance * np.where(chance > 0, solution.shortfalls(step), 0)
 
@@ -68,9 +69,9 @@ def mistakes(
         visits = backup.occupancy(bound.chance * reached, gamma)[table.row_of]
         cost = visits * np.where(reached, losses(0), 0)
     index, pair = table.index, table.pair_of
-    cost, gap = np.bincount(pair, cost), np.bincount(pair, losses(0)) / np.bincount(pair)
-    worst = leaders(np.where(gap + cost > 0, gap + cost, np.nan), index.first_pair)
-    gaps, costs = np.bincount(index.state_of, gap), np.bincount(index.state_of, cost)
+    by_pair, gap = np.bincount(pair, cost), np.bincount(pair, losses(0)) / np.bincount(pair)
+    worst = leaders(np.where(gap + by_pair > 0, gap + by_pair, np.nan), index.first_pair)
+    gaps, costs = np.bincount(index.state_of, gap), np.bincount(index.state_of, by_pair)
     found = [
         Mistake(
             *index.pair(worst[s]), solution.best[index.states[s]], float(gaps[s]), float(costs[s])
@@ -99,7 +100,7 @@ def regret_curve(runs: Run | Sequence[Run], level: float = 0.95) -> Curve:
         solve(table, gamma)
         regrets = {n: _regret_or_infinite(table, p, gamma) for n, p in run.checkpoints.items()}
         finite = {n: value for n, value in regrets.items() if value < np.inf}
-        curves.append(Curve(list(finite), list(finite.values())))
+        curves.append(Curve(np.array(list(finite)), np.array(list(finite.values()))))
     return Curve.across(curves, (0, np.inf), level)
 
 

@@ -1,6 +1,9 @@
 """The Bellman equations as sparse linear algebra."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from functools import lru_cache
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -78,5 +81,24 @@ def fixed_point(matrix: Any, constant: Floats) -> Floats:
                     return x
                 step, _ = linalg.gcrotmk(system, residual / left, rtol=1e-8, maxiter=3, m=15, k=5)
                 x, error = x + step * left, left
-    x = linalg.splu(system.tocsc()).solve(np.array(constant))
+        return _interruptibly(_factored, system, constant)
+    return _factored(system, constant)
+
+
+def _factored(system: Any, constant: Floats) -> Floats:
+    x: Floats = linalg.splu(system.tocsc()).solve(np.array(constant))
     return x
+
+
+def _interruptibly(function: Callable[..., Floats], *arguments: object) -> Floats:
+    """Run a long call into C on a thread that Ctrl-C, and the end of the program, leave behind."""
+    future: Future[Floats] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future.result()

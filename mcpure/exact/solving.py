@@ -16,11 +16,11 @@ from mcpure.core.record import Flags, Floats, Ints, array_field
 from mcpure.engine import graph
 from mcpure.engine.acting import Acting
 from mcpure.engine.compile import kernel
+from mcpure.engine.greedy import leaders
 from mcpure.engine.table import Table
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
 from mcpure.exact.linear import backup_for
-from mcpure.engine.greedy import leaders
 
 TIE = 1e-11
 """Actions count as equally good within this share of the largest value."""
@@ -205,4 +205,4 @@ def solve(environment: Environment, gamma: float = 1.0) -> Solution:
     >>> solve(bandit).policy["s"]
     'b'
     """
-    return _solution(tabulate(environment), checks.number("gamma", gamma, 0, 1))
+    return _solution(tabulate(environment), checks.as_gamma(gamma))

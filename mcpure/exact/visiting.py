@@ -7,7 +7,7 @@ The observation's value is their mean, weighted by where and when it is first, o
 import numpy as np
 from attrs import frozen
 
-from mcpure.core.record import Flags, Floats, Ints
+from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.engine.acting import Acting
 from mcpure.engine.compile import kernel
 from mcpure.exact.linear import backup_for
@@ -32,16 +32,15 @@ def _advance(
 
 
 @frozen(eq=False)
-class Visiting:
+class Visiting(Record):
     """Visits come under `behaviour`, and the returns that follow them under `target`."""
 
     target: Acting
     behaviour: Acting
     gamma: float
     every_visit: bool
-    v: Floats
-    """By row, with all the time there is; NaN where the target is not defined."""
-    q: Floats
+    q: Floats = array_field(np.float64)
+    """By choice, under the target."""
 
     def value(self, number: int, by_pair: bool) -> float:
         """Of the state or pair with this number in the index; NaN if it is never visited."""

@@ -41,9 +41,9 @@ class compare:
 
     first: AnyPolicy = field(converter=as_policy, kw_only=False)
     second: AnyPolicy = field(converter=as_policy, kw_only=False)
-    episodes: int = field(converter=checks.counting("episodes"))
-    seed: int = field(default=0, converter=checks.counting("seed"))
-    gamma: float = field(default=1.0, converter=checks.fraction("gamma"))
+    episodes: int = field(converter=checks.as_episodes)
+    seed: int = field(default=0, converter=checks.as_seed)
+    gamma: float = field(default=1.0, converter=checks.as_gamma)
     max_steps: int | None = limit_on_steps()
 
     def __call__(self, environment: Environment | Simulator) -> Estimate:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import attrs
 import numpy as np
 from attrs import evolve, field, frozen
 
@@ -13,10 +12,10 @@ from mcpure.core import checks
 from mcpure.core.environment import EndlessEpisodeError, Environment, Simulator
 from mcpure.core.estimate import Average
 from mcpure.core.policy import uniform
-from mcpure.core.record import Floats, Ints
+from mcpure.core.record import Codes, Floats
 from mcpure.engine.acting import acting
 from mcpure.engine.digest import digest
-from mcpure.engine.greedy import new_mind, improve_all
+from mcpure.engine.greedy import improve_all, new_mind
 from mcpure.engine.index import starts
 from mcpure.engine.moments import Moments, settle_each, summary
 from mcpure.engine.practice import OUTLAST, TablePractice
@@ -24,10 +23,10 @@ from mcpure.engine.scratch import scratch
 from mcpure.engine.stepped_practice import SteppedPractice
 from mcpure.engine.table import Table
 from mcpure.engine.tabulate import expect_environment, tabulate
-from mcpure.methods.fold import discounted, expect_resumable, seconds_field
+from mcpure.methods.fold import discounted, expect_resumable
 from mcpure.methods.learners import Learner
 from mcpure.methods.play import limit_on_steps, simulator_digest
-from mcpure.methods.progress import Checkpoints, Progress, expect_saver
+from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
 from mcpure.methods.recorder import ROUND_NUMBERS, Recorder
 from mcpure.methods.schedules import fill_epsilons
 from mcpure.results.estimates import Estimates
@@ -54,12 +53,12 @@ class control:
     """
 
     learner: Learner = field(kw_only=False)
-    episodes: int = field(converter=checks.counting("episodes"))
-    seed: int = field(default=0, converter=checks.counting("seed"))
-    gamma: float = field(default=1.0, converter=checks.fraction("gamma"))
+    episodes: int = field(converter=checks.as_episodes)
+    seed: int = field(default=0, converter=checks.as_seed)
+    gamma: float = field(default=1.0, converter=checks.as_gamma)
     max_steps: int | None = limit_on_steps()
     resume: Run | None = None
-    checkpoint: Callable[[Run], object] | None = field(default=None, validator=expect_saver)
+    checkpoint: Callable[[Run], object] | None = saver_field()
     checkpoint_seconds: float = seconds_field()
 
     @learner.validator
@@ -113,15 +112,13 @@ class _Learning:
             _expect_a_way_out(table)
             self.practice = TablePractice(table, self.plan, stage.seed)
             name, problem, bounds = table.name, table.digest, table.bounds(stage.gamma)
-        kind = type(stage.learner)
-        settings = attrs.astuple(stage.learner, recurse=False) if attrs.has(kind) else ()
         self.origin = Origin(
             environment=name,
             policy=None,
             method=repr(stage.learner),
             gamma=stage.gamma,
             problem=problem,
-            recipe=digest(kind.__name__, settings, stage.gamma),
+            recipe=digest(type(stage.learner).__name__, stage.learner.settings(), stage.gamma),
             used=((stage.seed, 0, 0),),
             bounds=bounds,
             table=table,
@@ -132,7 +129,7 @@ class _Learning:
         self.starts: Floats | None = None
         if stage.resume is not None:
             self._recall(stage.resume)
-        self.recorder = Recorder(stage.episodes, stage.resume and stage.resume.history)
+        self.recorder = Recorder(stage.episodes, stage.resume.history if stage.resume else None)
 
     def _recall(self, earlier: Run) -> None:
         if not isinstance(earlier, Run):
@@ -176,7 +173,7 @@ class _Learning:
         steps = max(self.practice.least_patience, OUTLAST * self.longest, self.fruitless // 16)
         return min(steps, self.max_steps)
 
-    def _abandon(self, loop: Ints, steps: int) -> None:
+    def _abandon(self, loop: Codes, steps: int) -> None:
         self.practice.mind.pairs["score"][loop] = -np.inf
         improve_all(self.practice.mind)
         self.done, self.abandoned = self.done + 1, self.abandoned + 1

@@ -20,9 +20,9 @@ from mcpure.engine.packing import Usage, packed
 from mcpure.engine.sample import Sampler
 from mcpure.engine.stepping import Stepper
 from mcpure.engine.tally import NOTHING, Part, Rule, Total, parts_of
-from mcpure.engine.workers import expect_executor, in_order
+from mcpure.engine.workers import executor_field, in_order
 from mcpure.methods.play import Stream
-from mcpure.methods.progress import Checkpoints, Progress, expect_saver
+from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 
@@ -53,12 +53,10 @@ def bounds_of(source: Source, stream: Stream | None, gamma: float) -> Bounds:
     return discounted(source.bounds, gamma)
 
 
-def workers_field() -> int | None:
-    return field(default=None, converter=converters.optional(checks.counting("workers", 1)))
-
-
-def seconds_field() -> float:
-    return field(default=60.0, converter=lambda s: checks.number("checkpoint_seconds", s, 0))
+def workers_field() -> Any:
+    return field(
+        default=None, converter=converters.optional(lambda n: checks.whole("workers", n, 1))
+    )
 
 
 @frozen(kw_only=True, repr=False)
@@ -71,11 +69,11 @@ class Fold:
     `checkpoint_seconds`, and at the end.
     """
 
-    gamma: float = field(default=1.0, converter=checks.fraction("gamma"), kw_only=False)
+    gamma: float = field(default=1.0, converter=checks.as_gamma, kw_only=False)
     workers: int | None = workers_field()
-    executor: Executor | None = field(default=None, validator=expect_executor)
+    executor: Executor | None = executor_field()
     resume: Prediction | None = None
-    checkpoint: Callable[[Prediction], object] | None = field(default=None, validator=expect_saver)
+    checkpoint: Callable[[Prediction], object] | None = saver_field()
     checkpoint_seconds: float = seconds_field()
 
     def _rule(self, stream: Stream | None) -> Rule:
@@ -105,8 +103,8 @@ class Fold:
             recipe=digest(type(self).__name__, self.gamma),
             used=tuple(used),
             bounds=bounds_of(source, stream, self.gamma),
-            table=acting and acting.table,
-            behaviour=acting and acting.chance,
+            table=acting.table if acting else None,
+            behaviour=acting.chance if acting else None,
         )
         return self._signed(origin, stream)
 
@@ -149,7 +147,7 @@ class Fold:
         earlier = self.resume
         if not isinstance(earlier, Prediction) or earlier.settled is None:
             raise ValueError(
-                f"resume= takes the unmerged result of folding a stream, not {checks.brief(earlier)}"
+                f"resume= takes the unmerged result of a stream, not {checks.brief(earlier)}"
             )
         expect_resumable(earlier.origin, earlier.episodes, origin, stream.episodes)
         if earlier.settled.episodes % stream.sampler.span:

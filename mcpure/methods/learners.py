@@ -4,7 +4,7 @@ A learner says how to explore and how to average; `mc.control` runs any of them.
 """
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -41,14 +41,16 @@ class Learner:
         """The length of the round that begins after so many episodes."""
         return math.inf
 
+    def settings(self) -> dict[str, object]:
+        """The fields that are not at their defaults."""
+        learner: Any = self
+        fields = attrs.fields(type(learner)) if attrs.has(type(learner)) else ()
+        values = ((f, getattr(self, f.name)) for f in sorted(fields, key=lambda f: f.kw_only))
+        return {f.name: value for f, value in values if value != f.default}
+
     def __repr__(self) -> str:
-        fields = attrs.fields(type(self)) if attrs.has(type(self)) else ()
-        changed = [
-            f"{f.name}={describe(value)}"
-            for f in sorted(fields, key=lambda f: f.kw_only)
-            if (value := getattr(self, f.name)) != f.default or f.name == "epsilon" and value
-        ]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        settings = (f"{name}={describe(value)}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({', '.join(settings)})"
 
 
 def _step_size(size: float) -> float:
@@ -87,6 +89,9 @@ class EpsilonGreedy(OnPolicyLearner):
 
     def exploration(self) -> float | Schedule:
         return self.epsilon
+
+    def settings(self) -> dict[str, object]:
+        return {"epsilon": self.epsilon} | super().settings()
 
 
 @frozen(repr=False)

@@ -16,14 +16,14 @@ from mcpure.core.policy import AnyPolicy, TimedPolicy, as_policy, describe
 from mcpure.core.record import Flags, Floats
 from mcpure.engine.acting import Answer, by_pair, consult
 from mcpure.engine.batch import Batch, Kinds
-from mcpure.engine.digest import digest
+from mcpure.engine.digest import digest, policy_digest
 from mcpure.engine.importance import ESTIMATORS, Reweighted, layers_for
 from mcpure.engine.index import Index
 from mcpure.engine.sample import Sampler
 from mcpure.engine.tally import Rule, Tally
 from mcpure.methods.fold import Fold
 from mcpure.methods.play import Stream
-from mcpure.results.origin import Origin, Used, share_episodes
+from mcpure.results.origin import Origin, share_episodes
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -142,7 +142,7 @@ class off_policy(Fold):
 
     target: AnyPolicy = field(converter=_target, kw_only=False)
     estimator: str = field(default="weighted", kw_only=False)
-    gamma: float = field(default=1.0, converter=checks.fraction("gamma"), kw_only=False)
+    gamma: float = field(default=1.0, converter=checks.as_gamma, kw_only=False)
     q: Prediction | Run | Mapping[Any, Any] | None = None
 
     def __attrs_post_init__(self) -> None:
@@ -175,8 +175,7 @@ class off_policy(Fold):
         return correction.for_kinds(table.index, stream.sampler.kinds, taken[table.choice_of])
 
     def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
-        trained_on: tuple[Used, ...] = getattr(getattr(self.q, "origin", None), "used", ())
-        if share_episodes(trained_on, origin.used):
+        if isinstance(self.q, Prediction) and share_episodes(self.q.origin.used, origin.used):
             raise ValueError(
                 "q was estimated from the episodes that it would correct, which biases the "
                 "doubly robust estimate; estimate it from another seed or another log"
@@ -184,10 +183,11 @@ class off_policy(Fold):
         target, table = None, origin.table
         if table is not None:
             target = by_pair(consult(self.target, table.index), table.index)[table.pair_of]
-        policy = self.target if target is None else target
+        policy = policy_digest(self.target) if target is None else target
         recipe = digest(origin.recipe, self.estimator, policy, _guess(self.q))
         return evolve(origin, recipe=recipe, target=target)
 
     def __repr__(self) -> str:
         q = "" if self.q is None else ", q=..."
-        return f"off_policy({describe(self.target)}, estimator={self.estimator!r}, gamma={self.gamma}{q})"
+        how = f"estimator={self.estimator!r}, gamma={self.gamma}{q}"
+        return f"off_policy({describe(self.target)}, {how})"

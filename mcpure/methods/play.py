@@ -1,6 +1,7 @@
 """Playing a policy: a lazy, repeatable stream of episodes."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from attrs import converters, field, frozen
 
@@ -11,7 +12,7 @@ from mcpure.core.policy import AnyPolicy, as_policy, describe
 from mcpure.engine import stepping
 from mcpure.engine.acting import Acting, acting
 from mcpure.engine.batch import Batch, Batched
-from mcpure.engine.digest import digest
+from mcpure.engine.digest import digest, policy_digest
 from mcpure.engine.sample import BEFORE_THE_BOOK, Sampler, sampler_for
 from mcpure.engine.tabulate import expect_environment, tabulate
 
@@ -50,9 +51,11 @@ class Stream(Batched):
         )
 
 
-def limit_on_steps() -> int | None:
+def limit_on_steps() -> Any:
     """The field `max_steps`: past it, an episode is taken never to end."""
-    return field(default=None, converter=converters.optional(checks.counting("max_steps", 1)))
+    return field(
+        default=None, converter=converters.optional(lambda n: checks.whole("max_steps", n, 1))
+    )
 
 
 def simulator_digest(simulator: Simulator) -> str:
@@ -74,8 +77,8 @@ class play:
     """
 
     policy: AnyPolicy = field(converter=as_policy, kw_only=False)
-    episodes: int = field(converter=checks.counting("episodes"))
-    seed: int = field(default=0, converter=checks.counting("seed"))
+    episodes: int = field(converter=checks.as_episodes)
+    seed: int = field(default=0, converter=checks.as_seed)
     max_steps: int | None = limit_on_steps()
 
     def __call__(self, environment: Environment | Simulator) -> Stream:
@@ -85,7 +88,7 @@ class play:
             stepper = stepping.Stepper(
                 environment, self.policy, self.max_steps or stepping.MAX_STEPS
             )
-            problem = digest(simulator_digest(environment), self.policy)
+            problem = digest(simulator_digest(environment), policy_digest(self.policy))
             source = Source(environment.name, name, problem, self.seed, environment.bounds)
             return Stream(stepper, None, source, self.seed, self.episodes)
         table = tabulate(environment)

@@ -8,6 +8,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from attrs import field
+
+from mcpure.core import checks
+
 _QUIET_SECONDS = 1.0
 _open = threading.local()
 
@@ -61,7 +65,17 @@ class Checkpoints:
             self._save(result)
 
 
-def expect_saver(_: object, __: object, save: object) -> None:
-    """An attrs validator."""
-    if save is not None and not callable(save):
-        raise TypeError(f"checkpoint must be a stage, such as mc.save({save!r}), not {save!r}")
+def saver_field() -> Any:
+    """The field `checkpoint`."""
+
+    def checked(save: object) -> object:
+        if save is not None and not callable(save):
+            raise TypeError(f"checkpoint must be a stage, such as mc.save({save!r}), not {save!r}")
+        return save
+
+    return field(default=None, converter=checked)
+
+
+def seconds_field() -> Any:
+    """The field `checkpoint_seconds`."""
+    return field(default=60.0, converter=lambda s: checks.number("checkpoint_seconds", s, 0))

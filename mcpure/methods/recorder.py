@@ -64,4 +64,6 @@ class Recorder:
         for row, positions in zip(greedy, self._greedy.values(), strict=True):
             row[: len(positions)] = positions
         ends = np.minimum(self._ends[:bins], done)
-        return History(ends, self._totals[:bins], self._recent, list(self._greedy), greedy)
+        return History(
+            ends, self._totals[:bins], self._recent, np.array(list(self._greedy)), greedy
+        )

@@ -97,7 +97,7 @@ class repeat:
             raise ValueError(f"seeds must differ, or runs are copies: {checks.brief(numbers)}")
         expect_executor(None, None, executor)
         workers = None if workers is None else checks.whole("workers", workers, 1)
-        self.__attrs_init__(stages, numbers, workers, executor)  # type: ignore[attr-defined]
+        self.__attrs_init__(stages, numbers, workers, executor)
 
     def __call__(self, environment: Environment | Simulator) -> tuple[Any, ...]:
         expect_environment(environment, "mc.repeat")

@@ -36,6 +36,18 @@ def fill_epsilons(epsilon: float | Schedule, done: int, out: Floats) -> None:
         checks.number(f"epsilon in episode {done + 1 + bad:,}", out[bad], 0, 1)
 
 
+def _share(epsilon: float) -> float:
+    return checks.number("a schedule's epsilon", epsilon, 0, 1)
+
+
+def _span(episodes: float) -> int:
+    return checks.whole("a schedule's number of episodes", episodes, 1)
+
+
+def _scale(scale: float) -> float:
+    return checks.number("scale", scale, 0, 1e300)
+
+
 @frozen
 class Harmonic:
     """ε = min(1, scale / k): greedy in the limit, with infinite exploration.
@@ -44,7 +56,7 @@ class Harmonic:
     [1.0, 0.5, 0.25]
     """
 
-    scale: float = field(default=1.0, converter=lambda x: checks.number("scale", x, 0, 1e300))
+    scale: float = field(default=1.0, converter=_scale)
 
     def __call__(self, episode: Floats) -> Floats:
         return np.minimum(self.scale / episode, 1)
@@ -54,9 +66,9 @@ class Harmonic:
 class Linear:
     """From `start` to `end` in a straight line over `episodes`, and then `end`."""
 
-    start: float = field(converter=checks.fraction("start"))
-    end: float = field(converter=checks.fraction("end"))
-    episodes: int = field(converter=checks.counting("episodes", 1))
+    start: float = field(converter=_share)
+    end: float = field(converter=_share)
+    episodes: int = field(converter=_span)
 
     def __call__(self, episode: Floats) -> Floats:
         left = np.maximum(1 - (episode - 1) / self.episodes, 0)
@@ -67,9 +79,9 @@ class Linear:
 class Exponential:
     """From `start` toward `end`, closing half of the gap every `half_life` episodes."""
 
-    start: float = field(converter=checks.fraction("start"))
-    end: float = field(converter=checks.fraction("end"))
-    half_life: int = field(converter=checks.counting("half_life", 1))
+    start: float = field(converter=_share)
+    end: float = field(converter=_share)
+    half_life: int = field(converter=_span)
 
     def __call__(self, episode: Floats) -> Floats:
         halvings = np.minimum((episode - 1) / self.half_life, 1000)

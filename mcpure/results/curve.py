@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from attrs import frozen
@@ -26,7 +27,7 @@ class Curve(Record):
         """The mean of independent curves where all have a point, and its interval."""
         if not curves:
             raise ValueError("a curve needs at least one result")
-        shared = sorted(set.intersection(*(set(curve.episodes.tolist()) for curve in curves)))
+        shared = reduce(np.intersect1d, [curve.episodes for curve in curves])
         values = np.array([curve.mean[np.isin(curve.episodes, shared)] for curve in curves])
         runs, mean = len(curves), values.mean(axis=0)
         if runs == 1:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import frozen
 
-from mcpure.core.environment import Bounds
+from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.policy import missing
 from mcpure.core.record import Floats, Ints, Record, array_field, sealed
@@ -81,7 +81,7 @@ class Estimates(Keyed[Estimate]):
     visits: Floats = array_field(np.float64)
     effective: Floats = array_field(np.float64)
     lean: Floats = array_field(np.float64)
-    bounds: Bounds
+    bounds: Bounds = UNBOUNDED
     kind: type[Estimate] = Estimate
 
     def _at(self, number: int) -> Estimate:

@@ -56,7 +56,7 @@ class History(Record):
     def learning_curve(self, window: int | None = None) -> Curve:
         """The moving average of the return; by default over a hundredth of the run."""
         if not len(self.ends):
-            return Curve([], [])
+            return Curve(self.ends, self.recent)
         window = max(int(self.ends[-1]) // 100, 1) if window is None else window
         full = np.flatnonzero(self.ends >= min(checks.whole("window", window, 1), self.ends[-1]))
         sums = self._windows(window, full)

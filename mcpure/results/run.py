@@ -64,9 +64,11 @@ class Run(Record):
     @cached_property
     def q(self) -> Estimates:
         """By (state, action), for those tried. Averages over changing policies have no interval."""
-        _, *spread = summary(self.memory.moments)
+        sampled = summary(self.memory.moments)
         mean = np.where(self.memory.moments["weight"] > 0, self.memory.value, np.nan)
-        return Estimates(self.index, True, mean, *spread, self.origin.bounds, Average)
+        return Estimates(
+            self.index, True, *sampled._replace(mean=mean), self.origin.bounds, Average
+        )
 
     @cached_property
     def _positions(self) -> Ints:

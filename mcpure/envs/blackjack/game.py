@@ -109,13 +109,16 @@ class Blackjack:
         up_cards = range(1, 11)
         sums = range(21, min(state.player_sum for state in states) - 1, -1)
         busts = [self.dealer_finishes(card).map(lambda hand: hand.bust)[True] for card in up_cards]
+
+        def place(total: int, card: int, soft: bool) -> Place:
+            name = f"{'soft' if soft else 'hard'} {total} v {Card(card)}"
+            return Place(State(total, card, soft), card - 1, 21 - total, int(soft), name)
+
         return Layout(
             columns=Axis("Dealer showing", (repr(Card(card)) for card in up_cards)),
             rows=Axis("Player sum", map(str, sums)),
             panels=("No usable ace", "Usable ace"),
-            places=(
-                Place(s, s.dealer_card - 1, 21 - s.player_sum, int(s.usable_ace)) for s in states
-            ),
+            places=(place(*state) for state in states),
             moves=(Move(STICK, "STICK", "S"), Move(HIT, "HIT", "H")),
             key_states=(
                 *(State(total, 6, False) for total in (18, 19, 20)),
@@ -130,6 +133,10 @@ class Blackjack:
         return f"Blackjack({self.rules!r})"
 
 
+def _total(total: int) -> int:
+    return checks.whole("the total to stick at", total)
+
+
 @frozen(repr=False)
 class stick_at(FixedPolicy):
     """The policy that sticks on `total` or more, and otherwise hits.
@@ -138,7 +145,7 @@ class stick_at(FixedPolicy):
     True
     """
 
-    total: int = field(converter=checks.counting("the total to stick at"))
+    total: int = field(converter=_total)
 
     def __call__(self, state: tuple[int, int, bool]) -> int:
         return STICK if state[0] >= self.total else HIT

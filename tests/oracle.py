@@ -1,0 +1,106 @@
+"""The slow, obvious versions that the engine is held to, and tolerances for sampled values."""
+
+import math
+import statistics
+from collections import defaultdict
+
+import pytest
+from scipy.stats import norm
+
+import mcpure as mc
+
+
+def z_for(comparisons):
+    """How many standard errors leave a sound test one chance in 10,000 of failing anywhere."""
+    return norm.isf(1e-4 / 2 / max(comparisons, 1))
+
+
+def assert_holds(estimates, truth, least=30):
+    """Every well-sampled estimate has the truth in its interval, at a level for their number."""
+    level = 1 - 1e-4 / max(len(estimates), 1)
+    for key, estimate in estimates.items():
+        if estimate.effective >= least:
+            low, high = estimate.interval(level)
+            slack = 1e-9 * abs(truth[key])
+            assert low - slack <= truth[key] <= high + slack, (key, estimate, truth[key])
+
+
+def discounted_sum(rewards, gamma):
+    return sum(gamma**k * reward for k, reward in enumerate(rewards))
+
+
+def returns_by_key(episodes, gamma, every_visit, by_pair):
+    """For each key, a list for each episode that visits it, of the returns that count."""
+    found = defaultdict(list)
+    for episode in episodes:
+        own, rewards = defaultdict(list), episode.rewards
+        for t, step in enumerate(episode):
+            key = (step.state, step.action) if by_pair else step.state
+            if every_visit or key not in own:
+                own[key].append(discounted_sum(rewards[t:], gamma))
+        for key, returns in own.items():
+            found[key].append(returns)
+    return found
+
+
+def mean_and_stderr(groups):
+    """The mean of all the returns, with each episode's group as one unit of error."""
+    returns = [value for group in groups for value in group]
+    mean, units = statistics.fmean(returns), len(returns) ** 2 / sum(len(g) ** 2 for g in groups)
+    if len(groups) < 2:
+        return mean, math.inf
+    squares = sum((sum(group) - len(group) * mean) ** 2 for group in groups)
+    return mean, math.sqrt(squares * units / (units - 1)) / len(returns)
+
+
+def assert_is_the_obvious_fold(result, episodes, gamma, every_visit):
+    scale = max((abs(r) * len(e) for e in episodes for r in e.rewards), default=0)
+    for estimates, by_pair in ((result.v, False), (result.q, True)):
+        expected = returns_by_key(episodes, gamma, every_visit, by_pair)
+        assert set(estimates) == set(expected)
+        for key, groups in expected.items():
+            assert estimates[key].count == sum(map(len, groups))
+            got = estimates[key].mean, estimates[key].stderr
+            assert got == pytest.approx(mean_and_stderr(groups), rel=1e-7, abs=1e-11 * scale)
+    if episodes:
+        whole = mean_and_stderr([[discounted_sum(e.rewards, gamma)] for e in episodes])
+        got = result.episode_return.mean, result.episode_return.stderr
+        assert got == pytest.approx(whole, rel=1e-7, abs=1e-11 * scale)
+    assert result.episodes == result.episode_return.count == len(episodes)
+
+
+def assert_close(one, other, scale=1.0):
+    """Two predictions are the same up to rounding."""
+    for a, b in (
+        (one.v, other.v),
+        (one.q, other.q),
+        ({0: one.episode_return}, {0: other.episode_return}),
+    ):
+        assert set(a) == set(b)
+        for key in a:
+            assert a[key].count == b[key].count
+            expected = pytest.approx(
+                (b[key].mean, b[key].stderr), rel=1e-7, abs=1e-9 * scale, nan_ok=True
+            )
+            assert (a[key].mean, a[key].stderr) == expected
+
+
+def simulator_of(model, **options):
+    """The same task with its probabilities hidden."""
+
+    def pick(weights, rng):
+        left = rng.random()
+        for outcome, probability in weights.items():
+            left -= probability
+            if probability and left < 0:
+                return outcome
+        return max(weights, key=weights.get)
+
+    return mc.Simulator(
+        lambda rng: pick(model.start(), rng),
+        model.actions,
+        lambda state, action, rng: pick(model.step(state, action), rng),
+        observe=getattr(model, "observe", None),
+        time_limit=getattr(model, "time_limit", None),
+        **options,
+    )
