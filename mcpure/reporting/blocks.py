@@ -1,0 +1,94 @@
+"""What a page is made of. All of it is plain text, which the templates escape."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from attrs import field, frozen
+
+HERE = Path(__file__).parent
+
+
+def _rows(rows: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple(map(tuple, rows))
+
+
+@frozen
+class Figure:
+    """A chart, as Vega-Lite JSON."""
+
+    title: str
+    caption: str
+    spec: str = field(repr=False)
+    wide: bool = False
+    fluid: bool = True
+    """Whether it may grow to fill its place. Users' own charts keep their size if it fits."""
+
+
+@frozen
+class Listing:
+    """A table. Its first `names` columns are words, and the rest are set as numbers."""
+
+    title: str
+    caption: str
+    head: tuple[str, ...] = field(converter=tuple[str, ...])
+    rows: tuple[tuple[str, ...], ...] = field(converter=_rows, repr=False)
+    names: int = 1
+    wide: bool = False
+
+
+@frozen
+class Finding:
+    """A sentence or two, under a lead of a few words."""
+
+    lead: str
+    text: str
+
+
+@frozen
+class Findings:
+    findings: tuple[Finding, ...] = field(converter=tuple[Finding, ...])
+
+
+@frozen
+class Text:
+    """Paragraphs are parted by blank lines."""
+
+    text: str
+
+
+Block = Figure | Listing | Findings | Text
+
+
+@frozen
+class Section:
+    title: str
+    subtitle: str
+    blocks: tuple[Block, ...] = field(converter=tuple[Block, ...])
+
+
+@frozen
+class Answer:
+    """One item's headline: a number, the numbers to judge it by, and what was run."""
+
+    label: str
+    quantity: str
+    value: str
+    figures: tuple[tuple[str, ...], ...] = field(converter=_rows)
+    setup: tuple[tuple[str, ...], ...] = field(default=(), converter=_rows)
+    notes: tuple[str, ...] = field(default=(), converter=tuple[str, ...])
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    """One of this folder's templates. Whatever it is given is escaped."""
+    return jinja2.Template(
+        (HERE / name).read_text("utf-8"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )

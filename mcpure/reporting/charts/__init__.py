@@ -1,0 +1,30 @@
+"""Every chart of a report, as a function that gives an ordinary Altair chart.
+
+Each takes one result, a tuple of them from `mc.repeat`, a list, or a dict of label to result.
+"""
+
+from mcpure.reporting.charts.bars import facts, mistakes, outcomes
+from mcpure.reporting.charts.curves import convergence, error_curve, learning_curve, regret_curve
+from mcpure.reporting.charts.dots import agreement, key_states, ranked, returns
+from mcpure.reporting.charts.heat import errors, gaps, values, visits
+from mcpure.reporting.charts.policies import paths, policy
+
+__all__ = [
+    "agreement",
+    "convergence",
+    "error_curve",
+    "errors",
+    "facts",
+    "gaps",
+    "key_states",
+    "learning_curve",
+    "mistakes",
+    "outcomes",
+    "paths",
+    "policy",
+    "ranked",
+    "regret_curve",
+    "returns",
+    "values",
+    "visits",
+]

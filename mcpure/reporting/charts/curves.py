@@ -1,0 +1,254 @@
+"""Quantities against the number of episodes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from mcpure import exact
+from mcpure.core import checks
+from mcpure.core.environment import UNBOUNDED
+from mcpure.reporting import words
+from mcpure.reporting.charts.style import (
+    COLOURS,
+    DASHES,
+    HEIGHT,
+    INK,
+    WIDTH,
+    Row,
+    amount,
+    category,
+    layer,
+    layered,
+    note,
+    series,
+    tooltip,
+)
+from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.results.curve import Curve
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run
+
+MOST_LINES = 20
+"""Of a repeated prediction, this many seeds are drawn."""
+_MOST_POINTS = 500
+
+Lines = Mapping[str, Sequence[Curve]]
+
+
+def _linear_domain(curves: list[Curve], levels: Sequence[float]) -> tuple[float, float]:
+    """Room for the levels and for most of every curve. A few wild values would flatten it all."""
+    means = np.concatenate([[], *(curve.mean for curve in curves)])
+    ends = [end for c in curves for end in (c.low, c.high) if end is not None]
+    seen = np.concatenate([means, *ends])
+    seen = seen[np.isfinite(seen)]
+    low, high = min(levels, default=math.inf), max(levels, default=-math.inf)
+    if len(seen):
+        lower, upper = np.quantile(seen, [0.05, 0.95])
+        room = 1.5 * (max(upper, high) - min(lower, low)) or math.inf
+        low, high = (
+            min(low, max(seen.min(), lower - room)),
+            max(high, min(seen.max(), upper + room)),
+        )
+    if low > high:
+        return 0, 1
+    margin = 0.07 * (high - low) or 0.1 * abs(high) or 1
+    return float(low - margin), float(high + margin)
+
+
+def _log_scale(curves: list[Curve]) -> tuple[Row, Row, float]:
+    """A log scale, its axis and its floor. If anything is zero, the floor stands for zero."""
+    means = np.concatenate([[], *(curve.mean for curve in curves)])
+    positive = means[means > 1e-15 * means.max(initial=0)]
+    least, most = (positive.min(), positive.max()) if len(positive) else (1, 1)
+    has_zero = len(positive) < len(means)
+    bottom, top = math.floor(math.log10(least)) - has_zero, math.floor(math.log10(most)) + 1
+    floor = 10.0**bottom
+    ticks = [10.0**power for power in range(bottom, top + 1, (top - bottom) // 8 + 1)]
+    label = "format(datum.value, datum.value < 1e-5 || datum.value > 1e6 ? '~e' : ',~g')"
+    label = f"datum.value < {floor * 2} ? '0' : {label}" if has_zero else label
+    axis = {"values": ticks, "labelExpr": label}
+    return {"type": "log", "domain": [floor, 10.0**top], "nice": False}, axis, floor
+
+
+def _episodes(curves: list[Curve], log: bool) -> Row:
+    drawn = [curve.episodes for curve in curves if len(curve)]
+    first = min((int(each[0]) for each in drawn), default=1)
+    last = max((int(each[-1]) for each in drawn), default=1)
+    if not log:
+        axis = {"format": "~s", "tickCount": 5, "tickMinStep": 1, "grid": False}
+        return amount("episodes", "Episodes", scale={"domain": [0, last]}, axis=axis)
+    last = max(last, 10 * first)
+    axis = {"format": "~s", "values": [10**n for n in range(19) if first <= 10**n <= last]}
+    scale = {"type": "log", "domain": [first, last], "nice": False}
+    return amount("episodes", "Episodes (log scale)", scale=scale, axis=axis)
+
+
+def _rows(label: str, line: int, curve: Curve, limits: tuple[float, float]) -> list[Row]:
+    kept = np.unique(np.linspace(0, len(curve) - 1, min(len(curve), _MOST_POINTS)).round())
+    rows = []
+    for at in kept.astype(int).tolist():
+        mean = float(curve.mean[at])
+        row = {"series": label, "line": line, "episodes": int(curve.episodes[at])}
+        row |= {"mean": max(mean, limits[0]) if limits[1] == math.inf else mean}
+        row["shown"] = words.number(mean)
+        if curve.low is not None and curve.high is not None:
+            low, high = float(curve.low[at]), float(curve.high[at])
+            row["low"], row["high"] = (min(max(end, limits[0]), limits[1]) for end in (low, high))
+            row["interval"] = words.between(low, high, 0)
+        rows.append(row)
+    return rows
+
+
+def _chart(
+    lines: Lines,
+    title: str,
+    *notes: str,
+    log_x: bool = True,
+    log_y: bool = False,
+    dots: bool = False,
+    level: str = "",
+    levels: Mapping[str, float] | None = None,
+) -> alt.LayerChart:
+    """Curves with their bands and, as rules, the `levels` that each should reach."""
+    labels, curves = list(lines), [curve for each in lines.values() for curve in each]
+    levels = {label: value for label, value in (levels or {}).items() if math.isfinite(value)}
+    if log_y:
+        scale, axis, floor = _log_scale(curves)
+        limits, cut = (floor, math.inf), False
+    else:
+        limits = _linear_domain(curves, list(levels.values()))
+        scale, axis = {"domain": list(limits), "nice": False, "zero": False}, {"tickCount": 6}
+        cut = any(((c.mean < limits[0]) | (c.mean > limits[1])).any() for c in curves)
+    rows = [
+        row
+        for label, each in lines.items()
+        for line, curve in enumerate(each)
+        for row in _rows(label, line, curve, limits)
+    ]
+    x = _episodes(curves, log_x)
+    y = amount("mean", title + " (log scale)" * log_y, scale=scale, axis=axis)
+    colour = series(labels, COLOURS, symbolType="stroke", symbolSize=400, symbolOpacity=1)
+    plain = colour | {"legend": None}
+    bundled = len(curves) > len(labels)
+    stroke = {"clip": not log_y, "strokeWidth": 1.1 if bundled else 1.8, "strokeJoin": "round"}
+    tips = [category("series", "Result"), amount("episodes", "Episodes", format=",")]
+    tips += tooltip(shown=title) + tooltip(interval="95% interval") * any("low" in r for r in rows)
+    visible = dots or any(len(curve) == 1 for curve in curves)
+    dot = {"filled": True, "clip": not log_y, "size": 22 if visible else 90, "opacity": 1 * visible}
+    band = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": plain}
+    layers = [
+        layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band),
+        layer(
+            "line",
+            "datum.episodes",
+            stroke | {"opacity": 0.75 if bundled else 1},
+            x=x,
+            y=y,
+            stroke=colour,
+            strokeDash=series(labels, DASHES, symbolType="stroke", symbolSize=400, symbolOpacity=1),
+            detail=category("line"),
+        ),
+        layer("point", "datum.episodes", dot, x=x, y=y, fill=plain, tooltip=tips),
+    ]
+    rule: Row = {"strokeWidth": 1, "color": INK}
+    if len({words.number(value, 9) for value in levels.values()}) == 1:
+        value = next(iter(levels.values()))
+        rows.append({"rule": f"{level} {words.number(value)}", "mean": value})
+        look = {"x": {"expr": "width"}, "align": "right", "baseline": "bottom", "dy": -4, "dx": -3}
+        look |= {"fontSize": 11, "fontWeight": "bold"}
+        halo = look | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}
+        layers.append(layer("rule", "datum.rule", rule, y=y))
+        for each in (halo, look | {"color": INK}):
+            layers.append(
+                layer("text", "datum.rule", each, y=y, x=alt.value("width"), text=category("rule"))
+            )
+    elif levels:
+        rows += [{"rule": level, "series": label, "mean": at} for label, at in levels.items()]
+        layers.append(layer("rule", "datum.rule", {"strokeWidth": 1}, y=y, color=plain))
+        notes = (*notes, f"Level lines: each result’s {level.lower()}")
+    empty = [label for label, each in lines.items() if not any(map(len, each))]
+    small_print = note(
+        *notes,
+        "A few values lie beyond the axis" * cut,
+        *(f"Nothing to draw for {words.clipped(label, 36)}" for label in empty),
+    )
+    return layered(rows, layers, width=WIDTH, height=HEIGHT, title=small_print)
+
+
+def _from(curve: Curve, episodes: float) -> Curve:
+    kept = curve.episodes >= episodes
+    parts = curve.episodes, curve.mean, curve.low, curve.high
+    return Curve(*(None if part is None else part[kept] for part in parts))
+
+
+def convergence(results: Results) -> alt.LayerChart:
+    """The estimate of the return as it went: with its 95% band, or a line for each seed."""
+    entries = entries_of(results, "convergence", Prediction)
+    lines = {}
+    for entry in entries:
+        curves = [result.convergence() for result in entry.results[:MOST_LINES]]
+        if entry.repeated:
+            lines[entry.label] = [Curve(curve.episodes, curve.mean) for curve in curves]
+        else:
+            # The first few episodes swing so widely that they would hide the rest.
+            lines[entry.label] = [_from(curves[0], min(entry.first.episodes / 1000, 100))]
+    return _chart(
+        lines,
+        "Estimated return",
+        f"The first {MOST_LINES} seeds" * any(len(e.results) > MOST_LINES for e in entries),
+        level="Exact value",
+        levels={entry.label: entry.sheet.exact_return for entry in entries},
+    )
+
+
+def error_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
+    """The squared error of the estimated return; for many seeds, its mean with a 95% band."""
+    entries = entries_of(results, "error_curve", Prediction)
+    lines = {entry.label: [exact.error_curve(entry.results)] for entry in entries}
+    mean = any(entry.repeated for entry in entries)
+    return _chart(lines, "Mean squared error" if mean else "Squared error", log_y=log)
+
+
+def regret_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
+    """The greedy policy's exact regret at each checkpoint; for many seeds, with a 95% band."""
+    entries = entries_of(results, "regret_curve", Run)
+    lines = {entry.label: [exact.regret_curve(entry.results)] for entry in entries}
+    skipped = any(len(lines[e.label][0]) < len(e.sheet.stages) for e in entries)  # type: ignore[attr-defined]
+    lines = {label: [_from(curve, 1)] for label, (curve,) in lines.items()}
+    gaps = "No point where a greedy policy never ends" * skipped
+    return _chart(lines, "Exact regret", gaps, log_y=log, dots=True)
+
+
+def window_of(entry: Entry, window: int | None) -> int:
+    """The episodes in the moving average, after rounding to the history's bins."""
+    ends = entry.first.history.ends
+    if not len(ends):
+        return 1
+    wanted = max(int(ends[-1]) // 100, 1) if window is None else checks.whole("window", window, 1)
+    width = int(np.diff(ends, prepend=0).max())
+    return min(max(round(wanted / width), 1) * width, int(ends[-1]))
+
+
+def learning_curve(results: Results, *, window: int | None = None) -> alt.LayerChart:
+    """The moving average of the return as played, exploration included, under the optimum.
+
+    `window` is in episodes; by default, a hundredth of the run.
+    """
+    entries = entries_of(results, "learning_curve", Run)
+    windows = {entry.label: window_of(entry, window) for entry in entries}
+    lines: dict[str, Any] = {}
+    for entry in entries:
+        curves = [run.history.learning_curve(windows[entry.label]) for run in entry.results]
+        lines[entry.label] = [Curve.across(curves, UNBOUNDED)]
+    sizes = words.listed((f"{size:,}" for size in sorted(set(windows.values()))), "or")
+    return _chart(
+        lines,
+        "Return while exploring",
+        f"Moving average over {sizes} episode{'s' * (sizes != '1')}",
+        log_x=False,
+        level="Optimum",
+        levels={entry.label: entry.sheet.optimum for entry in entries},
+    )

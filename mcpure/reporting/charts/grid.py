@@ -1,0 +1,199 @@
+"""States on their environment's grids: one small chart for each result and panel."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import altair as alt
+
+from mcpure.core.layout import Axis, Layout, Place
+from mcpure.reporting.charts.style import (
+    FAINT,
+    INK,
+    MUTED,
+    WIDTH,
+    Chart,
+    Row,
+    category,
+    data,
+    layer,
+    layered,
+    note,
+    pick,
+)
+from mcpure.reporting.entries import Entry
+from mcpure.reporting.sheet import MOST_CELLS
+from mcpure.reporting.words import clipped
+
+Placed = list[tuple[Place, Row]]
+
+_WALL = "wall"
+_SQUARES = {_WALL: "#59626e", "goal": "#009e73", "start": "#ffffff"}
+_ROOMY = 28
+"""The narrowest cell that holds a number or a word."""
+
+
+def layout_of(entry: Entry, chart: str) -> Layout:
+    """The entry's layout, or a refusal that says what to draw instead."""
+    sheet = entry.sheet
+    if sheet.layout is None:
+        why = f"has over {MOST_CELLS:,} cells" if sheet.too_large else "has none"
+        raise ValueError(
+            f"mc.charts.{chart} needs a layout, and that of {sheet.environment} {why}; "
+            "mc.charts.ranked draws any result"
+        )
+    return sheet.layout
+
+
+def cell_size(layout: Layout) -> tuple[int, int]:
+    columns, rows = len(layout.columns.labels), len(layout.rows.labels)
+    if layout.squares:
+        return (max(min(WIDTH // columns, 480 // rows, 56), 4),) * 2
+    return max(min(WIDTH // columns, 64), 4), max(min(600 // rows, 21), 3)
+
+
+def is_roomy(layout: Layout) -> bool:
+    width, height = cell_size(layout)
+    return width >= _ROOMY and height >= 14
+
+
+def _position(field: str, axis: Axis, step: int, whole: bool) -> Row:
+    count = len(axis.labels)
+    needs = 8 * max(map(len, axis.labels), default=0) + 6 if field == "column" else 16
+    every = next((n for n in (1, 2, 5, 10, 20, 50) if n * step >= min(needs, 40)), 100)
+    look = {"labelExpr": pick(axis.labels), "labelAngle": 0, "ticks": False, "domain": False}
+    look |= {"labelPadding": 5, "labelOverlap": False, "labelLimit": max(every * step, 80)}
+    if every > 1:
+        look["values"] = list(range(0, count, every))
+    scale: Row = {"type": "band", "padding": 0} | ({"domain": list(range(count))} if whole else {})
+    return category(field, axis.title, axis=look, scale=scale) | {"type": "ordinal"}
+
+
+def _terrain(layout: Layout) -> tuple[list[Any], list[Any], str]:
+    """The layers under and over a map's states, and a key to them."""
+    kinds = [kind for kind in dict.fromkeys(s.kind for s in layout.squares) if kind != _WALL]
+    fill = {
+        "expr": f"datum.square == 'wall' ? '{_SQUARES[_WALL]}' : datum.square == 'goal' ? "
+        f"'{_SQUARES['goal']}' : datum.square == 'start' ? '{_SQUARES['start']}' : '{INK}'"
+    }
+    side = cell_size(layout)[0]
+    letter = {"fontSize": min(side * 0.7, 15), "fontWeight": "bold", "color": "white"}
+    corner = {"fontSize": 10, "fontWeight": "bold", "color": INK}
+    corner |= {"dx": 8 - side / 2, "dy": 9 - side / 2}
+    text = category("letter")
+    under = [
+        layer(
+            "rect",
+            "datum.square && !datum.occupied",
+            {"fill": fill, "stroke": fill, "strokeWidth": 0.6},
+            tooltip=[category("square", "Square")],
+        ),
+        layer("text", "datum.letter && !datum.occupied", letter, text=text),
+    ]
+    over = [layer("rect", "datum.occupied", {"filled": False, "stroke": INK, "strokeWidth": 1})]
+    if is_roomy(layout):
+        over.append(layer("text", "datum.occupied", corner, text=text))
+    occupied = {(place.column, place.row) for place in layout.places}
+    framed = {s.kind for s in layout.squares if (s.column, s.row) in occupied}
+    key = [
+        f"{'□' if kind in framed and not is_roomy(layout) else kind[:1].upper()} {kind}"
+        for kind in kinds
+    ]
+    return under, over, "   ".join(key)
+
+
+def _squares(layout: Layout) -> Iterator[Row]:
+    occupied = {(place.column, place.row) for place in layout.places}
+    for square in layout.squares:
+        row: Row = {"column": square.column, "row": square.row, "square": square.kind}
+        if square.kind != _WALL:
+            row["letter"] = square.kind[:1].upper()
+        yield row | ({"occupied": True} if (square.column, square.row) in occupied else {})
+
+
+def missing_layers(layout: Layout, where: str, tips: list[Row]) -> list[Any]:
+    """A cell with nothing to show is grey and crossed, so that it never reads as zero."""
+    cross = {"text": "×", "color": MUTED, "fontSize": min(cell_size(layout)[1] * 0.8, 12)}
+    return [
+        layer("rect", where, {"fill": FAINT, **gutters(layout)}, tooltip=tips),
+        layer("text", where, cross, tooltip=tips),
+    ]
+
+
+def gutters(layout: Layout) -> Row:
+    return {"stroke": "white", "strokeWidth": 1 if is_roomy(layout) else 0.3}
+
+
+def _grid(
+    entries: Sequence[Entry], cells: Sequence[Placed], layers: list[Any], notes: Sequence[str]
+) -> alt.LayerChart | alt.FacetChart:
+    layout = entries[0].sheet.layout
+    assert layout is not None
+    used = sorted({place.panel for placed in cells for place, _ in placed}) or [0]
+    # Results stand side by side, under one another for each panel.
+    facets = [(panel, at) for panel in used for at in range(len(entries))]
+    rows = [
+        row | {"facet": facet}
+        for facet, (panel, at) in enumerate(facets)
+        for row in (
+            *_squares(layout),
+            *({"column": p.column, "row": p.row, **r} for p, r in cells[at] if p.panel == panel),
+        )
+    ]
+    key = ""
+    if layout.squares:
+        under, over, key = _terrain(layout)
+        layers = [*under, *layers, *over]
+    width, height = cell_size(layout)
+    ragged = len(used) > 1 and not layout.squares
+    shared = {
+        "encoding": {
+            "x": _position("column", layout.columns, width, True),
+            "y": _position("row", layout.rows, height, not ragged),
+        },
+        "width": {"step": width},
+        "height": {"step": height},
+        "view": {"stroke": None},
+    }
+    small_print = note(key, *notes)
+    if len(facets) == 1:
+        return layered(rows, layers, title=small_print, **shared)
+    names = [clipped(entry.sheet_label, 44) if len(entries) > 1 else "" for entry in entries]
+    titles = [" · ".join(filter(None, (names[at], layout.panels[panel]))) for panel, at in facets]
+    header = {"labelExpr": pick(titles), "labelFontSize": 12, "labelFontWeight": "bold"}
+    header |= {"labelColor": INK, "labelPadding": 4}
+    options: Row = {"title": small_print} if small_print else {}
+    return alt.FacetChart(
+        data=data(rows),
+        facet=category("facet", header=header) | {"type": "ordinal"},
+        spec=layered(None, layers, **shared),
+        columns=2,
+        spacing=20,
+        resolve={
+            "scale": {"y": "independent" if ragged else "shared"},
+            "axis": {"x": "independent", "y": "independent"},
+        },
+        **options,
+    )
+
+
+def on_grids(
+    entries: Sequence[Entry],
+    cells: Sequence[Placed],
+    layers: Callable[[Layout], list[Any]],
+    *notes: str,
+) -> Chart:
+    """Each entry's cells, drawn by `layers`. Unlike grids go under one another."""
+    alike: dict[Any, list[int]] = {}
+    for at, entry in enumerate(entries):
+        layout = entry.sheet.layout
+        assert layout is not None
+        shape = layout.columns, layout.rows, layout.panels, layout.squares, layout.moves
+        alike.setdefault(shape, []).append(at)
+    charts = []
+    for group in alike.values():
+        chosen = [entries[at] for at in group]
+        layout = chosen[0].sheet.layout
+        assert layout is not None
+        names = [chosen[0].sheet_label] if len(alike) > 1 and len(group) == 1 else []
+        charts.append(_grid(chosen, [cells[at] for at in group], layers(layout), [*names, *notes]))
+    return charts[0] if len(charts) == 1 else alt.vconcat(*charts)

@@ -1,0 +1,195 @@
+"""Heat maps: one number for each state, on the environment's own grids."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mcpure.core.layout import Layout
+from mcpure.core.record import Floats
+from mcpure.exact import Solution, Values
+from mcpure.reporting import words
+from mcpure.reporting.cells import cells_of
+from mcpure.reporting.charts.dots import ranked
+from mcpure.reporting.charts.grid import (
+    Placed,
+    gutters,
+    is_roomy,
+    layout_of,
+    missing_layers,
+    on_grids,
+)
+from mcpure.reporting.charts.style import (
+    INK,
+    LOW_TO_HIGH,
+    Chart,
+    Row,
+    amount,
+    category,
+    layer,
+    tooltip,
+)
+from mcpure.reporting.details import TITLES, details
+from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.reporting.sheet import Deciding, Sheet
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run
+
+_BLUES = ("#f1f6fa", *LOW_TO_HIGH[4:])
+_LEGEND = {"orient": "bottom", "gradientLength": 220, "gradientThickness": 10, "titleLimit": 320}
+
+
+def _reach(sizes: Floats) -> float:
+    """The end of a scale: the largest size, unless a few would wash out all the others."""
+    if not len(sizes) or not sizes.max():
+        return 1.0
+    most = float(np.quantile(sizes, 0.95))
+    return most if 0 < 3 * most < sizes.max() else float(sizes.max())
+
+
+def _diverging(values: Floats) -> tuple[Row, Callable[[float], bool], float]:
+    """A scale with zero at its pale middle, which of its colours are dark, and its reach."""
+    reach = _reach(np.abs(values))
+    below, above = bool((values < 0).any()), bool((values > 0).any())
+    stops = slice(0 if below or not above else 3, 7 if above or not below else 4)
+    domain = (np.linspace(-1, 1, 7) * reach)[stops].tolist()
+    scale = {"domain": domain, "range": list(LOW_TO_HIGH[stops]), "clamp": True}
+    return scale, lambda value: abs(value) > 0.74 * reach, reach
+
+
+def _short(value: float, reach: float) -> str:
+    if reach >= 1e4:
+        return words.number(value, 2) if reach >= 1e12 else _count(value)
+    if reach < 0.01:
+        return f"{value:.0e}".replace("e-0", "e-").replace("-", "−") if value else "0"
+    decimals = min(3, max(0, 2 - math.floor(math.log10(reach * 2))))
+    return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
+
+
+def _count(value: float) -> str:
+    power = min(int(math.log10(max(abs(value) * 1.0005, 1)) // 3), 4)
+    scaled = value / 1000**power
+    digits = f"{scaled:.1f}" if power and abs(scaled) < 9.95 else f"{scaled:.0f}"
+    return digits.replace("-", "−") + " kMGT"[power].strip()
+
+
+def _heat(
+    entries: Sequence[Entry],
+    shades: Sequence[Floats],
+    title: str,
+    absent: str,
+    *,
+    counts: bool = False,
+    flagged: Sequence[Any] | None = None,
+) -> Chart:
+    finite = np.concatenate([each[np.isfinite(each)] for each in shades])
+    scale, is_dark, reach = _diverging(finite)
+    legend: Row = dict(_LEGEND)
+    if counts:
+        low, reach = (finite.min(), max(finite.max(), 2 * finite.min())) if len(finite) else (1, 2)
+        scale = {"type": "log", "domain": np.geomspace(low, reach, 4).tolist(), "range": _BLUES}
+        is_dark = lambda value: value > low * (reach / low) ** 0.74  # noqa: E731
+        decades = [10**n for n in range(20) if low <= 10**n <= reach]
+        legend |= {"format": "~s"} | ({"values": decades} if len(decades) > 1 else {})
+    cells: list[Placed] = []
+    for at, (entry, shade) in enumerate(zip(entries, shades, strict=True)):
+        places, numbers, *_ = cells_of(entry.sheet)
+        rows = details(entry.sheet, numbers)
+        roomy = is_roomy(layout_of(entry, ""))
+        for i, (row, value) in enumerate(zip(rows, shade.tolist(), strict=True)):
+            if math.isfinite(value):
+                row["value"] = value
+                if roomy:
+                    row["label"] = _count(value) if counts else _short(value, reach)
+                    row["dark"] = is_dark(value) or None
+                row["flag"] = bool(flagged and flagged[at][i]) or None
+        cells.append(list(zip(places, rows, strict=True)))
+    fields = {key for placed in cells for _, row in placed for key in row}
+    tips = tooltip(**{key: name for key, name in TITLES.items() if key in fields})
+    if title != "Value" and not counts:
+        tips.insert(1, amount("value", title, format=".3~g"))
+
+    def layers(layout: Layout) -> list[Any]:
+        colour = amount("value", title, scale=scale, legend=legend)
+        drawn = missing_layers(layout, "datum.state && !isValid(datum.value)", tips[:1])
+        drawn += [
+            layer("rect", "isValid(datum.value)", gutters(layout), color=colour, tooltip=tips)
+        ]
+        if flagged:
+            drawn += [layer("rect", "datum.flag", {"filled": False, "stroke": INK})]
+        if is_roomy(layout):
+            look = {"fontSize": 11, "color": {"expr": f"datum.dark ? 'white' : '{INK}'"}}
+            drawn += [layer("text", "datum.label", look, text=category("label"), tooltip=tips)]
+        return drawn
+
+    return on_grids(
+        entries,
+        cells,
+        layers,
+        f"× {absent}" * (len(finite) < sum(map(len, shades))),
+        "Outlined: the 95% interval misses the exact value" * any(map(np.any, flagged or ())),
+        f"Colours stop at a size of {words.number(reach, 2)}" * bool((abs(finite) > reach).any()),
+    )
+
+
+def _drawn(results: Results, chart: str, *kinds: type) -> list[Entry]:
+    entries = entries_of(results, chart, *kinds)
+    for entry in entries:
+        layout_of(entry, chart)
+    return entries
+
+
+def _values(sheet: Sheet) -> Floats:
+    return sheet.value_at(cells_of(sheet).numbers)
+
+
+def values(results: Results) -> Chart:
+    """V on one diverging scale; for a run, its greedy action's Q. Without a layout, `ranked`."""
+    entries = entries_of(results, "values", Prediction, Run, Values)
+    if any(entry.sheet.layout is None for entry in entries):
+        return ranked(entries)
+    sampled = all(entry.sheet.visits is not None for entry in entries)
+    absent = "no estimate: never visited" if sampled else "no value"
+    if any(getattr(entry.sheet, "off_policy", False) for entry in entries):
+        absent += ", or never with any weight"
+    return _heat(entries, [_values(entry.sheet) for entry in entries], "Value", absent)
+
+
+def visits(results: Results) -> Chart:
+    """How many returns stand behind each cell, on a log scale."""
+    entries = _drawn(results, "visits", Prediction, Run)
+    counts = [cells_of(entry.sheet).visits for entry in entries]
+    shades = [np.where(each > 0, each, np.nan) for each in counts]
+    return _heat(entries, shades, "Returns seen (log scale)", "never visited", counts=True)
+
+
+def errors(results: Results) -> Chart:
+    """Each estimate less its exact value, outlined where the interval misses."""
+    entries = _drawn(results, "errors", Prediction)
+    shades, missed = [], []
+    for entry in entries:
+        sheet: Any = entry.sheet
+        numbers = cells_of(sheet).numbers
+        shades.append(_values(sheet) - sheet.exact_at(numbers))
+        missed.append(sheet.misses(numbers))
+    return _heat(
+        entries, shades, "Estimate − exact", "no estimate, or no exact value", flagged=missed
+    )
+
+
+def gaps(results: Results) -> Chart:
+    """How far apart the actions' values are: with two, one less the other."""
+    entries = _drawn(results, "gaps", Run, Solution)
+    moves = {layout_of(entry, "gaps").moves for entry in entries}
+    pair = next(iter(moves)) if len(moves) == 1 else ()
+    title, shades = "Best Q − next best", []
+    for entry in entries:
+        sheet = entry.sheet
+        assert isinstance(sheet, Deciding)
+        gap = sheet.lead
+        if len(pair) == 2:
+            title = f"Q({pair[0].name}) − Q({pair[1].name})"
+            gap = sheet.q_of(pair[0].action) - sheet.q_of(pair[1].action)
+        shades.append(gap[cells_of(sheet).numbers])
+    return _heat(entries, shades, title, "fewer than two actions have a value")

@@ -1,0 +1,89 @@
+"""What all the charts share: colours, and quick ways to say things in Altair.
+
+Marks, scales and axes are given as dicts, because Altair checks each of its own small objects
+against the whole schema as it is made. The tests check every finished chart instead.
+"""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
+from typing import Any, TypeAlias
+
+import altair as alt
+
+Chart: TypeAlias = alt.LayerChart | alt.FacetChart | alt.VConcatChart
+Row: TypeAlias = dict[str, Any]
+
+INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
+# Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
+DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
+SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
+LOW_TO_HIGH = ("#8f3d02", "#dd8431", "#f9d3a2", "#f8f7f4", "#b4d5ea", "#4f9bcb", "#0c4a83")
+WIDTH, HEIGHT = 420, 250
+
+
+def layer(mark: str, where: str | None = None, look: Row | None = None, **channels: Any) -> Any:
+    """One mark, drawn for the rows that meet the expression `where`."""
+    options: Row = {"mark": {"type": mark, "aria": False, **(look or {})}}
+    if where is not None:
+        options["transform"] = [{"filter": where}]
+    return alt.Chart(**options).encode(**channels)
+
+
+def layered(rows: Iterable[Row] | None, layers: Sequence[Any], **properties: Any) -> alt.LayerChart:
+    """Layers over the same rows."""
+    given = {key: value for key, value in properties.items() if value is not None}
+    if rows is not None:
+        given["data"] = data(rows)
+    return alt.LayerChart(layer=list(layers), **given)
+
+
+def data(rows: Iterable[Row]) -> Any:
+    """Inline data. JSON has no NaN or infinity, so those fields are left out, as is None."""
+    return {
+        "values": [
+            {
+                key: value
+                for key, value in row.items()
+                if value is not None and (not isinstance(value, float) or math.isfinite(value))
+            }
+            for row in rows
+        ]
+    }
+
+
+def amount(field: str, title: str | None = None, **options: Any) -> Row:
+    """A quantitative channel."""
+    return {"field": field, "type": "quantitative", "title": title, **options}
+
+
+def category(field: str, title: str | None = None, **options: Any) -> Row:
+    """A discrete channel."""
+    return {"field": field, "type": "nominal", "title": title, **options}
+
+
+def tooltip(**titles: str) -> list[Row]:
+    """Fields that are already text, by their titles."""
+    return [category(field, title) for field, title in titles.items()]
+
+
+def pick(choices: Sequence[Any], index: str = "datum.value") -> str:
+    """An expression for one of `choices`. As JSON, users' text stays text in it."""
+    return f"{json.dumps(list(choices))}[{index}]"
+
+
+def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
+    """A channel that tells results apart. One result alone needs no legend."""
+    scale = {"domain": list(labels), "range": list(islice(cycle(styles), len(labels)))}
+    columns = 1 if sum(map(len, labels)) + 6 * len(labels) > 56 else len(labels)
+    shown = {"orient": "bottom", "columns": columns, "labelLimit": 300, **legend}
+    return category("series", scale=scale, legend=shown if len(labels) > 1 else None)
+
+
+def note(*sentences: str) -> Row | None:
+    """Small print that belongs to a chart, wherever it is taken."""
+    lines = [sentence for sentence in sentences if sentence]
+    look = {"fontSize": 11, "fontWeight": "normal", "color": MUTED, "offset": 8}
+    return {"text": lines, "orient": "bottom", "anchor": "start", **look} if lines else None

@@ -1,0 +1,245 @@
+"""What results show, in sentences that are computed from them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mcpure.core.estimate import Estimate
+from mcpure.core.record import Ints
+from mcpure.reporting import words
+from mcpure.reporting.blocks import Finding
+from mcpure.reporting.cells import cells_of
+from mcpure.reporting.entries import Entry
+from mcpure.reporting.figures import across, exploring_return, outcome_counts
+from mcpure.reporting.sheet import PredictionSheet, RunSheet, Sheet
+
+MOST_LISTED = 100
+"""The rows in a table of states."""
+
+
+def shown_states(sheet: Sheet) -> Ints:
+    """The numbers of the states that the page shows."""
+    return sheet.foremost(MOST_LISTED) if sheet.layout is None else cells_of(sheet).numbers
+
+
+def coverage(sheet: Sheet) -> Iterator[Finding]:
+    """What was never visited, and what the page leaves out."""
+    states, known, sentences = len(sheet.index.states), sheet.known, []
+    if sheet.table is not None and sheet.visits is not None and known < states:
+        sentences.append(f"There is an estimate for {known:,} of the {states:,} states.")
+    if sheet.too_large:
+        sentences.append("The environment’s layout has too many cells to draw.")
+    which = "best" if sheet.visits is None else "most visited"
+    if sheet.layout is None and known > MOST_LISTED:
+        sentences.append(
+            f"The table lists the {MOST_LISTED} {which} of {known:,} states, and leaves out "
+            f"{known - MOST_LISTED:,}. The result itself has them all."
+        )
+    elif sheet.layout is not None and cells_of(sheet).shared:
+        sentences.append(f"Several states share a cell, which shows the {which} of them.")
+    if sentences:
+        yield Finding("What is left out", " ".join(sentences))
+
+
+def extremes(sheet: Sheet) -> Iterator[Finding]:
+    """The best and the worst of the states shown."""
+    numbers = shown_states(sheet)
+    values = sheet.value_at(numbers)
+    if np.count_nonzero(~np.isnan(values)) < 2 or np.nanmax(values) == np.nanmin(values):
+        return
+
+    def told(at: np.intp) -> str:
+        number = numbers[at]
+        seen = (
+            "" if sheet.visits is None else f" from {words.counted(sheet.visits[number], 'return')}"
+        )
+        return f"{sheet.name(sheet.index.states[number])} ({words.number(values[at], 3)}{seen})"
+
+    what = "value" if sheet.visits is None else "estimate"
+    among = " shown" * (len(numbers) < sheet.known)
+    yield Finding(
+        "Best and worst states",
+        f"The highest {what}{among} is for {told(np.nanargmax(values))}, and the lowest is for "
+        f"{told(np.nanargmin(values))}.",
+    )
+
+
+def accuracy(entry: Entry) -> Iterator[Finding]:
+    """How a prediction stands against the exact values."""
+    sheet = entry.sheet
+    assert isinstance(sheet, PredictionSheet)
+    if sheet.truth is None:
+        return
+    truth, sentences = sheet.exact_return, []
+    estimates = [r.episode_return for r in entry.results if not math.isnan(r.episode_return.mean)]
+    if not estimates:
+        return
+    slack = 1e-9 * abs(truth)
+    held = sum(
+        low - slack <= truth <= high + slack for low, high in (e.interval() for e in estimates)
+    )
+    if entry.repeated:
+        error = float(np.mean([(estimate.mean - truth) ** 2 for estimate in estimates]))
+        error = error if error > slack**2 else 0.0
+        sentences.append(
+            f"Over {words.counted(len(estimates), 'run')}, the final estimate of the return has a "
+            f"mean squared error of {words.number(error, 2)}. The 95% interval holds the exact "
+            f"value in {held:,} of them."
+        )
+    else:
+        sentences.append(f"The return’s interval {'holds' if held else 'misses'} the exact value.")
+        numbers = shown_states(sheet)
+        errors = np.abs(sheet.value_at(numbers) - sheet.exact_at(numbers))
+        if (judged := np.count_nonzero(~np.isnan(errors))) > 1:
+            inside, worst = judged - int(sheet.misses(numbers).sum()), np.nanargmax(errors)
+            sentences.append(
+                f"Of {judged:,} states’ 95% intervals, {inside:,} hold it "
+                f"({words.share(inside / judged)}). The largest error is "
+                f"{words.number(errors[worst], 2)}, for "
+                f"{sheet.name(sheet.index.states[numbers[worst]])}."
+            )
+    yield Finding("Against the exact values", " ".join(sentences))
+
+
+def are_identical(one: Entry, other: Entry) -> bool:
+    """Whether two predictions saw the same returns in every state."""
+    a, b = one.first.v, other.first.v
+    return (
+        not (one.repeated or other.repeated)
+        and len(a) > 0
+        and a.index.states == b.index.states
+        and np.array_equal(a.visits, b.visits)
+        and np.allclose(
+            a.mean, b.mean, rtol=1e-12, atol=1e-12 * np.nanmax(abs(a.mean)), equal_nan=True
+        )
+    )
+
+
+def difference(one: Entry, other: Entry) -> Iterator[Finding]:
+    """How far two predictions are apart."""
+    lead, sheet = f"{one.label} beside {words.inline(other.label)}", one.sheet
+    if are_identical(one, other):
+        text = f"They agree in all {words.counted(sheet.known, 'state')}."
+        rules = {each.first.origin.every_visit for each in (one, other)}
+        if len(rules) == 2 and sheet.table is not None and not sheet.table.repeats:
+            text += " No state can come twice in an episode, so every visit is a first visit."
+        yield Finding(lead, text)
+        return
+    theirs = other.first.v
+    mine = zip(one.first.v, sheet.value_at(one.first.v.numbers).tolist(), strict=True)
+    gaps = {
+        state: abs(value - theirs.mean[theirs.index.state_number(state)])
+        for state, value in mine
+        if state in theirs
+    }
+    if gaps:
+        widest = max(gaps, key=gaps.__getitem__)
+        yield Finding(
+            lead,
+            f"Over the {words.counted(len(gaps), 'state')} that both have, they differ by "
+            f"{words.number(float(np.mean(list(gaps.values()))), 2)} on average, and most for "
+            f"{sheet.name(widest)}, by {words.number(gaps[widest], 2)}.",
+        )
+
+
+def optimality(entry: Entry) -> Iterator[Finding]:
+    """How near a run came to the optimum. Only a policy with no regret is said to reach it."""
+    sheet = entry.sheet
+    assert isinstance(sheet, RunSheet)
+    if entry.repeated:
+        regrets = np.array([each.regret for each in entry.sheets])
+        if len(finite := regrets[~np.isnan(regrets)]):
+            yield Finding(
+                "Against the optimum",
+                f"Of {len(regrets):,} runs, {(finite == 0).sum():,} end with no regret. The median "
+                f"regret{' of those that end' * (len(finite) < len(regrets))} is "
+                f"{words.number(float(np.median(finite)), 2)}, and the worst "
+                f"{words.number(float(finite.max()), 2)}.",
+            )
+        return
+    if not sheet.known:
+        return
+    visited, undecided = words.counted(sheet.known, "visited state"), int(sheet.undecided.sum())
+    doubt = f"The samples leave {words.counted(undecided, 'state')} undecided."
+    if sheet.solution is None:
+        yield Finding("How settled it is", f"The policy has an action for {visited}. {doubt}")
+        return
+    wrong = int(sheet.wrong.sum())
+    differs = f"differs from the optimum in {wrong:,} of {visited}"
+    if sheet.truth is None:
+        text = f"The greedy policy may never end an episode. It {differs}."
+    elif sheet.regret == 0 and wrong:
+        text = f"The greedy policy has no regret. It {differs}, but never goes there."
+    elif sheet.regret == 0:
+        text = f"The greedy policy has no regret, and its action is optimal in all {visited}."
+    else:
+        text = (
+            f"The greedy policy is not optimal: it loses {words.number(sheet.regret, 3)} an episode"
+        )
+        text += f", and {differs}." if wrong else "."
+        if sheet.table is not None and sheet.table.time_limit:
+            text += " Under a time limit, the best action can also change as time runs out."
+    yield Finding("Against the optimum", f"{text} {doubt}")
+
+
+def costliest(sheet: RunSheet) -> Iterator[Finding]:
+    """The mistakes that lose most."""
+    if not sheet.known or not (worst := sheet.mistakes[:3]):
+        return
+    told = []
+    for mistake in worst:
+        action, where = sheet.action_name(mistake.action), sheet.name(mistake.state)
+        if mistake.state not in sheet.result.policy:
+            told.append(f"acting at random in the unvisited {where}")
+        elif mistake.action in mistake.best:
+            told.append(f"{action} at {where} when time is short")
+        else:
+            told.append(f"{action} at {where} (better: {sheet.action_name(mistake.best[0])})")
+    part = min(sum(mistake.cost for mistake in worst) / sheet.regret, 1)
+    amount = "all" if len(worst) == len(sheet.mistakes) else words.share(part)
+    text = f"{amount.capitalize()} of the regret comes from {words.listed(told)}."
+    yield Finding("The costliest mistakes", text)
+
+
+def exploration(entry: Entry) -> Iterator[Finding]:
+    """The return as played, kept apart from the greedy policy's."""
+    sheet, played = entry.sheet, exploring_return(entry)
+    assert isinstance(sheet, RunSheet)
+    if entry.repeated or not played.count:
+        return
+    how = "from starts of its own choosing" if sheet.chooses_starts else "while still exploring"
+    text = (
+        f"In its last {words.counted(played.count, 'episode')} the learner earned "
+        f"{words.measured(played.mean, played.stderr)} an episode {how}"
+    )
+    if sheet.contest:
+        win, draw, loss = map(words.share, outcome_counts(entry) / played.count)
+        text += f": it won {win}, drew {draw} and lost {loss}"
+    if sheet.truth is None:
+        text += ". That is not the return of its greedy policy."
+    else:
+        where = "from the ordinary start" if sheet.chooses_starts else "which does not explore"
+        text += f". Its greedy policy, {where}, is worth {words.number(sheet.exact_return)}."
+    yield Finding("Two returns, both true" if sheet.truth else "The return as played", text)
+
+
+def _reach(estimate: Estimate, end: int) -> float:
+    return estimate.interval()[end] if estimate.stderr else estimate.mean
+
+
+def ranking(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """Which learner ends with least regret, and whether the runs can tell."""
+    regrets = {entry.label: across([s.regret for s in entry.sheets]) for entry in entries}
+    order = sorted((each.mean, label) for label, each in regrets.items() if each.mean >= 0)
+    if len(order) < 2:
+        return
+    told = [f"{label} ({words.number(mean, 2)})" for mean, label in order[:6]]
+    one, other = (regrets[label] for _, label in order[:2])
+    if one.count < 2 or other.count < 2:
+        caution = "One run each cannot rank learners: use mc.repeat."
+    elif _reach(one, 1) < _reach(other, 0):
+        caution = "The 95% intervals of the first two do not overlap."
+    else:
+        caution = "These runs do not clearly separate the first two."
+    yield Finding("By final regret", f"From the least: {words.listed(told)}. {caution}")

@@ -1,0 +1,149 @@
+"""Compact HTML forms of results, for notebooks. They draw no chart and solve nothing."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mcpure.core.episode import Episode
+from mcpure.core.estimate import Estimate
+from mcpure.core.policy import Policy, TimedPolicy
+from mcpure.exact import Solution, Values
+from mcpure.reporting import words
+from mcpure.reporting.blocks import template
+from mcpure.results.estimates import Estimates, Keyed
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run
+
+MOST_ROWS = 10
+
+Table = tuple[Sequence[str], Iterable[Sequence[str]], int]
+"""The head, the rows, of which only the first few are asked for, and how many there are."""
+
+_NO_TABLE: Table = ((), (), 0)
+
+
+def _form(
+    title: str, subtitle: str, figures: Iterable[tuple[str, str]] = (), table: Table = _NO_TABLE
+) -> str:
+    head, rows, total = table
+    shown = [[words.clipped(cell, 120) for cell in row] for row in islice(rows, MOST_ROWS)]
+    return template("notebook.jinja").render(
+        title=title,
+        subtitle=words.clipped(subtitle, 300),
+        figures=list(figures),
+        head=head,
+        rows=shown,
+        more=total - len(shown),
+    )
+
+
+def _figures(estimate: Estimate) -> dict[str, str]:
+    figures = {"mean": words.measured(estimate.mean, estimate.stderr)}
+    if type(estimate) is Estimate:  # A learner's average has no interval.
+        known = not math.isnan(estimate.mean)
+        figures["95% interval"] = words.interval(estimate) if known else words.ABSENT
+    figures["standard error"] = words.number(estimate.stderr, 2)
+    return figures | {"count": f"{estimate.count:,}"}
+
+
+def _keyed(values: Keyed[Any]) -> Table:
+    name = "state, action" if values.by_pair else "state"
+    if not isinstance(values, Estimates):
+        rows = ([words.named(key), words.number(values[key], 6)] for key in values)
+        return [name, "value"], rows, len(values)
+    index, numbers = values.index, values.numbers
+    foremost = numbers[np.argsort(-values.visits[numbers], kind="stable")[:MOST_ROWS]].tolist()
+    keys = [index.pair(n) if values.by_pair else index.states[n] for n in foremost]
+    figures = [_figures(values[key]) for key in keys]
+    lines = [[words.named(key), *each.values()] for key, each in zip(keys, figures, strict=True)]
+    return [f"{name} (most visited first)", *(figures[0] if figures else ())], lines, len(values)
+
+
+def _choice(choice: object) -> str:
+    if isinstance(choice, Mapping):
+        odds = islice(choice.items(), MOST_ROWS)
+        return ", ".join(f"{words.named(action)}: {p:.3g}" for action, p in odds)
+    return words.named(choice)
+
+
+def _policy(policy: Mapping[Any, Any]) -> Table:
+    rows = ([words.named(state), _choice(policy[state])] for state in policy)
+    return ["state", "action"], rows, len(policy)
+
+
+def _episode(episode: Episode) -> str:
+    odds = any(step.probability is not None for step in episode.transitions[:MOST_ROWS])
+    rows = (
+        [str(at), words.named(step.state), words.named(step.action), words.number(step.reward)]
+        + [words.number(step.probability or math.nan)] * odds
+        for at, step in enumerate(episode)
+    )
+    head = ["step", "state", "action", "reward", *["probability"] * odds]
+    about = words.counted(len(episode), "step") + ", ended by the time limit" * episode.timed_out
+    total = [("sum of rewards", words.number(math.fsum(episode.rewards)))]
+    return _form("Episode", about, total, (head, rows, len(episode)))
+
+
+def _played(result: Prediction | Run) -> list[tuple[str, str]]:
+    timed_out = [("timed out", words.share(result.timed_out))] * bool(result.timed_out)
+    return [("episodes", f"{result.episodes:,}"), *timed_out]
+
+
+def _prediction(result: Prediction) -> str:
+    estimate = result.episode_return
+    figures = _figures(estimate)
+    shown = [("return", figures["mean"]), ("95% interval", figures["95% interval"])]
+    if estimate.effective < result.episodes * (1 - 1e-9):
+        shown.append(("effective sample size", words.number(estimate.effective, 3)))
+    return _form("Prediction", str(result.origin), [*shown, *_played(result)], _keyed(result.v))
+
+
+def _run(run: Run) -> str:
+    figures = _played(run) + [("abandoned", f"{run.abandoned:,}")] * bool(run.abandoned)
+    try:
+        late = run.history.outcomes()
+        figures.append(("return while exploring, last tenth", words.number(late.mean, 3)))
+    except ValueError:  # No episode ended then.
+        pass
+    figures.append(("undecided states", f"{len(run.undecided):,}"))
+    rows = (
+        [words.named(state), words.named(action), words.number(q.mean, 3), f"{q.count:,}"]
+        for state, action in run.policy.items()
+        for q in [run.q[state, action]]
+    )
+    head = ["state", "greedy action", "its Q", "count"]
+    return _form("Run", str(run.origin), figures, (head, rows, len(run.policy)))
+
+
+def html(value: object) -> str | None:
+    """A short table of `value`, with all its text escaped; None if it is of no kind known here.
+
+    >>> "95% interval" in html(Estimate(0.5, 0.01, 2500, 2500.0))
+    True
+    """
+    match value:
+        case Prediction():
+            return _prediction(value)
+        case Run():
+            return _run(value)
+        case Estimate():
+            return _form(type(value).__name__, "", _figures(value).items())
+        case Keyed():
+            title = "Estimates" if isinstance(value, Estimates) else "Exact values"
+            return _form(title, "", (), _keyed(value))
+        case Values():
+            title = "Optimal values" if isinstance(value, Solution) else "Exact values"
+            about = f"{value.v.visiting.target.table.name}, γ = {value.gamma:g}"
+            worth = [("return", words.number(value.episode_return, 6))]
+            return _form(title, about, worth, _keyed(value.v))
+        case Policy():
+            return _form("Policy", repr(value).removeprefix("Policy"), (), _policy(value))
+        case TimedPolicy():
+            about = f"for {words.counted(len(value.steps), 'step')}; this is the first"
+            return _form("Timed policy", about, (), _policy(value))
+        case Episode():
+            return _episode(value)
+    return None

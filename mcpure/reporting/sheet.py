@@ -1,0 +1,350 @@
+"""One result, state by state, beside the exact truth where a model gives it.
+
+Exact values can be refused: a policy may never end, or no policy may be best. A sheet keeps the
+reason, so that a page can give it in the number's place.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+
+from mcpure import exact
+from mcpure.core.layout import Layout
+from mcpure.core.policy import uniform
+from mcpure.core.record import Flags, Floats, Ints
+from mcpure.engine.index import Index
+from mcpure.engine.table import Table
+from mcpure.exact import Mistake, Solution, Values
+from mcpure.exact.solving import TIE
+from mcpure.reporting.words import named
+from mcpure.results.prediction import Prediction
+from mcpure.results.run import Run, leaders
+
+Result: TypeAlias = Prediction | Run | Values
+T = TypeVar("T")
+
+MOST_CELLS = 4_000
+"""A layout with more cells than this is not drawn."""
+
+_EXACT_WORK = 2e8
+"""About how many outcomes may be swept for exact values that take a computation each."""
+
+
+def _or_reason(compute: Callable[[], T]) -> T | str:
+    try:
+        return compute()
+    except ValueError as refusal:
+        return str(refusal)
+
+
+class Sheet:
+    """Arrays are by state number in `index`, and NaN or −1 where there is nothing to say."""
+
+    policy_name = ""
+    visits: Floats | None = None
+
+    def __init__(
+        self, result: Any, environment: str, gamma: float, index: Index, table: Table | None
+    ) -> None:
+        self.result, self.environment, self.gamma = result, environment, gamma
+        self.index, self.table = index, table
+
+    @cached_property
+    def _described(self) -> Layout | None:
+        return self.table.drawing if self.table else None
+
+    @cached_property
+    def too_large(self) -> bool:
+        drawn = self._described
+        return drawn is not None and MOST_CELLS < math.prod(
+            map(len, (drawn.columns.labels, drawn.rows.labels, drawn.panels))
+        )
+
+    @property
+    def layout(self) -> Layout | None:
+        """The environment's layout, if it can be drawn."""
+        return None if self.too_large else self._described
+
+    @property
+    def contest(self) -> bool:
+        return self._described is not None and self._described.contest
+
+    @property
+    def key_states(self) -> tuple[Hashable, ...]:
+        return self._described.key_states if self._described else ()
+
+    @cached_property
+    def _names(self) -> dict[Hashable, str]:
+        places = self._described.places if self._described else ()
+        return {place.state: place.name for place in places if place.name}
+
+    def name(self, state: Hashable) -> str:
+        return self._names.get(state) or named(state)
+
+    def action_name(self, action: Hashable) -> str:
+        moves = self._described.moves if self._described else ()
+        return next((move.name for move in moves if move.action == action), named(action))
+
+    @cached_property
+    def _truth(self) -> Values | str:
+        return _or_reason(lambda: exact.of(self.result))
+
+    @property
+    def truth(self) -> Values | None:
+        """What a prediction converges to, or what a run's greedy policy is worth."""
+        if self.table is None or isinstance(self._truth, str):
+            return None
+        return self._truth
+
+    @property
+    def exact_return(self) -> float:
+        return self.truth.episode_return if self.truth else math.nan
+
+    @cached_property
+    def _solution(self) -> Solution | str:
+        return _or_reason(lambda: exact.solve(self.table, self.gamma)) if self.table else ""
+
+    @property
+    def solution(self) -> Solution | None:
+        return None if isinstance(self._solution, str) else self._solution
+
+    @property
+    def optimum(self) -> float:
+        return self.solution.episode_return if self.solution else math.nan
+
+    @property
+    def regret(self) -> float:
+        shortfall = self.optimum - self.exact_return
+        return 0.0 if abs(shortfall) <= TIE * abs(self.optimum) else shortfall
+
+    @property
+    def refusals(self) -> list[str]:
+        """Why exact figures are missing."""
+        if self.table is None:
+            return ["There is no model of this environment, so there are no exact values."]
+        reasons = {"No exact value": self._truth, "No optimum": self._solution}
+        return [f"{what}: {why}." for what, why in reasons.items() if isinstance(why, str)]
+
+    def exact_at(self, numbers: Ints) -> Floats:
+        """Exact V. Where each takes long, only the most visited states get theirs."""
+        found = np.full(len(numbers), np.nan)
+        if self.truth is None or self.table is None:
+            return found
+        v = self.truth.v
+        each = (self.table.time_limit or 300) * (self.table.rows * 4 + len(self.table.reward) + 2e3)
+        allowance = max(int(_EXACT_WORK / each), 5)
+        weight = np.zeros(len(numbers)) if self.visits is None else self.visits[numbers]
+        for at in np.argsort(-weight, kind="stable").tolist():
+            state = self.index.states[numbers[at]]
+            if (known := v.index.state_number(state)) is not None and not np.isnan(v.mean[known]):
+                allowance -= bool(v.mixed[known])
+                if allowance >= 0 or not v.mixed[known]:
+                    found[at] = v[state]
+        return found
+
+    def value_at(self, numbers: Ints) -> Floats:
+        raise NotImplementedError
+
+    @property
+    def prominence(self) -> Floats:
+        """Which states to show first: the most visited. −∞ for those with nothing to show."""
+        assert self.visits is not None
+        return np.where(self.visits > 0, self.visits, -np.inf)
+
+    def foremost(self, most: int) -> Ints:
+        """The numbers of the most prominent states."""
+        order = np.argsort(-self.prominence, kind="stable")[:most]
+        return order[self.prominence[order] > -np.inf]
+
+    @property
+    def known(self) -> int:
+        """How many states have something to show."""
+        return int((self.prominence > -np.inf).sum())
+
+    @property
+    def chance(self) -> Floats | None:
+        """By choice in the table: its probability under the policy that the result is about."""
+        raise NotImplementedError
+
+
+class PredictionSheet(Sheet):
+    result: Prediction
+
+    def __init__(self, result: Prediction) -> None:
+        origin = result.origin
+        super().__init__(result, origin.environment, origin.gamma, result.v.index, origin.table)
+        self.visits = result.v.visits
+        self.off_policy = origin.method.startswith("off_policy(")
+        self.policy_name = origin.policy or ""
+        if self.off_policy:
+            self.policy_name = origin.method.partition("(")[2].rpartition(", estimator=")[0]
+
+    def value_at(self, numbers: Ints) -> Floats:
+        return self.result.v.mean[numbers]
+
+    @cached_property
+    def intervals(self) -> tuple[Floats, Floats]:
+        return self.result.v.intervals()
+
+    def misses(self, numbers: Ints) -> Flags:
+        """Whether each state's interval is known to leave out its exact value."""
+        truth, (low, high) = self.exact_at(numbers), self.intervals
+        slack = TIE * np.abs(truth)
+        outside = (truth < low[numbers] - slack) | (truth > high[numbers] + slack)
+        return outside & ~np.isnan(self.value_at(numbers))
+
+    @property
+    def prominence(self) -> Floats:
+        return np.where(np.isnan(self.result.v.mean), -np.inf, super().prominence)
+
+    @property
+    def chance(self) -> Floats | None:
+        origin = self.result.origin
+        return origin.behaviour if origin.target is None else origin.target
+
+
+class ExactSheet(Sheet):
+    result: Values
+
+    def __init__(self, result: Values) -> None:
+        self._acting = result.v.visiting.target
+        table = result.table if isinstance(result, Solution) else self._acting.table
+        super().__init__(result, table.name, result.gamma, table.index, table)
+
+    @cached_property
+    def _truth(self) -> Values | str:
+        return self.result
+
+    def value_at(self, numbers: Ints) -> Floats:
+        return self.exact_at(numbers)
+
+    @property
+    def prominence(self) -> Floats:
+        """Nothing was visited, so the best states come first."""
+        return np.where(np.isnan(self.result.v.mean), -np.inf, self.result.v.mean)
+
+    @property
+    def chance(self) -> Floats | None:
+        return self._acting.chance
+
+
+class Deciding(Sheet):
+    """A sheet with one chosen action in each state."""
+
+    q: Floats
+    """By pair. Only differences within a state need mean anything."""
+    chosen: Ints
+    """By state: the pair taken."""
+    undecided: Flags
+
+    def action(self, pair: int) -> Hashable:
+        return self.index.actions[self.index.action_of[pair]]
+
+    def q_of(self, action: Hashable) -> Floats:
+        """By state: the value of one action."""
+        values = np.full(len(self.index.states), np.nan)
+        if action in self.index.actions:
+            taking = self.index.action_of == self.index.actions.index(action)
+            values[self.index.state_of[taking]] = self.q[taking]
+        return values
+
+    @cached_property
+    def lead(self) -> Floats:
+        """By state: how far the chosen action is ahead of the next best that has a value."""
+        others = self.q.copy()
+        others[self.chosen[self.chosen >= 0]] = np.nan
+        second = leaders(others, self.index.first_pair)
+        padded = np.append(self.q, np.nan)
+        return padded[self.chosen] - padded[second]
+
+    def best(self, number: int) -> tuple[Hashable, ...]:
+        """A state's optimal actions, if they are known."""
+        state = self.index.states[number]
+        return self.solution.best[state] if self.solution and state in self.solution.best else ()
+
+    def is_wrong(self, number: int, pair: int) -> bool:
+        best = self.best(number) if pair >= 0 else ()
+        return bool(best) and self.action(pair) not in best
+
+    @cached_property
+    def wrong(self) -> Flags:
+        """By state: whether the chosen action is known not to be optimal."""
+        return np.array([self.is_wrong(*each) for each in enumerate(self.chosen.tolist())], bool)
+
+    @property
+    def stages(self) -> dict[int, Ints]:
+        """`chosen` at each checkpoint, by the number of episodes."""
+        return {}
+
+
+class RunSheet(Deciding):
+    result: Run
+
+    def __init__(self, result: Run) -> None:
+        origin = result.origin
+        super().__init__(result, origin.environment, origin.gamma, result.index, origin.table)
+        self.q = result.q.mean
+        self.visits = np.bincount(self.index.state_of, result.q.visits, len(self.index.states))
+        self.chooses_starts = result.memory.starts is not None
+
+    def _pairs(self, positions: Ints) -> Ints:
+        return np.where(positions < 0, -1, positions + self.index.first_pair[:-1])
+
+    @cached_property
+    def chosen(self) -> Ints:  # type: ignore[override]
+        policy, states = self.result.policy, zip(self.index.states, self.index.legal, strict=True)
+        positions = [legal.index(policy[s]) if s in policy else -1 for s, legal in states]
+        return self._pairs(np.array(positions, np.int64))
+
+    @cached_property
+    def undecided(self) -> Flags:  # type: ignore[override]
+        """Of the visited states."""
+        open_ = set(self.result.undecided)
+        return np.array([state in open_ for state in self.index.states], bool) & (self.chosen >= 0)
+
+    @property
+    def stages(self) -> dict[int, Ints]:
+        history = self.result.history
+        noted = zip(history.checkpoints.tolist(), history.greedy, strict=True)
+        return {n: self._pairs(at) for n, at in noted} | {self.result.episodes: self.chosen}
+
+    def value_at(self, numbers: Ints) -> Floats:
+        return np.append(self.q, np.nan)[self.chosen[numbers]]
+
+    @cached_property
+    def mistakes(self) -> Sequence[Mistake]:
+        """Those that cost anything, the costliest first."""
+        if self.table is None or not self.regret > 0:
+            return ()
+        found = exact.mistakes(self.table, self.result.policy.otherwise(uniform), self.gamma)
+        return [mistake for mistake in found if mistake.cost > 0]
+
+    @property
+    def chance(self) -> Floats | None:
+        table = self.table
+        return table and 1.0 * (self.chosen[table.observation[table.row_of]] == table.pair_of)
+
+
+class SolutionSheet(ExactSheet, Deciding):
+    result: Solution
+
+    def __init__(self, result: Solution) -> None:
+        super().__init__(result)
+        pair = result.table.pair_of
+        self.q = -np.bincount(pair, result.shortfalls()) / np.bincount(pair)
+        self.chosen, self.undecided = result.pairs[0], np.zeros(len(self.index.states), bool)
+
+    @cached_property
+    def _solution(self) -> Solution | str:
+        return self.result
+
+
+def sheet_of(result: Result) -> Sheet:
+    if isinstance(result, Values):
+        return SolutionSheet(result) if isinstance(result, Solution) else ExactSheet(result)
+    return RunSheet(result) if isinstance(result, Run) else PredictionSheet(result)

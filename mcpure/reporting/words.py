@@ -1,0 +1,99 @@
+"""Numbers, counts and lists as a reader would have them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from mcpure.core.checks import brief
+from mcpure.core.estimate import Estimate, to_precision
+
+ABSENT = "–"
+
+
+def _typeset(digits: str) -> str:
+    if float(digits) == 0:
+        digits = digits.lstrip("-")
+    return digits.replace("inf", "∞").replace("-", "−")
+
+
+def number(value: float, digits: int = 4) -> str:
+    """To so many significant digits, and with an exponent only at the extremes.
+
+    >>> number(-0.046556), number(123456.7), number(0.0000381, 2), number(float("nan"))
+    ('−0.04656', '123,457', '0.000038', '–')
+    """
+    if math.isnan(value):
+        return ABSENT
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}".replace("-", "−")
+    if 1e-7 <= abs(value) < 1e-3:
+        return _typeset(f"{value:.{digits - 1 - math.floor(math.log10(abs(value)))}f}".rstrip("0"))
+    return _typeset(f"{value:.{digits}g}")
+
+
+def measured(value: float, stderr: float) -> str:
+    """To the second digit of the standard error."""
+    return ABSENT if math.isnan(value) else _typeset(to_precision(value, stderr))
+
+
+def between(low: float, high: float, stderr: float) -> str:
+    """An interval."""
+    if math.isinf(low) and math.isinf(high):
+        return "unbounded"
+    scale = stderr if 0 < stderr < math.inf else (high - low) / 4
+    return f"{measured(low, scale)} to {measured(high, scale)}"
+
+
+def interval(estimate: Estimate) -> str:
+    """An estimate's 95% interval."""
+    return between(*estimate.interval(), estimate.stderr)
+
+
+def counted(amount: float, noun: str) -> str:
+    """
+    >>> counted(1, "run"), counted(5000, "episode")
+    ('1 run', '5,000 episodes')
+    """
+    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
+
+
+def share(fraction: float) -> str:
+    """A percentage that never rounds some to none, or most to all."""
+    if 0 < fraction < 0.0005:
+        return "under 0.1%"
+    return "over 99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
+
+
+def listed(things: Iterable[str], last: str = "and") -> str:
+    """
+    >>> listed(["a", "b", "c"])
+    'a, b and c'
+    """
+    *most, final = things
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def spans(positions: Iterable[int], labels: Sequence[str]) -> str:
+    """The labels at these positions, with neighbours joined into ranges.
+
+    >>> spans([0, 2, 3, 4], "ABCDE")
+    'A, C–E'
+    """
+    ordered = enumerate(sorted(positions))
+    runs = [[at for _, at in run] for _, run in groupby(ordered, lambda each: each[1] - each[0])]
+    ends = [dict.fromkeys((run[0], run[-1])) for run in runs]
+    return ", ".join("–".join(labels[at] for at in pair) for pair in ends)
+
+
+def named(thing: object) -> str:
+    """A state or an action, briefly."""
+    return clipped(thing, 120) if isinstance(thing, str) and thing else brief(thing)
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def inline(title: str) -> str:
+    """A title as it reads in the middle of a sentence."""
+    return title[:1].lower() + title[1:] if title[1:].islower() else title
