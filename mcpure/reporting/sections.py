@@ -30,8 +30,11 @@ class Options:
 
 
 def figure(title: str, caption: str, chart: Any, wide: bool = False) -> Figure:
-    # As a part of something larger, a chart skips Altair's themes and its hashing of the data.
-    spec = chart.to_dict(validate=False, context={"top_level": False})
+    # The rows are plain already, so they skip Altair's walk over them. As a part of something
+    # larger, the chart also skips whatever theme the user has switched on.
+    rows, chart.data = chart.data, alt.Undefined
+    spec = chart.to_dict(validate=False, context={"top_level": False, "data": None})
+    spec["data"] = rows
     text = json.dumps(spec, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     return Figure(title, caption, text, wide or isinstance(chart, alt.FacetChart))
 

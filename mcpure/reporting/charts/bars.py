@@ -23,8 +23,7 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
-    series,
-    tooltip,
+    series, tone, toned, tooltip,
 )
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.figures import final_totals, outcome_counts
@@ -102,14 +101,14 @@ def _histogram(samples: dict[str, Floats], window: str) -> alt.LayerChart:
     colour, step = series(list(samples), COLOURS, **key), {"interpolate": "step-after"}
     dashes = series(list(samples), DASHES, **key)
     layers = [
-        layer("area", None, step | {"opacity": 0.2}, x=x, y=y, fill=colour | {"legend": None}),
+        layer("area", None, step | {"opacity": 0.2}, x=x, y=y, fill=tone(list(samples))),
         layer(
             "line", None, step | {"strokeWidth": 1.5}, x=x, y=y, stroke=colour, strokeDash=dashes
         ),
     ]
     beyond = float(((everything < edges[0]) | (everything > edges[-1])).mean())
     cut = f"Beyond the axis: {words.share(beyond)} of them" * (beyond > 0)
-    return layered(rows, layers, width=WIDTH, height=HEIGHT, title=note(window, cut))
+    return layered(toned(rows, list(samples)), layers, width=WIDTH, height=HEIGHT, title=note(window, cut))
 
 
 def outcomes(results: Results) -> alt.LayerChart:

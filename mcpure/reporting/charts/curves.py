@@ -23,8 +23,7 @@ from mcpure.reporting.charts.style import (
     layer,
     layered,
     note,
-    series,
-    tooltip,
+    series, tone, toned, tooltip,
 )
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.results.curve import Curve
@@ -131,7 +130,7 @@ def _chart(
     x = _episodes(curves, log_x)
     y = amount("mean", title + " (log scale)" * log_y, scale=scale, axis=axis)
     colour = series(labels, COLOURS, symbolType="stroke", symbolSize=400, symbolOpacity=1)
-    plain = colour | {"legend": None}
+    plain = tone(labels)
     bundled = len(curves) > len(labels)
     stroke = {"clip": not log_y, "strokeWidth": 1.1 if bundled else 1.8, "strokeJoin": "round"}
     tips = [category("series", "Result"), amount("episodes", "Episodes", format=",")]
@@ -163,7 +162,7 @@ def _chart(
         layers.append(layer("rule", "datum.rule", rule, y=y))
         for each in (halo, look | {"color": INK}):
             layers.append(
-                layer("text", "datum.rule", each, y=y, x=alt.value("width"), text=category("rule"))
+                layer("text", "datum.rule", each, y=y, text=category("rule"))
             )
     elif levels:
         rows += [{"rule": level, "series": label, "mean": at} for label, at in levels.items()]
@@ -175,7 +174,7 @@ def _chart(
         "A few values lie beyond the axis" * cut,
         *(f"Nothing to draw for {words.clipped(label, 36)}" for label in empty),
     )
-    return layered(rows, layers, width=WIDTH, height=HEIGHT, title=small_print)
+    return layered(toned(rows, labels), layers, width=WIDTH, height=HEIGHT, title=small_print)
 
 
 def _from(curve: Curve, episodes: float) -> Curve:

@@ -22,8 +22,7 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
-    series,
-    tooltip,
+    series, tone, toned, tooltip,
 )
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry, Results, entries_of
@@ -66,7 +65,7 @@ def _dots(
             {"strokeWidth": 2.5, "opacity": 0.6},
             x=across | {"field": "low"},
             x2={"field": "high"},
-            stroke=colour | {"legend": None},
+            stroke=tone(labels),
             **down,
         ),
         layer(
@@ -95,7 +94,7 @@ def _dots(
     small_print = note(". ".join(key), "A bar that reaches the edge has no end" * endless, *notes)
     step = 12 * len(labels) + (6 if len(names) > 12 else 22)
     height = step * max(len(names), 1)
-    return layered(rows, layers, width=WIDTH, height=height, title=small_print)
+    return layered(toned(rows, labels), layers, width=WIDTH, height=height, title=small_print)
 
 
 def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> alt.LayerChart:

@@ -82,6 +82,18 @@ def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
     return category("series", scale=scale, legend=shown if len(labels) > 1 else None)
 
 
+def tone(labels: Sequence[str]) -> Row:
+    """The results' colours with no legend. Vega-Lite would merge that of `series` into it."""
+    scale = {"domain": list(range(len(labels))), "range": list(islice(cycle(COLOURS), len(labels)))}
+    return category("tone", scale=scale, legend=None)
+
+
+def toned(rows: Iterable[Row], labels: Sequence[str]) -> list[Row]:
+    """The rows, with the field that `tone` reads."""
+    number = {label: at for at, label in enumerate(labels)}
+    return [row | {"tone": number.get(row.get("series", ""))} for row in rows]
+
+
 def note(*sentences: str) -> Row | None:
     """Small print that belongs to a chart, wherever it is taken."""
     lines = [sentence for sentence in sentences if sentence]
