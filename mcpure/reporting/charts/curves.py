@@ -77,7 +77,7 @@ def _episodes(curves: list[Curve], log: bool) -> Row:
     first = min((int(each[0]) for each in drawn), default=1)
     last = max((int(each[-1]) for each in drawn), default=1)
     if not log:
-        axis = {"format": "~s", "tickCount": 5, "tickMinStep": 1, "grid": False}
+        axis: Row = {"labelExpr": "format(datum.value, '~s')", "tickCount": 5, "tickMinStep": 1, "grid": False}
         return amount("episodes", "Episodes", scale={"domain": [0, last]}, axis=axis)
     last = max(last, 10 * first)
     axis = {"format": "~s", "values": [10**n for n in range(19) if first <= 10**n <= last]}

@@ -102,7 +102,7 @@ def _heat(
                 row["value"] = value
                 if roomy:
                     row["label"] = _count(value) if counts else _short(value, reach)
-                    row["dark"] = is_dark(value) or None
+                    row["dark"] = bool(is_dark(value)) or None
                 row["flag"] = bool(flagged and flagged[at][i]) or None
         cells.append(list(zip(places, rows, strict=True)))
     fields = {key for placed in cells for _, row in placed for key in row}

@@ -20,8 +20,7 @@ from mcpure.reporting.charts.grid import (
 )
 from mcpure.reporting.charts.style import (
     COLOURS,
-    INK,
-    Chart,
+    INK, MUTED, Chart,
     Row,
     amount,
     category,
@@ -98,7 +97,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         size = 10 if spelled else min(height * 0.7, 20)
         text = {"text": {"expr": pick(names if spelled else symbols, "datum.move")}}
         text |= {"fontSize": size, "color": INK}
-        doubt = {"filled": False, "stroke": INK, "strokeWidth": 1, "strokeDash": [2, 2]}
+        
         outline = {"filled": False, "stroke": INK, "strokeWidth": 2.2 if is_roomy(layout) else 1.2}
         undecided = f"datum.undecided && {at} == {last}"
         query = {"text": {"expr": f"{text['text']['expr']} + ({undecided} ? '?' : '')"}}
@@ -111,7 +110,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
                 tooltip=tips,
                 **colour,
             ),
-            layer("rect", undecided, doubt),
+            
             layer("rect", f"datum.state && datum.wrongs[{at}]", outline),
             layer("text", "datum.move >= 0", text | query, tooltip=tips),
         ]
@@ -120,8 +119,8 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         entries,
         cells,
         layers,
-        "Heavy outline: differs from the optimum" * any(any(row["wrongs"]) for row in rows),
-        "Dotted, with ?: still undecided at the end" * any(row["undecided"] for row in rows),
+        "□ differs from the optimum" * any(any(row["wrongs"]) for row in rows),
+        "? still undecided at the end" * any(row["undecided"] for row in rows),
         "× not visited yet" * any(-1 in row["moves"] for row in rows),
     )
     derived = [
@@ -136,7 +135,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         after = pick([f"After {words.counted(stop, 'episode')}" for stop in stops], at)
         small_print = {} if chart.title is alt.Undefined else chart.title
         chart.title = small_print | {"text": {"expr": after}, "orient": "bottom", "anchor": "start"}
-        chart.title |= {"subtitle": small_print.get("text", ""), "subtitleFontSize": 11}
+        chart.title |= {"subtitle": small_print.get("text", ""), "subtitleFontSize": 11, "subtitleColor": MUTED}
         chart.title |= {"fontSize": 13, "fontWeight": "bold", "color": INK, "subtitlePadding": 6}
     return chart  # type: ignore[no-any-return]
 
