@@ -73,7 +73,9 @@ def learned(environment, episodes=300):
 RESULTS = {
     "blackjack": lambda: predicted(GAME),
     "blackjack run": lambda: learned(GAME),
-    "no episodes": lambda: tuple(f(e, episodes=0) for f in (predicted, learned) for e in (GAME, STEPPED)),
+    "no episodes": lambda: tuple(
+        make(task, episodes=0) for make in (predicted, learned) for task in (GAME, STEPPED)
+    ),
     "no records": lambda: mc.first_visit()([]),
     "records": lambda: seen_in("a", "b"),
     "merged": lambda: mc.merge(predicted(STEPPED), predicted(STEPPED, seed=1)),
@@ -84,7 +86,7 @@ RESULTS = {
     "specimens": specimens,
     "one in a tuple": lambda: (predicted(CORRIDOR),),
     "nothing": tuple,
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", RESULTS)

@@ -134,10 +134,9 @@ def places(data, here=()):
 
 
 PLACES = list(places(HEADER))[1:]
-_words = st.sampled_from(
-    [*list(ARRAYS)[:9], "inf", "run", "enum", "attrs", "__class__", "instance", "frozenset"]
-    + ["fraction", "decimal", "numpy.bytes", "numpy.int8", "1e999999999", ""]
-)
+_TAGS = "instance frozenset fraction decimal numpy.bytes numpy.int8"
+_OTHERS = "inf run enum attrs __class__ 1e999999999"
+_words = st.sampled_from([*list(ARRAYS)[:9], *_TAGS.split(), *_OTHERS.split(), ""])
 _json = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 4) | st.integers() | st.floats() | _words,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_words, inner, max_size=1),
