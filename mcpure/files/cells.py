@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -77,7 +78,7 @@ def to_cell(value: Any) -> str:
     left | 1 | '1' | '=1+1' | (20, 10, False)
     """
     if isinstance(value, str) and _PLAIN.fullmatch(value) and not _NOT_LEFT_ALONE.fullmatch(value):
-        return value
+        return value if from_cell(value) == value else repr(value)
     return _literal(value)
 
 
@@ -106,7 +107,7 @@ def from_cell(text: str) -> Hashable:
     >>> [from_cell(text) for text in ["7", "007", "'7'", "TRUE", "[1, 2]", "NA"]]
     [7, '007', '7', True, (1, 2), 'NA']
     """
-    if not (text := text.strip()):
+    if not (text := text.replace("\xa0", " ").strip()):
         raise ValueError("is missing")
     if _WHOLE.fullmatch(text):
         return int(text)
@@ -120,7 +121,7 @@ def from_cell(text: str) -> Hashable:
                 value = _value_of(ast.parse(text, mode="eval").body)
             if text[0] != "(" or isinstance(value, tuple):
                 return value
-    return text
+    return unicodedata.normalize("NFC", text)  # Systems differ in how they save an accent.
 
 
 def _for_json(value: Any) -> Any:

@@ -3,10 +3,11 @@
 import glob
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -21,12 +22,26 @@ _MEGABYTES_A_THREAD = 256  # Beyond these, sorting spills to the scratch folder.
 class Database(NamedTuple):
     sql: duckdb.DuckDBPyConnection
     scratch: Path
+    thread: ThreadPoolExecutor
+
+    def run(self, query: str) -> list[Any]:
+        """The query's rows. It runs on another thread, as DuckDB can miss Ctrl-C for seconds."""
+        rows = self.thread.submit(lambda: self.sql.execute(query).fetchall())
+        try:
+            while not wait([rows], 0.2).done:  # Windows cannot interrupt a plain wait.
+                pass
+        finally:
+            while not rows.done():
+                self.sql.interrupt()
+                wait([rows], 0.02)
+        return rows.result()
 
 
 @contextmanager
 def opened() -> Iterator[Database]:
     """A database of its own, gone without trace afterwards."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    # One more than the cores, since DuckDB counts the thread that is busy with its results.
+    threads = min((os.cpu_count() or 1) + 1, _MOST_THREADS)
     with TemporaryDirectory(prefix="mcpure-") as scratch:
         connection = duckdb.connect(
             config={
@@ -36,19 +51,17 @@ def opened() -> Iterator[Database]:
                 "enable_external_file_cache": False,
                 "temp_directory": scratch,
                 "threads": threads,
-                "memory_limit": f"{_MEGABYTES_A_THREAD * max(threads, 2)}MB",
+                "memory_limit": f"{_MEGABYTES_A_THREAD * threads}MB",
             }
         )
-        try:
+        with closing(connection), ThreadPoolExecutor(1) as thread:
             connection.execute("SET enable_progress_bar = false")
-            yield Database(connection, Path(scratch))
-        except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):  # As DuckDB reports Ctrl-C.
-                raise error.__cause__ from None
-            raise
-        finally:
-            connection.interrupt()
-            connection.close()
+            try:
+                yield Database(connection, Path(scratch), thread)
+            except RuntimeError as error:
+                if error.args == ("Query interrupted",):  # What DuckDB makes of Ctrl-C.
+                    raise KeyboardInterrupt from None
+                raise
 
 
 def quoted(text: object) -> str:
@@ -58,7 +71,10 @@ def quoted(text: object) -> str:
 
 def only(path: Path) -> str:
     """The SQL for just this file, which DuckDB would else take for a pattern or a URL."""
-    return quoted(glob.escape(str(path.absolute())))
+    name = str(path.absolute())
+    if os.sep == "/" and "\\" in name and glob.escape(name) != name:
+        raise ValueError(f"cannot read {name}: a path may hold a backslash or [*?, but not both")
+    return quoted(glob.escape(name))
 
 
 def complaint(error: Exception) -> str:

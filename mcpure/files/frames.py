@@ -83,7 +83,7 @@ def _array(labels: Sequence[Hashable]) -> Any:
     kinds = {type(label) for label in labels}
     if len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.number | np.bool_):
         numbers = np.array(labels)
-        if numbers.tolist() == labels:
+        if isinstance(labels[0], float) or numbers.dtype != np.float64:  # Not if ints overflow.
             return numbers
     return np.fromiter(labels, object, len(labels))
 

@@ -19,7 +19,9 @@ from mcpure.engine.batch import Batch, Batched
 from mcpure.files import sheets
 from mcpure.files.columns import Columns
 from mcpure.files.database import Database, complaint, format_of, opened
-from mcpure.files.sheets import ENCODING_ADVICE, ENCODINGS, Frame, Sheet
+from mcpure.files.delimited import ENCODING_ADVICE, delimited
+from mcpure.files.framed import Frame
+from mcpure.files.sheets import ENCODINGS, Sheet
 from mcpure.files.spool import Spool
 from mcpure.files.tidying import spooled
 
@@ -46,7 +48,7 @@ class Log(Record, Batched):
             return sheets.json_lines(database, self.rows, self.names)
         if self.format == "parquet":
             return sheets.parquet(database, self.rows, self.names)
-        return sheets.delimited(database, self.rows, self.names, self.encoding)
+        return delimited(database, self.rows, self.names, self.encoding)
 
     @cached_property
     def _spool(self) -> Spool:

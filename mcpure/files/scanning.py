@@ -38,6 +38,16 @@ def _stir(edges: Ints, words: Hashes, hashes: Hashes) -> None:
         hashes[row] = _mixed(hashed ^ (words[at] & _MASKS[left]) ^ ((left + _U(1)) << _U(56)))
 
 
+def hashes_of(columns: list[Texts]) -> Hashes:
+    """By row. DuckDB's own hash is too weak to stand for the text."""
+    hashes = np.zeros(len(columns[0].edges) - 1, _U)
+    for edges, data in columns:
+        padded = np.concatenate([data, np.zeros(8, np.uint8)])
+        # The eight bytes from each position on, so that a short text takes a single load.
+        _stir(edges, np.ndarray(len(data) + 1, "<u8", padded, strides=(1,)), hashes)
+    return hashes
+
+
 @kernel
 def _look_up(hashes: Hashes, keys: Hashes, held: Codes, count: int, codes: Codes, new: Ints) -> int:
     """Open addressing; `held` is a slot's code plus 1. Notes the rows with new keys in `new`."""
@@ -57,8 +67,7 @@ def _look_up(hashes: Hashes, keys: Hashes, held: Codes, count: int, codes: Codes
 class Spellings:
     """Numbers rows by their texts in several columns, in order of first appearance.
 
-    It goes by a 64-bit hash of its own: DuckDB's is too weak to stand for the text. The chance
-    that any two of a million spellings get the same number is 3 in 100 million.
+    It goes by 64-bit hashes: the chance that any two of a million collide is 3 in 100 million.
     """
 
     def __init__(self) -> None:
@@ -66,11 +75,7 @@ class Spellings:
 
     def codes(self, columns: list[Texts]) -> tuple[Codes, Ints]:
         """Each row's number, and the rows at which new numbers were given out."""
-        hashes = np.zeros(len(columns[0].edges) - 1, _U)
-        for edges, data in columns:
-            padded = np.concatenate([data, np.zeros(8, np.uint8)])
-            # The eight bytes from each position on, so that a short text takes a single load.
-            _stir(edges, np.ndarray(len(data) + 1, "<u8", padded, strides=(1,)), hashes)
+        hashes = hashes_of(columns)
         if (needed := 2 * (self._count + len(hashes))) > len(self._keys):
             taken = np.flatnonzero(self._held)
             known = self._keys[taken[np.argsort(self._held[taken])]]
@@ -88,10 +93,9 @@ class Spellings:
 
 @kernel
 def compare_names(edges: Ints, data: Bytes, order: NDArray[np.int8]) -> bool:
-    """Whether each text comes after the one before (1) or is the same (0), shorter ones first.
+    """Whether each text comes after the one before (1), before it (−1) or is the same (0).
 
-    Names that only ever rise, as 9, 10, 11 or run-a, run-b do, cannot come back later. Returns
-    False if one falls, is empty, or has a space at an end.
+    Shorter ones come first, so 9, 10, 11 rise. Returns False if one is empty or may be padded.
     """
     fine = True
     for row in range(len(order)):
@@ -104,8 +108,9 @@ def compare_names(edges: Ints, data: Bytes, order: NDArray[np.int8]) -> bool:
             for i in range(size):  # To the end, since leaving early would be mispredicted.
                 difference = np.int64(data[at + _U(i)]) - np.int64(data[before + _U(i)])
                 sign = difference if sign == 0 else sign
-        fine &= (sign >= 0) & (data[at] > 32) & (data[end - _U(1)] > 32)
-        order[row] = sign > 0
+        first, last = data[at], data[end - _U(1)]  # A no-break space is C2 A0.
+        fine &= (first > 32) & (last > 32) & (first != 0xC2) & (last != 0xA0)
+        order[row] = np.sign(sign)
     return fine
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mcpure.core.checks import LARGEST_REWARD
-from mcpure.core.record import Codes
+from mcpure.core.record import Codes, Flags
 from mcpure.engine.batch import Batch
 from mcpure.engine.digest import digest
 from mcpure.engine.index import Numbering, index_of
@@ -30,15 +30,21 @@ from mcpure.files.scanning import (
     Spellings,
     compare_names,
     fingerprint,
+    hashes_of,
 )
 from mcpure.files.sheets import LABELS, Cell
 
 _BATCH = 1 << 16
+_NAMES_AT_ONCE = 1 << 22
 _IN_MEMORY = 1 << 22  # Bytes of each column; small logs never touch the disk.
 
 
 class Untidy(Exception):
     """The rows are not whole, sound episodes one after another."""
+
+
+class NamesFall(Untidy):
+    """The episodes' names are not in order, so telling whether one comes back takes more."""
 
 
 class BadLabel(Untidy):
@@ -105,38 +111,61 @@ class _Pairs:
 
 
 class _Order:
-    """Finds where episodes start, given that their names and their steps only ever rise."""
+    """Finds where episodes start, and sees that their steps rise and that none comes back.
 
-    def __init__(self) -> None:
+    Names that only ever rise, as most logs' do, cannot come back. Those in any order are noted.
+    """
+
+    def __init__(self, any_order: bool) -> None:
+        self._names = _Column(np.uint64) if any_order else None
         self._name, self._step = np.zeros(0, np.uint8), -np.inf
 
     def starts(self, chunk: dict[str, Any]) -> Bytes:
         edges, data = chunk["episode"]
-        starts = np.empty(len(edges) - 1, np.int8)
+        order = np.empty(len(edges) - 1, np.int8)
         seam = np.concatenate([self._name, data[edges[0] : edges[1]]])
         if not (
-            compare_names(np.array([0, len(self._name), len(seam)]), seam, starts[:1])
-            and compare_names(edges, data, starts[1:])
+            compare_names(np.array([0, len(self._name), len(seam)]), seam, order[:1])
+            and compare_names(edges, data, order[1:])
         ):
             raise Untidy
+        starts: Flags = order != 0
+        if self._names is not None:
+            self._names.append(hashes_of([chunk["episode"]])[starts])
+        elif order.min() < 0:
+            raise NamesFall
         self._name = data[edges[-2] : edges[-1]].copy()
         if (step := chunk.get("step")) is not None:
             rises = step > np.append(self._step, step[:-1])
-            if not ((rises | starts.view(np.bool_)).all() and np.isfinite(step).all()):
+            if not ((rises | starts).all() and np.isfinite(step).all()):
                 raise Untidy
             self._step = step[-1]
         return starts.view(np.uint8)
+
+    def expect_distinct(self, count: int) -> None:
+        """Sorts a share of the `count` names at a time."""
+        if (column := self._names) is None or not count:
+            return
+        shares = 1 << (count // _NAMES_AT_ONCE).bit_length()
+        for share in range(shares):
+            pieces = (column.read(start, _BATCH) for start in range(0, count, _BATCH))
+            names = np.concatenate([piece[piece & (shares - 1) == share] for piece in pieces])
+            names.sort()
+            if (names[1:] == names[:-1]).any():
+                raise Untidy
 
 
 class Spool:
     """Takes chunks with `episode`, `reward`, the labels' cells, and `step`, `probability` and
     `mark` if the log has them. Raises `Untidy` unless they are in order and sound."""
 
-    def __init__(self, chunks: Iterable[dict[str, Any]], cells: Sequence[Cell]) -> None:
+    def __init__(
+        self, chunks: Iterable[dict[str, Any]], cells: Sequence[Cell], any_order: bool
+    ) -> None:
         self._marks, self._pair = _Column(np.uint8), _Column(np.uint32)
         self._reward, self._chance = _Column(np.float64), _Column(np.float64)
         self._steps = self.episodes = 0
-        pairs, order, sums = _Pairs(cells), _Order(), np.zeros(2, np.uint64)
+        pairs, order, sums = _Pairs(cells), _Order(any_order), np.zeros(2, np.uint64)
         for chunk in chunks:
             reward, chance = chunk["reward"], chunk.get("probability")
             if not len(reward):
@@ -160,6 +189,7 @@ class Spool:
             self._pair.append(pair)
             self._reward.append(reward)
             self._steps += len(reward)
+        order.expect_distinct(self.episodes)
         self.index = index_of(pairs.numbers)
         self.identity = f"log-{self._steps}-{int(sums[1]):016x}"
 

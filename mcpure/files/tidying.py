@@ -9,31 +9,42 @@ from contextlib import closing, suppress
 from typing import Any
 
 import duckdb
+from attrs import evolve
 
 from mcpure.core.checks import LARGEST_REWARD, brief
 from mcpure.files.chunks import chunks_of
 from mcpure.files.database import Database, quoted
 from mcpure.files.scanning import CUT_SHORT, TIMED_OUT
 from mcpure.files.sheets import LABELS, Sheet
-from mcpure.files.spool import BadLabel, Spool, Untidy
+from mcpure.files.spool import BadLabel, NamesFall, Spool, Untidy
 
 _NUMBERS = ("step", "reward", "probability")
 _FLAGS = ("timed_out", "truncated")
 _UNRECORDED = "('', 'na', 'n/a', 'nan', 'none', 'null')"
-_SPACES = quoted(" \t\r\n\xa0\u202f")
+_SAMPLE = 2000  # Rows.
 _OTHER = {".": ",", ",": "."}
 
 
 def spooled(database: Database, sheet: Sheet, cut_short: str | None, decimal: str | None) -> Spool:
-    if sheet.quick and (decimal == "." or (decimal is None and not sheet.points_may_group)):
-        with suppress(Untidy, duckdb.InvalidInputException, duckdb.ConversionException):
-            return _spool(database, sheet, _quick_query(sheet, cut_short))
+    if sheet.quick:
+        mark = decimal or (_early_mark(database, sheet) if sheet.points_may_group else ".")
+        query = _quick_query(sheet, cut_short, mark)
+        with suppress(Untidy, duckdb.Error):
+            try:
+                return _spool(database, sheet, query)
+            except NamesFall:
+                return _spool(database, sheet, query, any_order=True)
     return _Careful(database, sheet).spool(cut_short, decimal)
 
 
-def _spool(database: Database, sheet: Sheet, query: str) -> Spool:
+def _early_mark(database: Database, sheet: Sheet) -> str | None:
+    top = evolve(sheet, rows=f"(FROM {sheet.rows} LIMIT {_SAMPLE})")
+    return _Careful(database, top).certain_mark()
+
+
+def _spool(database: Database, sheet: Sheet, query: str, any_order: bool = False) -> Spool:
     with closing(chunks_of(database.sql, query)) as chunks:
-        return Spool(chunks, sheet.cells)
+        return Spool(chunks, sheet.cells, any_order)
 
 
 def _episode(parts: Sequence[str]) -> str:
@@ -49,15 +60,18 @@ def _mark(flags: dict[str, str], cut_short: str | None) -> list[str]:
     return [f"({' | '.join(terms)})::UTINYINT AS mark"] if terms else []
 
 
-def _quick_query(sheet: Sheet, cut_short: str | None) -> str:
-    cells = sheet.cells
+def _quick_query(sheet: Sheet, cut_short: str | None, decimal: str | None) -> str:
+    """It fails on a number with any mark but `decimal`."""
+    cells, table = sheet.cells, (sheet.parsed if decimal == "." else None) or sheet.quick
+    spoilt = "replace({}::VARCHAR, '.', '!')"
+    number = {".": "{}", ",": f"replace({spoilt}, ',', '.')", None: spoilt}[decimal].format
     selected = [
         _episode([f"{cell.sql}::VARCHAR" for cell in cells if cell.role == "episode"]) + " episode",
         *(f"{cell.sql}::VARCHAR AS c{i}" for i, cell in enumerate(cells) if cell.role in LABELS),
-        *(f"{cell.sql}::DOUBLE AS {cell.role}" for cell in cells if cell.role in _NUMBERS),
+        *(f"{number(c.sql)}::DOUBLE AS {c.role}" for c in cells if c.role in _NUMBERS),
         *_mark({c.role: f"{c.sql}::BOOLEAN" for c in cells if c.role in _FLAGS}, cut_short),
     ]
-    return f"SELECT {', '.join(selected)} FROM {sheet.quick}"
+    return f"SELECT {', '.join(selected)} FROM {table}"
 
 
 def _grouped(text: str, decimal: str) -> str:
@@ -90,28 +104,24 @@ class _Careful:
     """Holds the sheet's cells as text in the view `steps`, where `n` is the row's number."""
 
     def __init__(self, database: Database, sheet: Sheet) -> None:
-        self._database, self._sheet = database, sheet
+        self._database, self._run, self._sheet = database, database.run, sheet
         self._column = {cell.role: f"c{i}" for i, cell in enumerate(sheet.cells)}
+        self._numeric = [self._column[role] for role in _NUMBERS if role in self._column]
         self._title = {cell.role: cell.title for cell in sheet.cells}
         texts = {
-            f"c{i}": f"coalesce({cell.sql}::VARCHAR, '')"
-            if cell.role in LABELS
-            else _trimmed(cell.sql)
+            f"c{i}": (_text if cell.role in LABELS else _trimmed)(cell.sql)
             for i, cell in enumerate(sheet.cells)
         }
         selected = ", ".join(f"{sql} AS {name}" for name, sql in texts.items())
         self._run(
-            f"CREATE TABLE cells AS SELECT {selected}, {_trimmed(sheet.excess)} AS excess, "
+            f"CREATE OR REPLACE TABLE cells AS SELECT {selected}, {_trimmed(sheet.excess)} AS excess, "
             f"{sheet.multiline} AS multiline, {sheet.blank} AS blank FROM {sheet.rows}"
         )
         name = _episode([f"c{i}" for i, cell in enumerate(sheet.cells) if cell.role == "episode"])
         self._run(
-            f"CREATE VIEW steps AS SELECT *, rowid AS n, {name} AS episode FROM cells "
+            f"CREATE OR REPLACE VIEW steps AS SELECT *, rowid AS n, {name} AS episode FROM cells "
             f"WHERE rowid >= {sheet.first} AND NOT blank"
         )
-
-    def _run(self, query: str) -> list[Any]:
-        return self._database.sql.execute(query).fetchall()
 
     def _first(self, condition: str, shown: str = "NULL") -> tuple[int, Any] | None:
         """The first row that meets `condition`, and what `shown` is there."""
@@ -128,19 +138,21 @@ class _Careful:
     def _called(role: str, title: str) -> str:
         return f"the {role}" + f" (column {title!r})" * (title.casefold() != role)
 
-    def _decimal(self) -> str:
+    def certain_mark(self) -> str | None:
         """The mark that the first number with only one reading has."""
-        columns = [self._column[role] for role in _NUMBERS if role in self._column]
         votes = []
-        for text in columns:
+        for text in self._numeric:
             for mark, other in _OTHER.items():
                 certain = f"{_number(text, mark)} IS NOT NULL AND {_number(text, other)} IS NULL"
-                if found := self._first(f"regexp_matches({text}, '[.,]') AND {certain}"):
+                if found := self._first(f"if(contains({text}, '{mark}'), {certain}, false)"):
                     votes.append((found[0], mark))
-        if votes:
-            return min(votes)[1]
+        return min(votes)[1] if votes else None
+
+    def _decimal(self) -> str:
+        if mark := self.certain_mark():
+            return mark
         doubtful = "[.,]" if self._sheet.points_may_group else ","
-        for text in columns:
+        for text in self._numeric:
             readable = f"{_number(text, '.')} IS NOT NULL"
             if found := self._first(f"regexp_matches({text}, '{doubtful}') AND {readable}", text):
                 raise self._sheet.fault(
@@ -233,5 +245,9 @@ class _Careful:
         )
 
 
+def _text(sql: str) -> str:
+    return f"coalesce({sql}::VARCHAR, '')"
+
+
 def _trimmed(sql: str) -> str:
-    return f"coalesce(trim({sql}::VARCHAR, {_SPACES}), '')"
+    return f"trim(replace({_text(sql)}, chr(9), ' '))"

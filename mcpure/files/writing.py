@@ -14,7 +14,7 @@ from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.engine.index import Numbering
 from mcpure.files.cells import plain, to_cell, to_json
-from mcpure.files.database import complaint, compression, format_of, opened, quoted
+from mcpure.files.database import Database, complaint, compression, format_of, opened, quoted
 from mcpure.files.rows import as_path, header, in_use, rows_of
 
 _OPTIONS = {
@@ -64,32 +64,30 @@ class write_episodes:
     def __call__(self, episodes: Iterable[Episode]) -> Path:
         with replacing(self.path) as draft, opened() as database:
             try:
-                self._write(episodes, database.sql, draft)
+                self._write(episodes, database, draft)
             except duckdb.Error as error:
                 raise OSError(f"cannot write {self.path}: {complaint(error)}") from None
         return self.path
 
-    def _write(
-        self, episodes: Iterable[Episode], sql: duckdb.DuckDBPyConnection, draft: Path
-    ) -> None:
+    def _write(self, episodes: Iterable[Episode], database: Database, draft: Path) -> None:
         # Which columns there are, and their types, is known only at the end: so numbers first.
         format, pairs, optional = format_of(self.path, self.format), Numbering(), set[str]()
         for number, rows in enumerate(rows_of(episodes, pairs)):
             if not number:
                 _spelled(list(pairs), format)  # A long run with unfit states fails at its start.
             optional |= in_use(rows)
-            sql.register("chunk", rows)
-            sql.execute(f"{'INSERT INTO steps' if number else 'CREATE TABLE steps AS'} FROM chunk")
+            database.sql.register("chunk", rows)
+            database.run(f"{'INSERT INTO steps' if number else 'CREATE TABLE steps AS'} FROM chunk")
         listed: list[Any] = list(pairs)
         states, state_kind = _spelled([state for state, _ in listed], format)
         actions, action_kind = _spelled([action for _, action in listed], format)
-        sql.register("texts", {"pair": np.arange(len(listed)), "s": states, "a": actions})
-        sql.execute(
+        database.sql.register("texts", {"pair": np.arange(len(listed)), "s": states, "a": actions})
+        database.run(
             f"CREATE TABLE pairs AS SELECT pair, s::VARCHAR::{state_kind} AS state, "
             f"a::VARCHAR::{action_kind} AS action FROM texts"
         )
         packing = f", COMPRESSION {compression(self.path)}" * (format != "parquet")
-        sql.execute(
+        database.run(
             f"COPY (SELECT {', '.join(header(optional))} FROM steps JOIN pairs USING (pair) "
             f"ORDER BY steps.rowid) TO {quoted(draft)} "
             f"({_OPTIONS[format]}{packing}, USE_TMP_FILE false)"

@@ -1,0 +1,125 @@
+"""CSV and TSV as sheets. Finding the header is ours; separators and quotes are DuckDB's."""
+
+from __future__ import annotations
+
+import csv
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from mcpure.files.columns import Columns, loosely
+from mcpure.files.database import Database, compression, only, quoted
+from mcpure.files.sheets import LABELS, Cell, Sheet, text_of
+
+ENCODING_ADVICE = 'If it is not UTF-8 text, give encoding="utf-16" or encoding="latin-1"'
+_HEADER_WITHIN = 1000  # Lines.
+_LONGEST_HEADER = 1 << 20
+_BUFFER = 1 << 22  # The default is several times this, which is slower and takes more memory.
+
+
+def _header(
+    database: Database, path: Path, columns: Columns, encoding: str
+) -> tuple[int, list[str], str, str]:
+    """The line that has most of our columns: its number, names, separator and quote."""
+    wanted = [loosely(name) for _, name in columns.required]
+    with text_of(path, encoding) as file:
+        lines = [file.readline(_LONGEST_HEADER) for _ in range(_HEADER_WITHIN)]
+    if not any(line.strip() for line in lines):
+        raise ValueError(f"{path.name} is empty; a log starts with a header row")
+    scores = [
+        sum(map(loosely(line).__contains__, wanted)) if line.strip() else -1 for line in lines
+    ]
+    if max(scores) < len(wanted) and "\0" in lines[0]:
+        raise ValueError(f"{path.name} is not {encoding} text. {ENCODING_ADVICE}")
+    found = []
+    for number in sorted(range(len(lines)), key=lambda number: -scores[number])[:10]:
+        # The header alone shows the separator: titles and decimal commas would only mislead.
+        alone = database.scratch / f"header-{number}.csv"
+        alone.write_text(lines[number], "utf-8")
+        source = f"{only(alone)}, header = false, all_varchar = true, hive_partitioning = false"
+        with suppress(duckdb.InvalidInputException, IndexError):
+            separator, quote = database.run(f"SELECT Delimiter, Quote FROM sniff_csv({source})")[0]
+            row = database.run(f"FROM read_csv({source})")[0]
+            names = [(name or "").strip() for name in row]
+            found.append((number + 1, names, separator, "'" if quote == "'" else '"'))
+            if not columns.absent(names):
+                break
+    if not found:
+        raise ValueError(f"{path.name} has no header row that can be read")
+    return min(found, key=lambda header: len(columns.absent(header[1])))
+
+
+def _line_of(path: Path, encoding: str, separator: str, quote: str, row: int) -> int:
+    """The line on which a row starts, which DuckDB does not tell: it skips empty lines."""
+    with text_of(path, encoding) as file:
+        reader, line = csv.reader(file, delimiter=separator, quotechar=quote), 1
+        with suppress(csv.Error):
+            for record in reader:
+                row -= bool(record)
+                if row < 0:
+                    break
+                line = reader.line_num + 1
+    return line
+
+
+def _expect_closed_quotes(path: Path, encoding: str, separator: str, quote: str) -> None:
+    """A quote left open swallows the rows after it, which DuckDB lets pass."""
+    with text_of(path, encoding) as file:
+        reader, line = csv.reader(file, delimiter=separator, quotechar=quote, strict=True), 1
+        try:
+            for _ in reader:
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f"{path.name}, line {line}: a quote opens here and does not close at the end of "
+                f"a cell ({error}); close it, and double any quote inside a cell"
+            ) from None
+
+
+def delimited(database: Database, path: Path, columns: Columns, encoding: str) -> Sheet:
+    """CSV or TSV."""
+    line, header, separator, quote = _header(database, path, columns, encoding)
+    found = columns.find(header, f"{path.name}, line {line}")
+    cells = [Cell(role, header[i], f"c{i}") for role, at in found.items() for i in at]
+
+    def table(types: Sequence[str], options: str) -> str:
+        listed = ", ".join(f"c{i}: '{kind}'" for i, kind in enumerate(types))
+        return (
+            f"read_csv({only(path)}, auto_detect = false, hive_partitioning = false, "
+            f"compression = {compression(path)}, encoding = {quoted(encoding)}, "
+            f"delim = {quoted(separator)}, quote = {quoted(quote)}, escape = {quoted(quote)}, "
+            f"buffer_size = {_BUFFER}, columns = {{{listed}}}, {options})"
+        )
+
+    texts = {i for role in ("episode", *LABELS) for i in found[role]}
+    numbers = {i for role in ("step", "reward", "probability") for i in found.get(role, [])} - texts
+    typed = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(header))]
+    lenient = "header = false, null_padding = true, strict_mode = false, parallel = false"
+    rows = table(["VARCHAR"] * (len(header) + 1), lenient)
+    top = database.run(f"FROM {rows} LIMIT {line}") if line > 1 else [header]
+    starts = (n for n, row in enumerate(top, 1) if not columns.absent([c or "" for c in row]))
+    if (first := next(starts, None)) is None:
+        raise ValueError(f"{path.name}: a quote above the header on line {line} is never closed")
+    quick, skip = ["VARCHAR"] * len(header), f"skip = {line - 1}"
+    lands = line == 1
+    if not lands:  # Quotes in a title make DuckDB count its lines otherwise.
+        with suppress(duckdb.InvalidInputException):
+            landed = database.run(f"FROM {table(quick, f'header = false, {skip}')} LIMIT 1")
+            lands = [[(name or "").strip() for name in row] for row in landed] == [header]
+    every = f"concat({', '.join(f'c{i}' for i in range(len(header) + 1))})"
+    return Sheet(
+        name=path.name,
+        cells=cells,
+        rows=rows,
+        place=lambda row: f"line {_line_of(path, encoding, separator, quote, row)}",
+        quick=table(quick, f"header = true, {skip}") if lands else None,
+        parsed=table(typed, f"header = true, {skip}"),
+        blank=f"if(ascii(c0) BETWEEN 33 AND 126, false, regexp_full_match({every}, '[\\s\xa0]*'))",
+        first=first,
+        excess=f"c{len(header)}",
+        multiline=f"contains({every}, chr(10)) OR contains({every}, chr(13))",
+        expect_closed_quotes=lambda: _expect_closed_quotes(path, encoding, separator, quote),
+        points_may_group=separator == ";",
+    )

@@ -1,0 +1,101 @@
+"""A data frame, or a dict of columns, as a sheet."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+from numpy.typing import NDArray
+
+from mcpure.core.checks import brief
+from mcpure.engine.index import Numbering
+from mcpure.files.columns import Columns
+from mcpure.files.database import Database
+from mcpure.files.sheets import LABELS, Cell, Sheet, all_null, typed
+
+
+def _is_gap(value: object) -> bool:
+    """NaN, or pandas' NA or NaT."""
+    return type(value).__name__ in ("NAType", "NaTType") or value != value
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+
+
+def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], list[Hashable]]:
+    """A code for each value, −1 for a gap, and what the codes stand for."""
+    numbers = Numbering()
+    try:
+        codes = [numbers[value] for value in values]
+    except TypeError:
+        try:
+            codes = [numbers[_hashable(value)] for value in values]
+        except TypeError as error:
+            raise TypeError(
+                f"column {title!r} must hold hashable values, such as tuples: {error}"
+            ) from None
+    kept = [-1 if _is_gap(value) else code for value, code in numbers.items()]
+    return np.array(kept, np.int64)[codes], list(numbers)
+
+
+@frozen(eq=False, repr=False)
+class Frame:
+    """A copy of the columns that a log uses, so that later edits to the frame change nothing."""
+
+    columns: tuple[tuple[str, str, NDArray[Any]], ...]
+    """Role, title and values."""
+
+    @staticmethod
+    def of(frame: Any, columns: Columns) -> Frame:
+        keys = list(frame if isinstance(frame, Mapping) else frame.columns)
+        header, kept = list(map(str, keys)), []
+        for role, at in columns.find(header, "the data frame").items():
+            for i in at:
+                if not isinstance(column := frame[keys[i]], Iterable):
+                    raise TypeError(
+                        f"column {header[i]!r} must hold a value for each row, not {brief(column)}"
+                    )
+                values = np.array(column) if hasattr(column, "__array__") else None
+                if values is None or values.ndim != 1 or values.dtype.kind not in "biuf":
+                    values = np.fromiter(column, object)
+                elif values.dtype.kind == "f":
+                    values = values.astype(np.float64, copy=False)
+                kept.append((role, header[i], values))
+        if len({len(values) for *_, values in kept}) > 1:
+            sizes = {title: len(values) for _, title, values in kept}
+            raise ValueError(f"a log's columns must be equally long, not {brief(sizes)}")
+        return Frame(tuple(kept))
+
+    def sheet(self, database: Database) -> Sheet:
+        arrays, cells = {}, []
+        for i, (role, title, values) in enumerate(self.columns):
+            if values.dtype != object:
+                cell = typed(role, title, f"c{i}", "BOOLEAN" if values.dtype == bool else "")
+            elif role in LABELS:  # DuckDB would give 1 and "1" one type.
+                values, labels = _numbered(title, values.tolist())
+                cell = Cell(role, title, f"nullif(c{i}, -1)", partial(_looked_up, labels))
+            else:
+                texts = ["" if item is None or _is_gap(item) else str(item) for item in values]
+                values = np.array(texts, object)
+                cell = Cell(role, title, f"nullif(c{i}::VARCHAR, '')")
+            arrays[f"c{i}"] = values
+            cells.append(cell)
+        database.sql.register("frame", arrays)
+        return Sheet(
+            name="the data frame",
+            cells=cells,
+            rows="frame",
+            place=lambda row: f"row {row} (counting from 0)",
+            quick="frame",
+            blank=all_null(cell.sql for cell in cells),
+        )
+
+
+def _looked_up(labels: list[Hashable], code: str) -> Hashable:
+    return labels[int(code)]
