@@ -1,10 +1,18 @@
 """Running tasks on threads or on any executor, with results in a fixed order."""
 
 import os
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -14,6 +22,8 @@ from mcpure.core.checks import brief
 
 J = TypeVar("J")
 R = TypeVar("R")
+
+_own = threading.local()
 
 _TRAVELLING = (
     "a simulator, and a policy that a worker has to call, travel by pickle: define their functions "
@@ -34,6 +44,12 @@ def executor_field() -> Any:
     return field(default=None, validator=expect_executor)
 
 
+def stop_if_abandoned() -> None:
+    """On one of our own threads, end a task whose result nobody waits for, as after Ctrl-C."""
+    if hasattr(_own, "abandoned") and _own.abandoned.is_set():
+        raise CancelledError
+
+
 def in_order(
     task: Callable[[J], R], jobs: Iterable[J], workers: int | None, executor: Executor | None
 ) -> Generator[R, None, None]:
@@ -41,7 +57,10 @@ def in_order(
     if executor is None and (workers or 1) == 1:
         yield from map(task, jobs)
         return
-    pool = executor or ThreadPoolExecutor(workers)
+    abandoned = threading.Event()
+    pool = executor or ThreadPoolExecutor(
+        workers, "mcpure", setattr, (_own, "abandoned", abandoned)
+    )
     most = 4 * (workers or max(os.cpu_count() or 1, 8))
     waiting: deque[J] = deque()
     futures: deque[Future[R]] = deque()
@@ -70,6 +89,7 @@ def in_order(
         warnings.warn(f"the executor broke, so the rest runs here: {error}", stacklevel=2)
         yield from map(task, chain(waiting, remaining))
     finally:
+        abandoned.set()
         for future in futures:
             future.cancel()
         if executor is None:

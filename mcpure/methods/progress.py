@@ -11,6 +11,7 @@ from typing import Any
 from attrs import field
 
 from mcpure.core import checks
+from mcpure.engine.workers import stop_if_abandoned
 
 _QUIET_SECONDS = 1.0
 _open = threading.local()
@@ -32,6 +33,7 @@ class Progress:
         return self
 
     def advance(self, amount: int) -> None:
+        stop_if_abandoned()
         self._done += amount
         if self._bar is not None:
             self._bar.update(amount)
