@@ -96,7 +96,7 @@ def _run(entry: Entry) -> Answer:
     worths = [each.exact_return for each in entry.sheets if each.truth is not None]
     name = "Return from exploring starts" if sheet.chooses_starts else "Return while exploring"
     mean = words.measured(played.mean, played.stderr)
-    interval = [("its 95% interval", words.interval(played))] if played.count else []
+    interval = [("95% interval", words.interval(played))] if played.count else []
     if len(worths) < len(entry.results):
         if sheet.table is None:
             notes += sheet.refusals
@@ -116,7 +116,8 @@ def _run(entry: Entry) -> Answer:
         if regret.stderr > 0:
             low, high = regret.interval()
             figures.append(("its 95% interval", words.between(max(low, 0), high, regret.stderr)))
-    figures += [(name, mean), *interval] if played.count else []
+    if played.count:
+        figures += [(name, mean), ("its 95% interval", words.interval(played))]
     if not entry.repeated and (unseen := len(sheet.index.states) - sheet.known):
         notes.append(f"It is taken to act at random in {words.counted(unseen, 'unvisited state')}.")
     quantity = "Return of the greedy policy, " + ("exact mean" if entry.repeated else "exact")

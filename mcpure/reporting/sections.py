@@ -103,8 +103,8 @@ def _key_states(
         sheet = shown[0].sheet
         states = [s for s in chosen if not sheet.table or sheet.index.state_number(s) is not None]
     if states:
-        yield figure("Key states", "A closer look.", charts.key_states(shown, states))
-        yield _states_table("Key states in figures", "", tabled, states)
+        yield figure("Key states", "A closer look at a few states.", charts.key_states(shown, states))
+        yield _states_table("Key states in figures", "The same, as a table.", tabled, states)
 
 
 def _new_facts(sheet: Sheet, options: Options) -> tuple[list[Finding], bool]:
@@ -163,9 +163,10 @@ def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         )
         curves.append(figure("Error against episodes", caption, charts.error_curve(judged)))
     if any(entry.first.episodes for entry in entries):
-        how = "Each line is one run." if repeated else "The band is its 95% interval."
-        caption = f"The estimate of an episode’s return as episodes came in. {how}"
-        curves.append(figure("Convergence", caption, charts.convergence(entries)))
+        how = "Each line is one run." if repeated else "Bands are 95% intervals."
+        caption = f"The estimated return as episodes came in. {how}"
+        lines = [entry for entry in entries if entry in distinct or entry not in shown]
+        curves.append(figure("Convergence", caption, charts.convergence(lines)))
     if len({words.number(e.sheet.exact_return) + e.sheet.policy_name for e in entries}) > 1:
         curves.append(figure("Returns side by side", "", charts.returns(entries)))
     drawn = bool(shown) and shown[0].sheet.layout is not None

@@ -57,8 +57,8 @@ def thresholds(sheet: Deciding) -> Iterator[Finding]:
                 patterns.setdefault(where, []).append(column)
         ranked = sorted(patterns.items(), key=lambda each: -len(each[1]))
         clauses = [
-            ("never" if where == "never" else f"on {f'{rows} ' * (at == 0)}{where}")
-            + f" with {f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)}"
+            ("nowhere" if where == "never" else f"on {f'{rows} ' * (at == 0)}{where}")
+            + f" ({f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)})"
             for at, (where, found) in enumerate(ranked)
         ]
         if clauses:

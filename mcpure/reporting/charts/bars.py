@@ -23,7 +23,10 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
-    series, tone, toned, tooltip,
+    series,
+    tone,
+    toned,
+    tooltip,
 )
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.figures import final_totals, outcome_counts
@@ -108,7 +111,9 @@ def _histogram(samples: dict[str, Floats], window: str) -> alt.LayerChart:
     ]
     beyond = float(((everything < edges[0]) | (everything > edges[-1])).mean())
     cut = f"Beyond the axis: {words.share(beyond)} of them" * (beyond > 0)
-    return layered(toned(rows, list(samples)), layers, width=WIDTH, height=HEIGHT, title=note(window, cut))
+    return layered(
+        toned(rows, list(samples)), layers, width=WIDTH, height=HEIGHT, title=note(window, cut)
+    )
 
 
 def outcomes(results: Results) -> alt.LayerChart:

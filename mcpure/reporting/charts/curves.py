@@ -23,7 +23,10 @@ from mcpure.reporting.charts.style import (
     layer,
     layered,
     note,
-    series, tone, toned, tooltip,
+    series,
+    tone,
+    toned,
+    tooltip,
 )
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.results.curve import Curve
@@ -77,7 +80,12 @@ def _episodes(curves: list[Curve], log: bool) -> Row:
     first = min((int(each[0]) for each in drawn), default=1)
     last = max((int(each[-1]) for each in drawn), default=1)
     if not log:
-        axis: Row = {"labelExpr": "format(datum.value, '~s')", "tickCount": 5, "tickMinStep": 1, "grid": False}
+        axis: Row = {
+            "labelExpr": "format(datum.value, '~s')",
+            "tickCount": 5,
+            "tickMinStep": 1,
+            "grid": False,
+        }
         return amount("episodes", "Episodes", scale={"domain": [0, last]}, axis=axis)
     last = max(last, 10 * first)
     axis = {"format": "~s", "values": [10**n for n in range(19) if first <= 10**n <= last]}
@@ -132,14 +140,15 @@ def _chart(
     colour = series(labels, COLOURS, symbolType="stroke", symbolSize=400, symbolOpacity=1)
     plain = tone(labels)
     bundled = len(curves) > len(labels)
-    stroke = {"clip": not log_y, "strokeWidth": 1.1 if bundled else 1.8, "strokeJoin": "round"}
+    stroke = {"clip": not log_y, "strokeWidth": 1.1 if bundled else 1.8 if log_x else 1.4, "strokeJoin": "round"}
     tips = [category("series", "Result"), amount("episodes", "Episodes", format=",")]
     tips += tooltip(shown=title) + tooltip(interval="95% interval") * any("low" in r for r in rows)
     visible = dots or any(len(curve) == 1 for curve in curves)
     dot = {"filled": True, "clip": not log_y, "size": 22 if visible else 90, "opacity": 1 * visible}
     band = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": plain}
-    layers = [
-        layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band),
+    banded = any("low" in row for row in rows)
+    layers = [layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band)] * banded
+    layers += [
         layer(
             "line",
             "datum.episodes",
@@ -157,13 +166,12 @@ def _chart(
         value = next(iter(levels.values()))
         rows.append({"rule": f"{level} {words.number(value)}", "mean": value})
         look = {"x": {"expr": "width"}, "align": "right", "baseline": "bottom", "dy": -4, "dx": -3}
+        look |= {} if log_x else {"x": 0, "align": "left", "dx": 5}  # Where the curve is not.
         look |= {"fontSize": 11, "fontWeight": "bold"}
         halo = look | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}
         layers.append(layer("rule", "datum.rule", rule, y=y))
         for each in (halo, look | {"color": INK}):
-            layers.append(
-                layer("text", "datum.rule", each, y=y, text=category("rule"))
-            )
+            layers.append(layer("text", "datum.rule", each, y=y, text=category("rule")))
     elif levels:
         rows += [{"rule": level, "series": label, "mean": at} for label, at in levels.items()]
         layers.append(layer("rule", "datum.rule", {"strokeWidth": 1}, y=y, color=plain))

@@ -22,7 +22,10 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
-    series, tone, toned, tooltip,
+    series,
+    tone,
+    toned,
+    tooltip,
 )
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry, Results, entries_of

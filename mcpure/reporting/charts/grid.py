@@ -115,7 +115,7 @@ def missing_layers(layout: Layout, where: str, tips: list[Row]) -> list[Any]:
     cross = {"text": "×", "color": MUTED, "fontSize": min(cell_size(layout)[1] * 0.8, 12)}
     return [
         layer("rect", where, {"fill": FAINT, **gutters(layout)}, tooltip=tips),
-        layer("text", where, cross, tooltip=tips),
+        layer("text", where, cross),
     ]
 
 
@@ -144,7 +144,8 @@ def _grid(
         under, over, key = _terrain(layout)
         layers = [*under, *layers, *over]
     width, height = cell_size(layout)
-    ragged = len(used) > 1 and not layout.squares
+    spans = {frozenset(p.row for p in layout.places if p.panel == panel) for panel in used}
+    ragged = len(spans) > 1 and not layout.squares
     shared = {
         "encoding": {
             "x": _position("column", layout.columns, width, True),

@@ -54,8 +54,9 @@ def _diverging(values: Floats) -> tuple[Row, Callable[[float], bool], float]:
     below, above = bool((values < 0).any()), bool((values > 0).any())
     stops = slice(0 if below or not above else 3, 7 if above or not below else 4)
     domain = (np.linspace(-1, 1, 7) * reach)[stops].tolist()
-    scale = {"domain": domain, "range": list(LOW_TO_HIGH[stops]), "clamp": True}
-    return scale, lambda value: abs(value) > 0.74 * reach, reach
+    scale: Row = {"domain": domain, "range": list(LOW_TO_HIGH[stops]), "clamp": True}
+    scale["interpolate"] = "lab"
+    return scale, lambda value: not -0.8 * reach < value < 0.73 * reach, reach
 
 
 def _short(value: float, reach: float) -> str:
@@ -107,12 +108,16 @@ def _heat(
         cells.append(list(zip(places, rows, strict=True)))
     fields = {key for placed in cells for _, row in placed for key in row}
     tips = tooltip(**{key: name for key, name in TITLES.items() if key in fields})
+    lacking = len(finite) < sum(map(len, shades))
+    lacking_tips = [tip for tip in tips if tip["field"] in ("state", "count", "exact")]
     if title != "Value" and not counts:
         tips.insert(1, amount("value", title, format=".3~g"))
 
     def layers(layout: Layout) -> list[Any]:
         colour = amount("value", title, scale=scale, legend=legend)
-        drawn = missing_layers(layout, "datum.state && !isValid(datum.value)", tips[:1])
+        drawn = []
+        if lacking:
+            drawn += missing_layers(layout, "datum.state && !isValid(datum.value)", lacking_tips)
         drawn += [
             layer("rect", "isValid(datum.value)", gutters(layout), color=colour, tooltip=tips)
         ]
@@ -120,14 +125,14 @@ def _heat(
             drawn += [layer("rect", "datum.flag", {"filled": False, "stroke": INK})]
         if is_roomy(layout):
             look = {"fontSize": 11, "color": {"expr": f"datum.dark ? 'white' : '{INK}'"}}
-            drawn += [layer("text", "datum.label", look, text=category("label"), tooltip=tips)]
+            drawn += [layer("text", "datum.label", look, text=category("label"))]
         return drawn
 
     return on_grids(
         entries,
         cells,
         layers,
-        f"× {absent}" * (len(finite) < sum(map(len, shades))),
+        f"× {absent}" * lacking,
         "Outlined: the 95% interval misses the exact value" * any(map(np.any, flagged or ())),
         f"Colours stop at a size of {words.number(reach, 2)}" * bool((abs(finite) > reach).any()),
     )

@@ -20,7 +20,9 @@ from mcpure.reporting.charts.grid import (
 )
 from mcpure.reporting.charts.style import (
     COLOURS,
-    INK, MUTED, Chart,
+    INK,
+    MUTED,
+    Chart,
     Row,
     amount,
     category,
@@ -97,7 +99,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         size = 10 if spelled else min(height * 0.7, 20)
         text = {"text": {"expr": pick(names if spelled else symbols, "datum.move")}}
         text |= {"fontSize": size, "color": INK}
-        
+
         outline = {"filled": False, "stroke": INK, "strokeWidth": 2.2 if is_roomy(layout) else 1.2}
         undecided = f"datum.undecided && {at} == {last}"
         query = {"text": {"expr": f"{text['text']['expr']} + ({undecided} ? '?' : '')"}}
@@ -110,17 +112,16 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
                 tooltip=tips,
                 **colour,
             ),
-            
             layer("rect", f"datum.state && datum.wrongs[{at}]", outline),
-            layer("text", "datum.move >= 0", text | query, tooltip=tips),
+            layer("text", "datum.move >= 0", text | query),
         ]
 
     chart: Any = on_grids(
         entries,
         cells,
         layers,
-        "□ differs from the optimum" * any(any(row["wrongs"]) for row in rows),
-        "? still undecided at the end" * any(row["undecided"] for row in rows),
+        "Outlined: differs from the optimum" * any(any(row["wrongs"]) for row in rows),
+        "? undecided at the end" * any(row["undecided"] for row in rows),
         "× not visited yet" * any(-1 in row["moves"] for row in rows),
     )
     derived = [
@@ -135,8 +136,12 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         after = pick([f"After {words.counted(stop, 'episode')}" for stop in stops], at)
         small_print = {} if chart.title is alt.Undefined else chart.title
         chart.title = small_print | {"text": {"expr": after}, "orient": "bottom", "anchor": "start"}
-        chart.title |= {"subtitle": small_print.get("text", ""), "subtitleFontSize": 11, "subtitleColor": MUTED}
-        chart.title |= {"fontSize": 13, "fontWeight": "bold", "color": INK, "subtitlePadding": 6}
+        chart.title |= {
+            "subtitle": small_print.get("text", ""),
+            "subtitleFontSize": 11,
+            "subtitleColor": MUTED,
+        }
+        chart.title |= {"fontSize": 13, "fontWeight": "bold", "color": INK, "subtitlePadding": 6, "offset": 14}
     return chart  # type: ignore[no-any-return]
 
 

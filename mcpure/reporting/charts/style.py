@@ -24,12 +24,17 @@ LOW_TO_HIGH = ("#8f3d02", "#dd8431", "#f9d3a2", "#f8f7f4", "#b4d5ea", "#4f9bcb",
 WIDTH, HEIGHT = 420, 250
 
 
+def _channel(name: str, options: Row | list[Row]) -> Any:
+    kind = getattr(alt, name[0].upper() + name[1:])
+    return [kind(**each) for each in options] if isinstance(options, list) else kind(**options)
+
+
 def layer(mark: str, where: str | None = None, look: Row | None = None, **channels: Any) -> Any:
     """One mark, drawn for the rows that meet the expression `where`."""
     options: Row = {"mark": {"type": mark, "aria": False, **(look or {})}}
     if where is not None:
         options["transform"] = [{"filter": where}]
-    return alt.Chart(**options).encode(**channels)
+    return alt.Chart(**options).encode(**{k: _channel(k, v) for k, v in channels.items()})
 
 
 def layered(rows: Iterable[Row] | None, layers: Sequence[Any], **properties: Any) -> alt.LayerChart:
