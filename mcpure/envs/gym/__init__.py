@@ -1,0 +1,75 @@
+"""Gymnasium, both ways. It is an optional extra, loaded when one of these is first called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
+
+from mcpure.core.environment import Environment, Simulator
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    from mcpure.envs.gym.exported import Exported
+
+__all__ = ["from_gymnasium", "to_gymnasium"]
+
+
+def _expect_gymnasium() -> None:
+    if find_spec("gymnasium") is None:
+        raise ModuleNotFoundError(
+            'this needs Gymnasium: in your clone of mcpure, run pip install ".[gymnasium]"',
+            name="gymnasium",
+        )
+
+
+def from_gymnasium(
+    env: gymnasium.Env[Any, Any],
+    *,
+    time_limit: int | Literal["own"] | None = "own",
+    observe: Callable[[Any], Any] | None = None,
+) -> Environment | Simulator:
+    """The task that `env` poses: a model where one is known to be true, else a `Simulator`.
+
+    A simulator's `reason` says why it is one. `time_limit` replaces the environment's own limit,
+    and None lifts it. `observe` makes an observation discrete.
+
+    >>> import gymnasium
+    >>> from_gymnasium(gymnasium.make("FrozenLake-v1"), time_limit=None)
+    FrozenLake-v1(time_limit=None)
+    >>> from_gymnasium(gymnasium.make("Taxi-v4", fickle_passenger=True))
+    Taxi-v4(fickle_passenger=True), stepped
+    """
+    _expect_gymnasium()
+    from mcpure.envs.gym.imported import imported
+
+    return imported(env, time_limit, observe)
+
+
+def to_gymnasium(
+    environment: Environment | Simulator,
+    *,
+    observations: Iterable[Hashable] | None = None,
+    actions: Iterable[Hashable] | None = None,
+    strict: bool = False,
+) -> Exported:
+    """A `gymnasium.Env` that plays a model, a table or a simulator.
+
+    Whole numbers, and observations that are tuples of them, stay as they are; other values are
+    numbered by their place in the result's `observations` and `actions`. A model's are found by
+    search. A simulator's observations pass through unless listed, and its actions are those of
+    its first state unless listed.
+
+    Gymnasium lets an agent take any action anywhere, so an illegal one is played as the first
+    legal one and flagged in `info`, beside the "action_mask". With `strict` it is an error.
+
+    >>> from mcpure.envs.examples import Gridworld
+    >>> env = to_gymnasium(Gridworld())
+    >>> env.observation_space, env.actions
+    (Tuple(Discrete(4), Discrete(4)), ('up', 'down', 'left', 'right'))
+    """
+    _expect_gymnasium()
+    from mcpure.envs.gym.exported import Exported
+
+    return Exported(environment, observations, actions, strict)

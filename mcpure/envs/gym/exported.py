@@ -1,0 +1,183 @@
+"""One of our environments, as a Gymnasium environment."""
+
+from bisect import bisect
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from mcpure.core import checks
+from mcpure.core.checks import brief
+from mcpure.core.distribution import checked
+from mcpure.core.environment import (
+    END,
+    TIME_UP,
+    Environment,
+    Outcome,
+    Simulator,
+    legal_actions,
+)
+from mcpure.envs.reach import reachable
+
+_SPARSEST = 100
+"""Numbers stay as they are unless their space would be this many times larger than needed."""
+
+
+class _Dice:
+    """Draws from a model's distributions, and asks the model for each of them once."""
+
+    def __init__(self, model: Environment) -> None:
+        self._model = model
+        self._first = self._wheel(model.start(), "the start distribution")
+        self._wheels: dict[Hashable, tuple[list[Any], list[float]]] = {}
+
+    @staticmethod
+    def _wheel(weights: Mapping[Any, float], what: str) -> tuple[list[Any], list[float]]:
+        possible = checked(weights, lambda: what)
+        return list(possible), list(accumulate(possible.values()))[:-1]
+
+    def reset(self, rng: np.random.Generator) -> Any:
+        states, edges = self._first
+        return states[bisect(edges, rng.random())]
+
+    def step(self, state: Any, action: Hashable, rng: np.random.Generator) -> Outcome:
+        if (state, action) not in self._wheels:
+            what = f"the step for action {brief(action)} in state {brief(state)}"
+            self._wheels[state, action] = self._wheel(self._model.step(state, action), what)
+        outcomes, edges = self._wheels[state, action]
+        return outcomes[bisect(edges, rng.random())]  # type: ignore[no-any-return]
+
+
+class AnyValue(spaces.Space[Hashable]):
+    """The observations of a simulator that does not list them."""
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, Hashable)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnyValue)
+
+    def __repr__(self) -> str:
+        return "AnyValue()"
+
+
+def _span(values: Sequence[Any], most: int) -> Any:
+    """The Discrete space that holds these, if they are whole numbers and it has at most `most`."""
+    if not all(isinstance(value, int | np.integer) for value in values):
+        return None
+    low, high = int(min(values)), int(max(values))
+    low = 0 if 0 < low <= high < most else low  # Most agents expect to count from 0.
+    return spaces.Discrete(high - low + 1, start=low) if high - low < most else None
+
+
+def _observation_codes(values: Sequence[Any]) -> tuple[Any, dict[Hashable, Any]]:
+    most = _SPARSEST * len(values)
+    if (space := _span(values, most)) is not None:
+        return space, {value: int(value) for value in values}
+    if all(isinstance(value, tuple) and len(value) == len(values[0]) > 0 for value in values):
+        parts = [_span(column, most) for column in zip(*values, strict=True)]
+        if all(part is not None for part in parts):
+            return spaces.Tuple(parts), {value: tuple(map(int, value)) for value in values}
+    return spaces.Discrete(len(values)), {value: number for number, value in enumerate(values)}
+
+
+class Exported(gymnasium.Env[Any, Any]):
+    """See `to_gymnasium`. The step that ends an episode shows the last observation again."""
+
+    def __init__(
+        self,
+        environment: Environment | Simulator,
+        observations: Iterable[Hashable] | None,
+        actions: Iterable[Hashable] | None,
+        strict: bool,
+    ) -> None:
+        self._dice: Simulator | _Dice
+        self._environment, self._strict = environment, strict
+        self._observe = getattr(environment, "observe", None)
+        self._time_limit = getattr(environment, "time_limit", None)
+        states: list[Any] = []
+        if isinstance(environment, Simulator):
+            self._dice, states = environment, [environment.reset(np.random.default_rng(0))]
+        elif isinstance(environment, Environment) and not isinstance(environment, type):
+            self._dice = _Dice(environment)
+            if observations is None or actions is None:
+                states = list(reachable(environment, "pass observations= and actions="))
+            observations = map(self._seen, states) if observations is None else observations
+        else:
+            raise TypeError(f"expected a model or an mc.Simulator, not {brief(environment)}")
+        if actions is None:
+            actions = (a for state in states for a in legal_actions(environment.actions, state))
+
+        self.observations = None if observations is None else tuple(dict.fromkeys(observations))
+        self.actions: tuple[Any, ...] = tuple(dict.fromkeys(actions))
+        if self.observations == () or not self.actions:
+            raise ValueError("observations= and actions= must each list at least one value")
+        self._codes: dict[Hashable, Any] | None
+        self.observation_space, self._codes = (
+            _observation_codes(self.observations) if self.observations else (AnyValue(), None)
+        )
+        space = _span(self.actions, len(self.actions))
+        if space is not None:
+            self.actions = tuple(sorted(self.actions))
+        self.action_space = spaces.Discrete(len(self.actions)) if space is None else space
+        self._lowest = 0 if space is None else int(space.start)
+        self._positions = {action: position for position, action in enumerate(self.actions)}
+        self._state: Any = END
+        self._legal: tuple[Hashable, ...] = ()
+        self._steps = 0
+
+    def _seen(self, state: Any) -> Any:
+        return state if self._observe is None else self._observe(state)
+
+    def _enter(self, state: Any) -> None:
+        self._state, self._legal = state, legal_actions(self._environment.actions, state)
+        sight = self._seen(state)
+        if self._codes is not None and sight not in self._codes:
+            raise ValueError(f"the observation {brief(sight)} is missing from observations=")
+        for action in self._legal:
+            if action not in self._positions:
+                raise ValueError(f"{brief(action)} is a new action; list them all in actions=")
+        self._shown = sight if self._codes is None else self._codes[sight]
+
+    def _info(self) -> dict[str, Any]:
+        mask = np.zeros(len(self.actions), np.int8)
+        mask[[self._positions[action] for action in self._legal]] = 1
+        return {"action_mask": mask}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._enter(self._dice.reset(self.np_random))
+        self._steps = 0
+        return self._shown, self._info()
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._state is END:
+            raise gymnasium.error.ResetNeeded("no episode is in play; call reset() first")
+        if not self.action_space.contains(action):
+            raise ValueError(f"the action {brief(action)} is not in {self.action_space}")
+        state, chosen = self._state, self.actions[int(action) - self._lowest]
+        illegal = chosen not in self._legal
+        if illegal and self._strict:
+            raise ValueError(
+                f"action {brief(chosen)} is illegal in state {brief(state)}; "
+                f"the legal ones are {brief(self._legal)}"
+            )
+        chosen = self._legal[0] if illegal else chosen
+        reward, after = self._dice.step(state, chosen, self.np_random)
+        self._steps += 1
+        terminated = after is END
+        truncated = not terminated and (after is TIME_UP or self._steps == self._time_limit)
+        if after is not END and after is not TIME_UP:
+            self._enter(after)
+        if terminated or truncated:
+            self._state = END
+        info = self._info() | {"illegal_action": illegal}
+        return self._shown, checks.reward(reward, state, chosen), terminated, truncated, info
+
+    def __str__(self) -> str:
+        return f"<to_gymnasium({brief(self._environment)})>"
