@@ -47,6 +47,14 @@ class OneStateLoop:
         return by_action[action]
 
 
+def _side(cells: int) -> int:
+    return checks.whole("a side of the grid", cells, 1)
+
+
+def _slip(slip: float) -> float:
+    return checks.number("slip", slip, 0, 1)
+
+
 @frozen
 class Gridworld:
     """Example 4.1. Each step costs 1, until the top left or the bottom right corner is reached.
@@ -58,11 +66,9 @@ class Gridworld:
     Distribution({(-1.0, END): 1})
     """
 
-    rows: int = field(default=4, converter=lambda n: checks.whole("rows", n, 1))
-    columns: int = field(default=4, converter=lambda n: checks.whole("columns", n, 1))
-    slip: float = field(
-        default=0.0, kw_only=True, converter=lambda p: checks.number("slip", p, 0, 1)
-    )
+    rows: int = field(default=4, converter=_side)
+    columns: int = field(default=4, converter=_side)
+    slip: float = field(default=0.0, kw_only=True, converter=_slip)
 
     def __attrs_post_init__(self) -> None:
         if not 3 <= self.rows * self.columns <= 10_000_000:
