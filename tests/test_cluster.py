@@ -232,3 +232,21 @@ def test_giving_up_cancels_what_has_not_begun_and_leaves_the_executor_open():
         go_on.set()
         assert pool.submit(time.time).result()
     assert begun in ([0], [0, 1])
+
+
+def test_giving_up_stops_the_folds_that_threads_are_in_the_middle_of():
+    going, stopped = threading.Event(), threading.Event()
+    fold = mc.first_visit(checkpoint=lambda _: going.set(), checkpoint_seconds=0)
+
+    def task(job):
+        if job == 0:
+            return going.wait(60)
+        try:
+            fold(stream_of(GAME, 10**9))
+        finally:
+            stopped.set()
+
+    results = in_order(task, range(2), 2, None)
+    assert next(results)
+    results.close()
+    assert stopped.wait(60)
