@@ -101,6 +101,11 @@ def test_another_encoding_has_to_be_named(read, encoding):
         read(CLEAN.encode(encoding))
 
 
+def test_an_encoding_that_duckdb_misreads_is_no_empty_log(read):
+    with pytest.raises(ValueError, match="save the file as UTF-8"):
+        read(("\ufeff" + CLEAN).encode("utf-16-be"), encoding="utf-16")
+
+
 FAULTS = [
     (HEADER + "1,a,0,1\n\n1,a,0,\n", "log.csv, line 4: the reward is missing"),
     (HEADER + "1,a,0,1\n1,a,0\n", "line 3: the reward is missing"),
@@ -118,7 +123,7 @@ FAULTS = [
     (CLEAN + CLEAN, "line 5: the reward is 'reward'"),
     (HEADER[:-1] + ',note\n1,a,0,1,"open\n2,a,0,1,\n3,a,0,1,\n', "line 2: a quote opens"),
     (HEADER[:-1] + ',note\n1,a,0,1,"open\n2,a,0,1,"shut"\n3,a,0,1,\n', "line 2: a quote opens"),
-    ('"Title\n' + CLEAN, "a quote above the header"),
+    ('"Title\n' + CLEAN, "Close any quote above the header"),
     ("step," + HEADER + "0,1,a,0,1\n0,2,a,0,1\n0,1,b,0,1\n", "line 4: step 0 of episode 1 is rep"),
     ("step," + HEADER + "0,1,a,0,1\n0,1,a,0,1\n", "line 3: step 0 .* repeated from line 2"),
     ("step," + HEADER + ",1,a,0,1\n", "line 2: the step is missing"),
@@ -194,6 +199,7 @@ def test_json_lines_as_programs_write_them(read):
     assert read(text, "log.jsonl") == [
         mc.Episode.from_steps([((1, (2,)), 0, 1), ((4, (3,)), 0, 0.5)])
     ]
+    assert read(lines({"state": "e\u0301"}), "log.jsonl")[0].states == ("é",)
     odd = lines({'it\'s "odd"': 7})
     assert read(odd, "log.jsonl", state='it\'s "odd"')[0].states == (7,)
 

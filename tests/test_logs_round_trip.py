@@ -137,6 +137,11 @@ def test_episodes_ended_by_the_tasks_limit_read_back_complete(tmp_path, format):
     assert mc.first_visit()(log).timed_out == 0.5
 
 
+@given(st.lists(st.integers() | st.booleans(), max_size=5).map(tuple))
+def test_flat_tuples_read_back_with_their_types(state):
+    assert repr(cells.from_cell(cells.to_cell(state))) == repr(state)
+
+
 def test_a_spreadsheet_finds_only_words_and_quoted_text(tmp_path):
     risky = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "007", "1-2", "1e5", "MARCH1", "TRUE", "NA"]
     path = mc.write_episodes(tmp_path / "log.csv")(visiting([*risky, "left"]))
@@ -177,6 +182,7 @@ def test_a_state_that_would_not_read_back_is_refused(tmp_path, format, state):
     [
         ([*visiting("a"), mc.Episode(())], "episode 1 has no steps"),
         (visiting(["a" * 600_000]), "over 500,000 bytes"),
+        (visiting([10**1500]), "too deep or too long"),
         ({"a": 1}, "expected episodes"),
     ],
 )

@@ -19,6 +19,7 @@ _WORDS = {"true": True, "false": False}
 _WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,999})")
 # Not "12e345", which is more often a hash than a number, but "1e-07", as Python prints it.
 _FRACTION = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-][0-9]+)|-?1e999")
+_FLAT = re.compile(r"\((?:(?:0|-?[1-9][0-9]*|True|False)(?:, (?!\))|(?=\)))){2,}\)")
 _PLAIN = re.compile(r"[^\W\d_]([\w .:/-]*\w)?")
 _NOT_LEFT_ALONE = re.compile(
     r"true|false|none|null|na|n/a|nan|inf|infinity|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
@@ -29,6 +30,11 @@ _NOT_LEFT_ALONE = re.compile(
 
 _ESCAPE = "python"
 """JSON has no None (null is a gap), bytes, set or infinity: such go as {"python": "None"}."""
+
+
+def _composed(text: str) -> str:
+    """Systems differ in how they save an accent. Our own strings are escaped if it matters."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _plain(value: Any) -> Any:
@@ -115,20 +121,22 @@ def from_cell(text: str) -> Hashable:
         return float(text)
     if text == "None" or text.lower() in _WORDS:
         return _WORDS.get(text.lower())
+    if _FLAT.fullmatch(text):  # The usual state, without the cost of parsing.
+        return tuple(map(from_cell, text[1:-1].split(", ")))
     if text[0] in "([{'\"" or text.startswith(("b'", 'b"')):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
             with warnings.catch_warnings(action="ignore"):
                 value = _value_of(ast.parse(text, mode="eval").body)
             if text[0] != "(" or isinstance(value, tuple):
                 return value
-    return unicodedata.normalize("NFC", text)  # Systems differ in how they save an accent.
+    return _composed(text)
 
 
 def _for_json(value: Any) -> Any:
     if isinstance(value, tuple):
         return [None if item is None else _for_json(item) for item in value]
     if isinstance(value, str):
-        fits = not re.search("[\ud800-\udfff]", value)
+        fits = value == _composed(value) and not re.search("[\ud800-\udfff]", value)
     else:
         fits = isinstance(value, int | float) and abs(value) < 2**63
     return value if fits else {_ESCAPE: _literal(value)}
@@ -152,7 +160,7 @@ def json_reader() -> Callable[[str], Hashable]:
             return tuple(map(value_of, item))
         if isinstance(item, float) and math.isnan(item):
             raise ValueError("is or holds NaN, which equals nothing")
-        value: Hashable = item
+        value: Hashable = _composed(item) if isinstance(item, str) else item
         return value
 
     def read(text: str) -> Hashable:

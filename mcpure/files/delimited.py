@@ -13,7 +13,7 @@ from mcpure.files.columns import Columns, loosely
 from mcpure.files.database import Database, compression, only, quoted
 from mcpure.files.sheets import LABELS, Cell, Sheet, text_of
 
-ENCODING_ADVICE = 'If it is not UTF-8 text, give encoding="utf-16" or encoding="latin-1"'
+ENCODING_ADVICE = 'Save it as UTF-8, or give encoding="utf-16" or encoding="latin-1" if it is such'
 _HEADER_WITHIN = 1000  # Lines.
 _LONGEST_HEADER = 1 << 20
 _BUFFER = 1 << 22  # The default is several times this, which is slower and takes more memory.
@@ -98,10 +98,13 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
     typed = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(header))]
     lenient = "header = false, null_padding = true, strict_mode = false, parallel = false"
     rows = table(["VARCHAR"] * (len(header) + 1), lenient)
-    top = database.run(f"FROM {rows} LIMIT {line}") if line > 1 else [header]
+    top = database.run(f"FROM {rows} LIMIT {line}")
     starts = (n for n, row in enumerate(top, 1) if not columns.absent([c or "" for c in row]))
     if (first := next(starts, None)) is None:
-        raise ValueError(f"{path.name}: a quote above the header on line {line} is never closed")
+        raise ValueError(
+            f"{path.name}: the header on line {line} cannot be reached. Close any quote above the "
+            "header, and save the file as UTF-8"
+        )
     quick, skip = ["VARCHAR"] * len(header), f"skip = {line - 1}"
     lands = line == 1
     if not lands:  # Quotes in a title make DuckDB count its lines otherwise.

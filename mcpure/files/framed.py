@@ -66,6 +66,8 @@ class Frame:
                     values = np.fromiter(column, object)
                 elif values.dtype.kind == "f":
                     values = values.astype(np.float64, copy=False)
+                else:
+                    values = values.astype(values.dtype.newbyteorder("="), copy=False)
                 kept.append((role, header[i], values))
         if len({len(values) for *_, values in kept}) > 1:
             sizes = {title: len(values) for _, title, values in kept}

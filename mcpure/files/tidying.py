@@ -114,8 +114,8 @@ class _Careful:
         }
         selected = ", ".join(f"{sql} AS {name}" for name, sql in texts.items())
         self._run(
-            f"CREATE OR REPLACE TABLE cells AS SELECT {selected}, {_trimmed(sheet.excess)} AS excess, "
-            f"{sheet.multiline} AS multiline, {sheet.blank} AS blank FROM {sheet.rows}"
+            f"CREATE OR REPLACE TABLE cells AS SELECT {selected}, {sheet.blank} AS blank, "
+            f"{_trimmed(sheet.excess)} AS excess, {sheet.multiline} AS multiline FROM {sheet.rows}"
         )
         name = _episode([f"c{i}" for i, cell in enumerate(sheet.cells) if cell.role == "episode"])
         self._run(

@@ -13,7 +13,7 @@ from mcpure.atomic import replacing
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.engine.index import Numbering
-from mcpure.files.cells import plain, to_cell, to_json
+from mcpure.files.cells import from_cell, plain, to_cell, to_json
 from mcpure.files.database import Database, complaint, compression, format_of, opened, quoted
 from mcpure.files.rows import as_path, header, in_use, rows_of
 
@@ -23,6 +23,7 @@ _OPTIONS = {
     "jsonl": "FORMAT json",
     "parquet": "FORMAT parquet",
 }
+_SURELY_READ = 300  # Characters. Python parses only so many brackets and digits.
 _LONGEST_LABEL = 500_000  # Bytes. DuckDB reads lines of up to 2 MB.
 
 
@@ -36,6 +37,8 @@ def _spelled(labels: Sequence[Hashable], format: str) -> tuple[NDArray[Any], str
             raise ValueError(
                 f"cannot write {brief(label)} to a log: it takes over {_LONGEST_LABEL:,} bytes"
             )
+        if len(text) > _SURELY_READ and from_cell(to_cell(values[label])) != label:
+            raise ValueError(f"cannot write {brief(label)} to a log: it is too deep or too long")
     if spell is to_json:
         kinds = {type(value) for value in values.values()}
         kind = "JSON"
