@@ -9,9 +9,10 @@ from mcpure.core.estimate import Estimate
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Answer
+from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry, method_name
-from mcpure.reporting.figures import across, exploring_return, pooled_return
-from mcpure.reporting.sheet import PredictionSheet, RunSheet
+from mcpure.reporting.figures import across, exploring_return, holds, pooled_return
+from mcpure.reporting.sheet import PredictionSheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -76,6 +77,9 @@ def _prediction(entry: Entry) -> Answer:
         notes.append("No episode followed the target policy to its end, so none has any weight.")
     if sheet.truth is not None:
         figures.append(("Exact value", words.number(sheet.exact_return)))
+        if not math.isnan(estimate.mean) and not holds(estimate, sheet.exact_return):
+            why = "Rare, heavy weights can make it" if sheet.off_policy else "One in twenty will"
+            notes.append(f"The interval misses the exact value. {why} do so.")
     figures += _judged(entry)
     if sheet.off_policy:
         effective = float(np.median([r.episode_return.effective for r in entry.results]))

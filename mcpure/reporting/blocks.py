@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import jinja2
 from attrs import field, frozen
@@ -23,7 +24,8 @@ class Figure:
     title: str
     caption: str
     spec: str = field(repr=False)
-    wide: bool = False
+    size: Literal["third", "half", "wide"] = "half"
+    """Its share of a wide page. It grows if its row has room to spare."""
     fluid: bool = True
     """Whether it may grow to fill its place. Users' own charts keep their size if it fits."""
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from mcpure.core.record import Ints
 from mcpure.reporting import words
-from mcpure.reporting.sheet import Deciding, PredictionSheet, RunSheet, Sheet
+from mcpure.reporting.deciding import Deciding, RunSheet
+from mcpure.reporting.sheet import PredictionSheet, Sheet
 
 TITLES = {
     "state": "State",

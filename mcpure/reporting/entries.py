@@ -14,7 +14,8 @@ from mcpure.core.checks import brief
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
-from mcpure.reporting.sheet import Result, Sheet, sheet_of
+from mcpure.reporting.deciding import RunSheet, SolutionSheet
+from mcpure.reporting.sheet import ExactSheet, PredictionSheet, Result, Sheet
 from mcpure.reporting.words import counted
 from mcpure.results.estimates import Keyed
 from mcpure.results.prediction import Prediction
@@ -57,6 +58,12 @@ class Entry:
 
 Results: TypeAlias = Result | Entry | Sequence[Any] | Mapping[Any, Any]
 """A result, a tuple of them from `mc.repeat`, a list of either, or a dict of label to either."""
+
+
+def sheet_of(result: Result) -> Sheet:
+    if isinstance(result, Values):
+        return SolutionSheet(result) if isinstance(result, Solution) else ExactSheet(result)
+    return RunSheet(result) if isinstance(result, Run) else PredictionSheet(result)
 
 
 def _pipeline(item: object) -> Hashable:

@@ -8,6 +8,7 @@ import numpy as np
 from mcpure.core.environment import UNBOUNDED
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Floats
+from mcpure.exact.solving import TIE
 from mcpure.reporting.entries import Entry
 from mcpure.results.run import Run
 
@@ -30,14 +31,20 @@ def pooled_return(entry: Entry) -> Estimate:
     return across([estimate.mean for estimate in each if not math.isnan(estimate.mean)])
 
 
+def holds(estimate: Estimate, truth: float) -> bool:
+    """Whether the 95% interval holds `truth`, rounding aside."""
+    (low, high), slack = estimate.interval(), TIE * abs(truth)
+    return low - slack <= truth <= high + slack
+
+
 def final_totals(run: Run) -> Floats:
-    """By bin of the last tenth of the run: the sum of returns, and the wins, draws and losses."""
-    history = run.history
-    if not len(history.ends):
-        return history.totals
-    edges = np.append(0, history.ends)
-    start = np.abs(edges - (edges[-1] - max(edges[-1] // 10, 1))).argmin()
-    return history.totals[min(start, len(history.ends) - 1) :]
+    """The history's bins for the last tenth of the run; none if no episode ended in it."""
+    totals = run.history.totals
+    try:
+        ended = run.history.outcomes().episodes
+    except ValueError:
+        return totals[:0]
+    return totals[-1 - totals[::-1, 1:].sum(axis=1).cumsum().searchsorted(ended) :]
 
 
 def _exploring(run: Run) -> Estimate:

@@ -7,12 +7,14 @@ import numpy as np
 
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Ints
+from mcpure.exact.solving import TIE
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding
 from mcpure.reporting.cells import cells_of
+from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.figures import across, exploring_return, outcome_counts
-from mcpure.reporting.sheet import PredictionSheet, RunSheet, Sheet
+from mcpure.reporting.figures import across, exploring_return, holds, outcome_counts
+from mcpure.reporting.sheet import PredictionSheet, Sheet
 
 MOST_LISTED = 100
 """The rows in a table of states."""
@@ -54,7 +56,7 @@ def extremes(sheet: Sheet) -> Iterator[Finding]:
         seen = (
             "" if sheet.visits is None else f" from {words.counted(sheet.visits[number], 'return')}"
         )
-        return f"{sheet.name(sheet.index.states[number])} ({words.number(values[at], 3)}{seen})"
+        return f"{sheet.mention(sheet.index.states[number])} ({words.number(values[at], 3)}{seen})"
 
     what = "value" if sheet.visits is None else "estimate"
     among = " shown" * (len(numbers) < sheet.known)
@@ -75,13 +77,11 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
     estimates = [r.episode_return for r in entry.results if not math.isnan(r.episode_return.mean)]
     if not estimates:
         return
-    slack = 1e-9 * abs(truth)
-    held = sum(
-        low - slack <= truth <= high + slack for low, high in (e.interval() for e in estimates)
-    )
+
+    held = sum(holds(estimate, truth) for estimate in estimates)
     if entry.repeated:
         error = float(np.mean([(estimate.mean - truth) ** 2 for estimate in estimates]))
-        error = error if error > slack**2 else 0.0
+        error = error if error > (TIE * truth) ** 2 else 0.0
         sentences.append(
             f"Over {words.counted(len(estimates), 'run')}, the final estimate of the return has a "
             f"mean squared error of {words.number(error, 2)}. The 95% interval holds the exact "
@@ -97,7 +97,7 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
                 f"Of {judged:,} states’ 95% intervals, {inside:,} hold it "
                 f"({words.share(inside / judged)}). The largest error is "
                 f"{words.number(errors[worst], 2)}, for "
-                f"{sheet.name(sheet.index.states[numbers[worst]])}."
+                f"{sheet.mention(sheet.index.states[numbers[worst]])}."
             )
     yield Finding("Against the exact values", " ".join(sentences))
 
@@ -119,14 +119,19 @@ def are_identical(one: Entry, other: Entry) -> bool:
 def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     """How far two predictions are apart."""
     lead, sheet = f"{one.label} beside {words.inline(other.label)}", one.sheet
+    origins = one.first.origin, other.first.origin
+    rules = {origin.every_visit for origin in origins if origin.problem == origins[0].problem}
     if are_identical(one, other):
         text = f"They agree in all {words.counted(sheet.known, 'state')}."
-        rules = {each.first.origin.every_visit for each in (one, other)}
         if len(rules) == 2 and sheet.table is not None and not sheet.table.repeats:
             text += " No state can come twice in an episode, so every visit is a first visit."
         yield Finding(lead, text)
         return
-    theirs = other.first.v
+    theirs, why = other.first.v, ""
+    if len(rules) == 2 and sheet.table is not None and sheet.table.time_limit:
+        why = " Their exact values can differ too, because a later visit has less time left."
+    elif len(rules) == 2 and one.first.origin.used == other.first.origin.used:
+        why = " Every-visit also counts the returns after an episode comes back to a state."
     mine = zip(one.first.v, sheet.value_at(one.first.v.numbers).tolist(), strict=True)
     gaps = {
         state: abs(value - theirs.mean[theirs.index.state_number(state)])
@@ -139,7 +144,7 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
             lead,
             f"Over the {words.counted(len(gaps), 'state')} that both have, they differ by "
             f"{words.number(float(np.mean(list(gaps.values()))), 2)} on average, and most for "
-            f"{sheet.name(widest)}, by {words.number(gaps[widest], 2)}.",
+            f"{sheet.mention(widest)}, by {words.number(gaps[widest], 2)}.{why}",
         )
 
 
@@ -152,7 +157,7 @@ def optimality(entry: Entry) -> Iterator[Finding]:
         if len(finite := regrets[~np.isnan(regrets)]):
             yield Finding(
                 "Against the optimum",
-                f"Of {len(regrets):,} runs, {(finite == 0).sum():,} end with no regret. The median "
+                f"{(finite == 0).sum():,} of {len(regrets):,} runs ended with no regret. The median "
                 f"regret{' of those that end' * (len(finite) < len(regrets))} is "
                 f"{words.number(float(np.median(finite)), 2)}, and the worst "
                 f"{words.number(float(finite.max()), 2)}.",
@@ -189,13 +194,13 @@ def costliest(sheet: RunSheet) -> Iterator[Finding]:
         return
     told = []
     for mistake in worst:
-        action, where = sheet.action_name(mistake.action), sheet.name(mistake.state)
+        action, where = sheet.action_name(mistake.action), sheet.mention(mistake.state)
         if mistake.state not in sheet.result.policy:
-            told.append(f"acting at random in the unvisited {where}")
+            told.append(f"{where} (never visited)")
         elif mistake.action in mistake.best:
-            told.append(f"{action} at {where} when time is short")
+            told.append(f"{where} ({action}, as time runs out)")
         else:
-            told.append(f"{action} at {where} (better: {sheet.action_name(mistake.best[0])})")
+            told.append(f"{where} ({action} in place of {sheet.action_name(mistake.best[0])})")
     part = min(sum(mistake.cost for mistake in worst) / sheet.regret, 1)
     amount = "all" if len(worst) == len(sheet.mistakes) else words.share(part)
     text = f"{amount.capitalize()} of the regret comes from {words.listed(told)}."

@@ -3,7 +3,7 @@
   const specs = document.getElementById("specs")?.textContent ?? "[]";
   const places = [...document.querySelectorAll(".chart")];
   const drawn = new Map();
-  const AXIS = 48, SPACING = 20, NARROW = 620;
+  const AXIS = 42, SPACING = 20;
 
   const text = { labelColor: "#46515e", labelFontSize: 11, titleColor: "#46515e", titleFontSize: 12 };
   const config = (width) => ({
@@ -16,11 +16,11 @@
   // Grids keep their cells' shape, and go under one another where two would be cramped.
   function fitGrid(spec, width) {
     const grid = spec.spec ?? spec;
-    if (spec.facet && width < NARROW) spec.columns = 1;
-    const across = spec.columns ?? 1;
-    const room = (width - SPACING * (across - 1)) / across - AXIS;
     const was = grid.width.step, square = was === grid.height.step;
-    const step = Math.min(room / grid.encoding.x.scale.domain.length, was * 1.15);
+    const room = (across) =>
+      ((width - SPACING * (across - 1)) / across - AXIS) / grid.encoding.x.scale.domain.length;
+    if (spec.facet && room(spec.columns) < 0.72 * was) spec.columns = 1;
+    const step = Math.min(room(spec.columns ?? 1), was * 1.2);
     grid.width.step = step;
     if (square) grid.height.step = step;
     const shrink = Math.min(1, (square ? 1 : 1.15) * step / was);

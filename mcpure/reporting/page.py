@@ -21,7 +21,8 @@ from mcpure.reporting import bundle, rerun, words
 from mcpure.reporting.answers import answer
 from mcpure.reporting.blocks import HERE, Answer, Figure, Section, Text, template
 from mcpure.reporting.entries import Entry, Labelled, gathered
-from mcpure.reporting.sections import Options, section, side_by_side
+from mcpure.reporting.exhibits import Options
+from mcpure.reporting.sections import section, side_by_side
 from mcpure.reporting.selection import checked_states
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -76,7 +77,7 @@ def _own_figure(chart: Any) -> Figure:
     # Whatever transformer is switched on, the data has to be in the page.
     with alt.data_transformers.enable("default", max_rows=None):
         spec = json.loads(json.dumps(chart.to_dict()), parse_constant=lambda _: None)
-    return Figure("", "", json.dumps(spec, separators=(",", ":")), wide=True, fluid=False)
+    return Figure("", "", json.dumps(spec, separators=(",", ":")), size="wide", fluid=False)
 
 
 def _expect_an_item(item: object) -> None:

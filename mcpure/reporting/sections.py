@@ -1,134 +1,16 @@
 """The evidence: one section for the results of each kind on each environment."""
 
-import json
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import altair as alt
-import numpy as np
-from attrs import evolve, field, frozen
-
-from mcpure.exact import Solution
-from mcpure.reporting import charts, findings, strategy, words
-from mcpure.reporting.blocks import Block, Figure, Finding, Findings, Listing, Section
+from mcpure.reporting import charts, exhibits, findings, strategy, words
+from mcpure.reporting.blocks import Block, Finding, Findings, Section
 from mcpure.reporting.cells import cells_of
-from mcpure.reporting.details import TITLES, details
+from mcpure.reporting.deciding import RunSheet, SolutionSheet
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.selection import chosen_states
-from mcpure.reporting.sheet import RunSheet, Sheet
+from mcpure.reporting.exhibits import Options, about, figure
 
-_MOST_GRIDS = 4
-"""The results in a section that are shown state by state."""
-
-
-@frozen
-class Options:
-    key_states: Sequence[Hashable] | None
-    window: int | None
-    told: set[Hashable] = field(factory=set)
-    """The facts that an earlier section has given."""
-
-
-def figure(title: str, caption: str, chart: Any, wide: bool = False) -> Figure:
-    # The rows are plain already, so they skip Altair's walk over them. As a part of something
-    # larger, the chart also skips whatever theme the user has switched on.
-    rows, chart.data = chart.data, alt.Undefined
-    spec = chart.to_dict(validate=False, context={"top_level": False, "data": None})
-    spec["data"] = rows
-    text = json.dumps(spec, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    return Figure(title, caption, text, wide or isinstance(chart, alt.FacetChart))
-
-
-def _of(entry: Entry, among: Sequence[Entry], found: Iterable[Finding]) -> Iterator[Finding]:
-    """Findings that say which result they are about, if there is any doubt."""
-    for each in found:
-        yield evolve(each, lead=f"{each.lead}: {entry.label}") if len(among) > 1 else each
-
-
-def _by_state(entries: Sequence[Entry]) -> tuple[list[Entry], list[Finding]]:
-    """The results to show state by state, and a word on the others."""
-    able = [entry for entry in entries if entry.sheet.known]
-    shown, sentences = able[:_MOST_GRIDS], []
-    if len(shown) < len(able):
-        sentences.append(f"show the first {len(shown)} of {len(able)} results")
-    if any(entry.repeated for entry in shown):
-        sentences.append("show the first seed of a repeated result")
-    text = f"Charts and tables by state {words.listed(sentences)}." if sentences else ""
-    return shown, [Finding("Which results are drawn", text)] * bool(text)
-
-
-def _states_table(title: str, caption: str, entries: Sequence[Entry], states: Any) -> Listing:
-    rows = []
-    for entry in entries:
-        sheet = entry.sheet
-        found = [(at, sheet.index.state_number(state)) for at, state in enumerate(states)]
-        numbers = np.array([number for _, number in found if number is not None], np.int64)
-        known = iter(details(sheet, numbers))
-        for at, number in found:
-            row = {"state": sheet.name(states[at]), "count": "0"} if number is None else next(known)
-            rows.append((at, row | {"result": entry.sheet_label}))
-    titles = {"state": "State", **({"result": "Result"} if len(entries) > 1 else {}), **TITLES}
-    keys = [key for key in titles if any(key in row for _, row in rows)]
-    return Listing(
-        title,
-        caption,
-        [titles[key] for key in keys],
-        [
-            [row.get(key, words.ABSENT) for key in keys]
-            for _, row in sorted(rows, key=lambda r: r[0])
-        ],
-        names=len({"state", "result", "action", "best"} & set(keys)),
-        wide=len(keys) > 5,
-    )
-
-
-def _without_layout(shown: Sequence[Entry]) -> Iterator[Block]:
-    sheet = max((entry.sheet for entry in shown), key=lambda sheet: sheet.known)
-    if sheet.known > 1:
-        yield figure("States by value", "From the highest value down.", charts.ranked(shown), True)
-    states = [sheet.index.states[number] for number in findings.shown_states(sheet)]
-    order = "best" if sheet.visits is None else "most visited"
-    cut = f"The {len(states)} {order} of {sheet.known:,} states."
-    caption = cut if len(states) < sheet.known else f"The {order} first." * (sheet.known > 1)
-    yield _states_table("The states", caption, shown, states)
-
-
-def _key_states(
-    shown: Sequence[Entry], tabled: Sequence[Entry], options: Options
-) -> Iterator[Block]:
-    chosen = options.key_states
-    if chosen is None:
-        states = chosen_states(shown, None) if shown[0].sheet.layout else []
-    else:
-        sheet = shown[0].sheet
-        states = [s for s in chosen if not sheet.table or sheet.index.state_number(s) is not None]
-    if states:
-        yield figure("Key states", "A closer look at a few states.", charts.key_states(shown, states))
-        yield _states_table("Key states in figures", "The same, as a table.", tabled, states)
-
-
-def _new_facts(sheet: Sheet, options: Options) -> tuple[list[Finding], bool]:
-    layout = sheet.layout
-    if layout is None or not layout.facts:
-        return [], False
-    key = tuple((f.event, *(round(p, 12) for p in f.probabilities)) for f in layout.facts)
-    if key in options.told:
-        return [], False
-    options.told.add(key)
-    return list(strategy.facts(layout)), True
-
-
-def _facts_figure(entry: Entry) -> Figure:
-    assert entry.sheet.layout is not None
-    events = words.listed(fact.event for fact in entry.sheet.layout.facts)
-    return figure(f"How often {events}", "Exact, from the rules alone.", charts.facts(entry))
-
-
-def _paths(shown: Sequence[Entry]) -> Iterator[Block]:
-    layout = shown[0].sheet.layout
-    if layout is not None and layout.squares:
-        caption = "The single most likely episode from each start drawn, worked out from the model."
-        yield figure("Most likely paths", caption, charts.paths(shown))
+_MOST_TOLD = 8
+"""The results in a section that get findings of their own."""
 
 
 def _distinct(entries: Sequence[Entry]) -> list[Entry]:
@@ -139,80 +21,81 @@ def _distinct(entries: Sequence[Entry]) -> list[Entry]:
     ]
 
 
-def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
-    shown, caveats = _by_state(entries)
-    distinct, judged = _distinct(shown), [e for e in entries if e.sheet.truth is not None]
-    told = [entry for entry in entries if entry in distinct or entry not in shown][:8]
-    found = [each for entry in told for each in _of(entry, told, findings.accuracy(entry))]
-    pair = len(entries) == len(shown) == 2 and not any(entry.repeated for entry in entries)
-    found += findings.difference(*shown) if pair else ()
-    new_facts = False
-    if shown:
-        fullest = max(distinct, key=lambda entry: entry.first.episodes)
-        if not fullest.repeated:
-            about = [*findings.extremes(fullest.sheet), *strategy.panel_effects(fullest.sheet)]
-            found += _of(fullest, distinct, about)
-        facts, new_facts = _new_facts(fullest.sheet, options)
-        found += [*facts, *_of(fullest, distinct, findings.coverage(fullest.sheet))]
-    yield Findings([*found, *caveats])
+def _estimation(entries: Sequence[Entry]) -> Iterator[Block]:
+    """How the estimates of the episode's return came on."""
     repeated = any(entry.repeated for entry in entries)
-    curves = []
+    judged = [entry for entry in entries if entry.sheet.truth is not None]
     if repeated and judged:
-        caption = (
-            "Of the estimated return, against the exact one. Bands are 95% intervals over runs."
-        )
-        curves.append(figure("Error against episodes", caption, charts.error_curve(judged)))
-    if any(entry.first.episodes for entry in entries):
+        caption = "The estimated return against the exact one. Bands are 95% intervals over runs."
+        yield figure("Error against episodes", caption, charts.error_curve(judged), True)
+    lines = {(e.label if e.repeated else e.first.convergence()): e for e in reversed(entries)}
+    if different := [e for e in entries if e in lines.values() and e.first.episodes]:
         how = "Each line is one run." if repeated else "Bands are 95% intervals."
+        if len(lines) < len(entries):
+            how = "Results that agree share a line."
         caption = f"The estimated return as episodes came in. {how}"
-        lines = [entry for entry in entries if entry in distinct or entry not in shown]
-        curves.append(figure("Convergence", caption, charts.convergence(lines)))
+        yield figure("Convergence", caption, charts.convergence(different), repeated)
     if len({words.number(e.sheet.exact_return) + e.sheet.policy_name for e in entries}) > 1:
-        curves.append(figure("Returns side by side", "", charts.returns(entries)))
-    drawn = bool(shown) and shown[0].sheet.layout is not None
-    if repeated or not drawn:
-        yield from curves
+        yield figure("Returns side by side", "One line for each result.", charts.returns(entries))
+
+
+def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
+    # One seed's states say little about many seeds, so they appear only on request.
+    shown, caveats = exhibits.by_state(entries, repeated=options.key_states is not None)
+    distinct = _distinct(shown)
+    told = [entry for entry in entries if entry in distinct or entry not in shown][:_MOST_TOLD]
+    found = [each for entry in told for each in about(entry, told, findings.accuracy(entry))]
+    if not shown:
+        yield from (Findings(found), *_estimation(entries))
+        return
+    repeated = any(entry.repeated for entry in entries)
+    pair = len(entries) == len(shown) == 2 and not repeated
+    found += findings.difference(*shown) if pair else ()
+    fullest = max(distinct, key=lambda entry: entry.first.episodes)
+    sheet, (facts, facts_chart) = fullest.sheet, exhibits.new_facts(fullest, options)
+    told_of_it = (
+        *findings.extremes(sheet),
+        *strategy.panel_effects(sheet),
+        *findings.coverage(sheet),
+    )
+    yield Findings([*found, *about(fullest, distinct, told_of_it), *facts, *caveats])
+    drawn = sheet.layout is not None
+    yield from _estimation(entries) if repeated or not drawn else ()
     if drawn:
-        caption = "The expected return from each state. Point at a cell for its interval and count."
+        caption = "The expected return. Point at a cell for its interval and count."
         yield figure("State values", caption, charts.values(shown))
-        yield from _paths(distinct)
-    if shown:
-        yield from _key_states(shown, distinct, options)
-    if drawn and not repeated:
-        yield from curves
-    if pair and len(distinct) == 2 and shown[0].sheet.known > 2:
+        yield from exhibits.paths(shown)
+    yield from exhibits.key_states(shown, distinct, options)
+    yield from _estimation(entries) if drawn and not repeated else ()
+    if pair and len(distinct) == 2 and sheet.known > 2:
         caption = "Each dot is a state. Where the two agree, it lies on the diagonal."
         yield figure("One against the other", caption, charts.agreement(shown))
-    if new_facts:
-        yield _facts_figure(shown[0])
-    if drawn:
-        same = " Results that agree in every state are drawn once." * (len(distinct) < len(shown))
-        if exact := [entry for entry in distinct if entry.sheet.truth is not None]:
-            caption = f"About one interval in twenty should miss by chance.{same}"
-            yield figure("Error against the exact values", caption, charts.errors(exact))
-        caption = f"Rarely visited states have the widest intervals.{same}"
-        yield figure("Visits", caption, charts.visits(distinct))
-    elif shown:
-        yield from _without_layout(distinct)
+    yield from facts_chart
+    if not drawn:
+        yield from exhibits.without_layout(distinct)
+        return
+    same = " Results that agree in every state are drawn once." * (len(distinct) < len(shown))
+    if judged := [entry for entry in distinct if entry.sheet.truth is not None]:
+        caption = f"About one interval in twenty should miss.{same}"
+        yield figure("Error against the exact values", caption, charts.errors(judged))
+    yield figure("Visits", f"The returns behind each estimate.{same}", charts.visits(distinct))
 
 
 def _regret(entries: Sequence[Entry]) -> Iterator[Block]:
     if solved := [e for e in entries if e.sheet.solution is not None and e.first.episodes]:
-        caption = "How much less than the optimum the greedy policy earns, with no exploration."
+        caption = "How much less than the optimum it earns, with no exploration."
         caption += " Bands are 95% intervals of the mean." * any(e.repeated for e in solved)
-        yield figure("Regret of the greedy policy", caption, charts.regret_curve(solved))
+        chart = charts.regret_curve(solved)
+        yield figure("Regret of the greedy policy", caption, chart, len(solved) > 1)
 
 
 def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     played = [entry for entry in entries if entry.first.history.totals[:, 1:].any()]
     if not played:
         return
-    caption = "What the learner earned as it played. Exploring has a price, which this includes."
+    caption = "What the learner earned as it played, exploration included."
     if any(getattr(entry.sheet, "chooses_starts", False) for entry in played):
-        caption = (
-            "What the learner earned as it played. Exploring starts begin anywhere, so their "
-            "returns cannot be compared with the optimum."
-        )
+        caption = "As played. Exploring starts begin anywhere, so need not near the optimum."
     curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
     regret = list(_regret(entries))
     yield from [*regret, curve] if len(entries) > 1 else [curve, *regret]
@@ -221,74 +104,79 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
 
 
 def _policy(shown: Sequence[Entry], title: str, caption: str) -> Iterator[Block]:
-    yield from _paths(shown)
+    yield from exhibits.paths(shown)
     if not cells_of(shown[0].sheet).shared:
         yield figure(title, caption, charts.policy(shown))
         yield from strategy.threshold_table(shown)
 
 
+def _learned(shown: Sequence[Entry]) -> Iterator[Block]:
+    if not cells_of(shown[0].sheet).shared:
+        yield figure(
+            "The gap between the actions", "Pale cells are close calls.", charts.gaps(shown)
+        )
+    yield figure(
+        "Learned values", "Q of the greedy action. It has no interval.", charts.values(shown)
+    )
+    yield figure("Visits", "Where the learner spent its episodes.", charts.visits(shown))
+
+
 def _control(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
-    shown, caveats = _by_state(entries)
-    found = list(findings.ranking(entries))
-    for entry in entries[:8]:
-        found += _of(entry, entries, findings.optimality(entry))
-    sheet, new_facts = entries[0].sheet, False
+    shown, caveats = exhibits.by_state(entries)
+    found: list[Finding] = list(findings.ranking(entries))
+    for entry in entries[:_MOST_TOLD]:
+        found += about(entry, entries, findings.optimality(entry))
+    sheet = entries[0].sheet
     assert isinstance(sheet, RunSheet)
-    alone = len(entries) == 1 and not entries[0].repeated
+    alone = len(entries) == len(shown) == 1 and not entries[0].repeated
+    facts, facts_chart = exhibits.new_facts(entries[0], options) if alone else ([], [])
     if alone:
-        found += [*findings.costliest(sheet), *strategy.thresholds(sheet)]
-        found += [*strategy.panel_effects(sheet), *findings.exploration(entries[0])]
+        found += [*findings.costliest(sheet), *findings.exploration(entries[0])]
+        found += [*strategy.thresholds(sheet), *strategy.panel_effects(sheet), *facts]
     if shown:
-        facts, new_facts = _new_facts(sheet, options) if alone else ([], False)
-        found += [*facts, *_of(shown[0], shown, findings.coverage(shown[0].sheet))]
+        found += about(shown[0], shown, findings.coverage(shown[0].sheet))
     yield Findings([*found, *caveats])
-    drawn = bool(shown) and sheet.layout is not None
-    caption = "The greedy action in each state. Move the slider to watch it being learned."
-    policy = list(_policy(shown, "The learned policy", caption)) if drawn else []
+    policy, states = [], []
+    if shown and sheet.layout is None:
+        states = list(exhibits.without_layout(shown))
+    elif shown:
+        policy = list(_policy(shown, "The learned policy", "The slider shows it being learned."))
+        states = list(_learned(shown)) if len(shown) <= 2 else []
+    if exhibits.is_map(sheet):  # Maps are small, and read best together.
+        policy, states = [*policy, *states], []
     yield from policy if alone else ()
     yield from _learning(entries, options)
-    if alone and shown and sheet.mistakes:
-        caption = "The exact loss in a state, times how often it comes up. These sum to the regret."
+    if alone and sheet.mistakes:
+        caption = "The loss in a state, times how often it comes up. All sum to the regret."
         yield figure("What the mistakes cost", caption, charts.mistakes(shown))
-    yield from () if alone else policy
-    if drawn and len(shown) <= 2:
-        if not cells_of(sheet).shared:
-            caption = "Pale cells are close calls, which take most episodes to settle."
-            yield figure("The gap between the actions", caption, charts.gaps(shown))
-        caption = "Q of the greedy action. It averages over earlier policies, so has no interval."
-        yield figure("Learned values", caption, charts.values(shown))
-        yield figure("Visits", "Where the learner spent its episodes.", charts.visits(shown))
-    elif shown and not drawn:
-        yield from _without_layout(shown)
+    yield from states if alone else [*policy, *states]
     if shown and options.key_states is not None:
-        yield from _key_states(shown, shown, options)
-    if new_facts:
-        yield _facts_figure(shown[0])
+        yield from exhibits.key_states(shown, shown, options)
+    yield from facts_chart
 
 
 def _exact(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
-    shown, caveats = _by_state(entries)
+    shown, caveats = exhibits.by_state(entries)
     if not shown:
         return
-    solved = [entry for entry in shown if isinstance(entry.first, Solution)]
+    solved = [entry for entry in shown if isinstance(entry.sheet, SolutionSheet)]
     first = (solved or shown)[0]
-    sheet: Any = first.sheet
-    about = [*(strategy.thresholds(sheet) if solved else ()), *findings.extremes(sheet)]
-    about += [*strategy.panel_effects(sheet), *findings.coverage(sheet)]
-    facts, new_facts = _new_facts(sheet, options)
-    yield Findings([*_of(first, shown, about), *facts, *caveats])
+    sheet, (facts, facts_chart) = first.sheet, exhibits.new_facts(first, options)
+    found = list(strategy.thresholds(sheet)) if isinstance(sheet, SolutionSheet) else []
+    found += [*findings.extremes(sheet), *strategy.panel_effects(sheet), *findings.coverage(sheet)]
+    yield Findings([*about(first, shown, found), *facts, *caveats])
     if sheet.layout is None:
-        yield from _without_layout(shown)
+        yield from exhibits.without_layout(shown)
     else:
         if solved:
-            caption = "Where several actions are equally good, one of them."
-            caption += " With all the time still to go." * bool(sheet.table.time_limit)
+            caption = "Of equally good actions, it shows one."
+            if sheet.table is not None and sheet.table.time_limit:
+                caption += " All the time is still to go."
             yield from _policy(solved, "An optimal policy", caption)
         yield figure("State values", "By dynamic programming.", charts.values(shown))
     if options.key_states is not None:
-        yield from _key_states(shown, shown, options)
-    if new_facts:
-        yield _facts_figure(first)
+        yield from exhibits.key_states(shown, shown, options)
+    yield from facts_chart
 
 
 _KINDS = {"Prediction": _prediction, "Control": _control, "Exact values": _exact}

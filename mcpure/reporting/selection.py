@@ -7,6 +7,7 @@ from mcpure.core.policy import missing
 from mcpure.reporting.entries import Entry
 
 MOST_KEY_STATES = 100
+_FEWEST = 5
 
 
 def checked_states(entries: Sequence[Entry], states: Iterable[Hashable]) -> list[Hashable]:
@@ -27,9 +28,10 @@ def checked_states(entries: Sequence[Entry], states: Iterable[Hashable]) -> list
 
 
 def chosen_states(entries: Sequence[Entry], states: Iterable[Hashable] | None) -> list[Hashable]:
-    """`states`, or else the layout's key states, or else the most visited."""
+    """`states`, or else the layout's key states, made up to a handful with the most visited."""
     if states is not None:
         return checked_states(entries, states)
     sheet = entries[0].sheet
     named = [state for state in sheet.key_states if sheet.index.state_number(state) is not None]
-    return named[:MOST_KEY_STATES] or [sheet.index.states[n] for n in sheet.foremost(5)]
+    busiest = [sheet.index.states[number] for number in sheet.foremost(_FEWEST)]
+    return list(dict.fromkeys(named + busiest))[: min(max(len(named), _FEWEST), MOST_KEY_STATES)]

@@ -7,7 +7,7 @@ reason, so that a page can give it in the number's place.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,15 +15,14 @@ import numpy as np
 
 from mcpure import exact
 from mcpure.core.layout import Layout
-from mcpure.core.policy import uniform
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
-from mcpure.exact import Mistake, Solution, Values
+from mcpure.exact import Solution, Values
 from mcpure.exact.solving import TIE
 from mcpure.reporting.words import named
 from mcpure.results.prediction import Prediction
-from mcpure.results.run import Run, leaders
+from mcpure.results.run import Run
 
 Result: TypeAlias = Prediction | Run | Values
 T = TypeVar("T")
@@ -85,6 +84,18 @@ class Sheet:
 
     def name(self, state: Hashable) -> str:
         return self._names.get(state) or named(state)
+
+    def brief_name(self, state: Hashable) -> str:
+        """For an axis, where a record's field names would crowd out its values."""
+        name = self.name(state)
+        wordy = len(name) > 24 and isinstance(state, tuple) and state not in self._names
+        return named(tuple(state)) if wordy else name  # type: ignore[arg-type]
+
+    def mention(self, state: Hashable) -> str:
+        """For a sentence, where a bare number would not read as a state."""
+        return "state " * (state not in self._names and not hasattr(state, "_fields")) + self.name(
+            state
+        )
 
     def action_name(self, action: Hashable) -> str:
         moves = self._described.moves if self._described else ()
@@ -231,120 +242,3 @@ class ExactSheet(Sheet):
     @property
     def chance(self) -> Floats | None:
         return self._acting.chance
-
-
-class Deciding(Sheet):
-    """A sheet with one chosen action in each state."""
-
-    q: Floats
-    """By pair. Only differences within a state need mean anything."""
-    chosen: Ints
-    """By state: the pair taken."""
-    undecided: Flags
-
-    def action(self, pair: int) -> Hashable:
-        return self.index.actions[self.index.action_of[pair]]
-
-    def q_of(self, action: Hashable) -> Floats:
-        """By state: the value of one action."""
-        values = np.full(len(self.index.states), np.nan)
-        if action in self.index.actions:
-            taking = self.index.action_of == self.index.actions.index(action)
-            values[self.index.state_of[taking]] = self.q[taking]
-        return values
-
-    @cached_property
-    def lead(self) -> Floats:
-        """By state: how far the chosen action is ahead of the next best that has a value."""
-        others = self.q.copy()
-        others[self.chosen[self.chosen >= 0]] = np.nan
-        second = leaders(others, self.index.first_pair)
-        padded = np.append(self.q, np.nan)
-        return padded[self.chosen] - padded[second]
-
-    def best(self, number: int) -> tuple[Hashable, ...]:
-        """A state's optimal actions, if they are known."""
-        state = self.index.states[number]
-        return self.solution.best[state] if self.solution and state in self.solution.best else ()
-
-    def is_wrong(self, number: int, pair: int) -> bool:
-        best = self.best(number) if pair >= 0 else ()
-        return bool(best) and self.action(pair) not in best
-
-    @cached_property
-    def wrong(self) -> Flags:
-        """By state: whether the chosen action is known not to be optimal."""
-        return np.array([self.is_wrong(*each) for each in enumerate(self.chosen.tolist())], bool)
-
-    @property
-    def stages(self) -> dict[int, Ints]:
-        """`chosen` at each checkpoint, by the number of episodes."""
-        return {}
-
-
-class RunSheet(Deciding):
-    result: Run
-
-    def __init__(self, result: Run) -> None:
-        origin = result.origin
-        super().__init__(result, origin.environment, origin.gamma, result.index, origin.table)
-        self.q = result.q.mean
-        self.visits = np.bincount(self.index.state_of, result.q.visits, len(self.index.states))
-        self.chooses_starts = result.memory.starts is not None
-
-    def _pairs(self, positions: Ints) -> Ints:
-        return np.where(positions < 0, -1, positions + self.index.first_pair[:-1])
-
-    @cached_property
-    def chosen(self) -> Ints:  # type: ignore[override]
-        policy, states = self.result.policy, zip(self.index.states, self.index.legal, strict=True)
-        positions = [legal.index(policy[s]) if s in policy else -1 for s, legal in states]
-        return self._pairs(np.array(positions, np.int64))
-
-    @cached_property
-    def undecided(self) -> Flags:  # type: ignore[override]
-        """Of the visited states."""
-        open_ = set(self.result.undecided)
-        return np.array([state in open_ for state in self.index.states], bool) & (self.chosen >= 0)
-
-    @property
-    def stages(self) -> dict[int, Ints]:
-        history = self.result.history
-        noted = zip(history.checkpoints.tolist(), history.greedy, strict=True)
-        return {n: self._pairs(at) for n, at in noted} | {self.result.episodes: self.chosen}
-
-    def value_at(self, numbers: Ints) -> Floats:
-        return np.append(self.q, np.nan)[self.chosen[numbers]]
-
-    @cached_property
-    def mistakes(self) -> Sequence[Mistake]:
-        """Those that cost anything, the costliest first."""
-        if self.table is None or not self.regret > 0:
-            return ()
-        found = exact.mistakes(self.table, self.result.policy.otherwise(uniform), self.gamma)
-        return [mistake for mistake in found if mistake.cost > 0]
-
-    @property
-    def chance(self) -> Floats | None:
-        table = self.table
-        return table and 1.0 * (self.chosen[table.observation[table.row_of]] == table.pair_of)
-
-
-class SolutionSheet(ExactSheet, Deciding):
-    result: Solution
-
-    def __init__(self, result: Solution) -> None:
-        super().__init__(result)
-        pair = result.table.pair_of
-        self.q = -np.bincount(pair, result.shortfalls()) / np.bincount(pair)
-        self.chosen, self.undecided = result.pairs[0], np.zeros(len(self.index.states), bool)
-
-    @cached_property
-    def _solution(self) -> Solution | str:
-        return self.result
-
-
-def sheet_of(result: Result) -> Sheet:
-    if isinstance(result, Values):
-        return SolutionSheet(result) if isinstance(result, Solution) else ExactSheet(result)
-    return RunSheet(result) if isinstance(result, Run) else PredictionSheet(result)

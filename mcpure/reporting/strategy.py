@@ -9,8 +9,9 @@ from mcpure.core.layout import Layout
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding, Listing
 from mcpure.reporting.cells import cells_of
+from mcpure.reporting.deciding import Deciding, SolutionSheet
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.sheet import Deciding, Sheet, SolutionSheet
+from mcpure.reporting.sheet import Sheet
 
 Grid = dict[tuple[int, int, int], Hashable]
 """By (panel, column, row): the action taken."""
@@ -63,6 +64,7 @@ def thresholds(sheet: Deciding) -> Iterator[Finding]:
         ]
         if clauses:
             rest = " The table has the rest." * (len(clauses) > _MOST_PATTERNS)
+            rest += " That is among the states visited." * (len(grid) < len(layout.places))
             text = f"{who} chooses {move} {'; '.join(clauses[:_MOST_PATTERNS])}.{rest}"
             yield Finding(f"Where to {move}" + f", {words.inline(name)}" * bool(name), text)
 

@@ -6,6 +6,7 @@ import altair as alt
 import numpy as np
 
 from mcpure import exact
+from mcpure.core import checks
 from mcpure.core.record import Floats
 from mcpure.exact import Values
 from mcpure.reporting import words
@@ -28,13 +29,15 @@ from mcpure.reporting.charts.style import (
     toned,
     tooltip,
 )
+from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.figures import final_totals, outcome_counts
-from mcpure.reporting.sheet import RunSheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 _MOST_KINDS, _BINS = 8, 30
+# The room beyond the longest bar is for its label, and may lie past 100%.
+_PERCENT = {"labelExpr": "datum.value > 1 ? '' : format(datum.value, '~%')", "tickCount": 5}
 
 
 def _bars(
@@ -43,7 +46,7 @@ def _bars(
     """A labelled bar for each of `names` in each series."""
     longest = max((row["size"] for row in rows), default=0) or 1
     x = x | {"scale": {"domain": [0, longest * (1.25 if len(labels) < 2 else 2)], "nice": False}}
-    axis = {"labelExpr": pick(names), "labelLimit": 170, "ticks": False, "labelPadding": 6}
+    axis = {"labelExpr": pick(names), "labelLimit": 190, "ticks": False, "labelPadding": 6}
     scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
     down = {"y": category("line", y, scale=scale, axis=axis)}
     if len(labels) > 1:
@@ -70,7 +73,7 @@ def _shares(
         for label, sizes in shares.items()
         for at, size in enumerate(sizes.tolist())
     ]
-    x = amount("size", "Share of episodes", axis={"format": "%", "tickCount": 5})
+    x = amount("size", "Share of episodes", axis=_PERCENT)
     return _bars(rows, names, list(shares), x, title, *notes)
 
 
@@ -154,13 +157,13 @@ def mistakes(run: Results, *, most: int = 8) -> alt.LayerChart:
     if sheet.truth is None or sheet.solution is None:
         exact.of(sheet.result)  # One of these two says why there is nothing to judge by.
         exact.solve(sheet.table, sheet.gamma)  # type: ignore[arg-type]
-    found = sheet.mistakes
+    found, most = sheet.mistakes, checks.whole("most", most, 1)
     rows = [
         {"series": entry.sheet_label, "line": at, "size": m.cost, "shown": words.number(m.cost, 2)}
         for at, m in enumerate(found[:most])
     ]
     names = [
-        f"{sheet.name(m.state)}: "
+        f"{sheet.brief_name(m.state)}: "
         + (sheet.action_name(m.action) if m.state in sheet.result.policy else "unvisited")
         for m in found[:most]
     ]
@@ -182,5 +185,5 @@ def facts(result: Results) -> alt.LayerChart:
     ]
     events = [fact.event for fact in layout.facts]
     title = f"Chance that {events[0]}" if len(events) == 1 else "Chance"
-    x = amount("size", title, axis={"format": "%", "tickCount": 5})
+    x = amount("size", title, axis=_PERCENT)
     return _bars(rows, layout.columns.labels, events, x, layout.columns.title)

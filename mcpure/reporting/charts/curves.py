@@ -36,6 +36,9 @@ from mcpure.results.run import Run
 MOST_LINES = 20
 """Of a repeated prediction, this many seeds are drawn."""
 _MOST_POINTS = 500
+_ROUNDING = 1e-15  # Below this share of the largest value, a log scale shows zero.
+
+_SHORT = "format(datum.value, '~s')"
 
 Lines = Mapping[str, Sequence[Curve]]
 
@@ -60,19 +63,26 @@ def _linear_domain(curves: list[Curve], levels: Sequence[float]) -> tuple[float,
     return float(low - margin), float(high + margin)
 
 
+def _log_ticks(low: float, high: float) -> list[float]:
+    """Powers of ten; fewer over a wide range, and with 2 and 5 over a narrow one."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    digits = (1, 2, 5) if high < 200 * low else (1,)
+    ticks = [float(f"{d}e{power}") for power in powers[:: len(powers) // 10 + 1] for d in digits]
+    return [tick for tick in ticks if low <= tick <= high]
+
+
 def _log_scale(curves: list[Curve]) -> tuple[Row, Row, float]:
     """A log scale, its axis and its floor. If anything is zero, the floor stands for zero."""
     means = np.concatenate([[], *(curve.mean for curve in curves)])
-    positive = means[means > 1e-15 * means.max(initial=0)]
-    least, most = (positive.min(), positive.max()) if len(positive) else (1, 1)
-    has_zero = len(positive) < len(means)
-    bottom, top = math.floor(math.log10(least)) - has_zero, math.floor(math.log10(most)) + 1
-    floor = 10.0**bottom
-    ticks = [10.0**power for power in range(bottom, top + 1, (top - bottom) // 8 + 1)]
-    label = "format(datum.value, datum.value < 1e-5 || datum.value > 1e6 ? '~e' : ',~g')"
-    label = f"datum.value < {floor * 2} ? '0' : {label}" if has_zero else label
-    axis = {"values": ticks, "labelExpr": label}
-    return {"type": "log", "domain": [floor, 10.0**top], "nice": False}, axis, floor
+    positive = means[means > _ROUNDING * means.max(initial=_ROUNDING)]
+    least, most = (float(positive.min()), float(positive.max())) if len(positive) else (1, 1)
+    floor, label = least / 2.5, "format(datum.value, datum.value < 1e-5 ? '~e' : ',~r')"
+    ticks = _log_ticks(floor, 2.5 * most)
+    if len(positive) < len(means):
+        floor /= (most / floor * 2.5) ** 0.15
+        ticks, label = [floor, *ticks], f"datum.value < {floor * 1.01} ? '0' : {label}"
+    scale = {"type": "log", "domain": [floor, 2.5 * most], "nice": False}
+    return scale, {"values": ticks, "labelExpr": label}, floor
 
 
 def _episodes(curves: list[Curve], log: bool) -> Row:
@@ -88,7 +98,7 @@ def _episodes(curves: list[Curve], log: bool) -> Row:
         }
         return amount("episodes", "Episodes", scale={"domain": [0, last]}, axis=axis)
     last = max(last, 10 * first)
-    axis = {"format": "~s", "values": [10**n for n in range(19) if first <= 10**n <= last]}
+    axis = {"labelExpr": _SHORT, "values": _log_ticks(first, last)}
     scale = {"type": "log", "domain": [first, last], "nice": False}
     return amount("episodes", "Episodes (log scale)", scale=scale, axis=axis)
 
@@ -140,14 +150,20 @@ def _chart(
     colour = series(labels, COLOURS, symbolType="stroke", symbolSize=400, symbolOpacity=1)
     plain = tone(labels)
     bundled = len(curves) > len(labels)
-    stroke = {"clip": not log_y, "strokeWidth": 1.1 if bundled else 1.8 if log_x else 1.4, "strokeJoin": "round"}
+    stroke = {
+        "clip": not log_y,
+        "strokeWidth": 1.1 if bundled else 1.8 if log_x else 1.4,
+        "strokeJoin": "round",
+    }
     tips = [category("series", "Result"), amount("episodes", "Episodes", format=",")]
     tips += tooltip(shown=title) + tooltip(interval="95% interval") * any("low" in r for r in rows)
     visible = dots or any(len(curve) == 1 for curve in curves)
     dot = {"filled": True, "clip": not log_y, "size": 22 if visible else 90, "opacity": 1 * visible}
     band = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": plain}
     banded = any("low" in row for row in rows)
-    layers = [layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band)] * banded
+    layers = [
+        layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band)
+    ] * banded
     layers += [
         layer(
             "line",
@@ -201,7 +217,7 @@ def convergence(results: Results) -> alt.LayerChart:
             lines[entry.label] = [Curve(curve.episodes, curve.mean) for curve in curves]
         else:
             # The first few episodes swing so widely that they would hide the rest.
-            lines[entry.label] = [_from(curves[0], min(entry.first.episodes / 1000, 100))]
+            lines[entry.label] = [_from(curves[0], min(entry.first.episodes / 100, 100))]
     return _chart(
         lines,
         "Estimated return",
@@ -216,7 +232,9 @@ def error_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
     entries = entries_of(results, "error_curve", Prediction)
     lines = {entry.label: [exact.error_curve(entry.results)] for entry in entries}
     mean = any(entry.repeated for entry in entries)
-    return _chart(lines, "Mean squared error" if mean else "Squared error", log_y=log)
+    late = any(len(curve) and curve.episodes[0] > 1 for (curve,) in lines.values())
+    start = "A line starts where all its runs have an estimate" * late
+    return _chart(lines, "Mean squared error" if mean else "Squared error", start, log_y=log)
 
 
 def regret_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
@@ -225,7 +243,7 @@ def regret_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
     lines = {entry.label: [exact.regret_curve(entry.results)] for entry in entries}
     skipped = any(len(lines[e.label][0]) < len(e.sheet.stages) for e in entries)  # type: ignore[attr-defined]
     lines = {label: [_from(curve, 1)] for label, (curve,) in lines.items()}
-    gaps = "No point where a greedy policy never ends" * skipped
+    gaps = "Left out: checkpoints whose policy may never end" * skipped
     return _chart(lines, "Exact regret", gaps, log_y=log, dots=True)
 
 

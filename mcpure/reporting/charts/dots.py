@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import altair as alt
 import numpy as np
 
+from mcpure.core import checks
 from mcpure.core.estimate import Estimate
 from mcpure.exact import Values
 from mcpure.reporting import words
@@ -118,7 +119,7 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> al
                     row["low"], row["high"] = (float(end[lines[at]]) for end in sheet.intervals)
             rows.append(row)
     seen = {row["line"] for row in rows if not math.isnan(row["value"])}
-    names = [entries[0].sheet.name(state) for state in states]
+    names = [entries[0].sheet.brief_name(state) for state in states]
     runs = [isinstance(entry.first, Run) for entry in entries]
     return _dots(
         rows,
@@ -142,7 +143,7 @@ def ranked(results: Results, *, most: int = 30) -> alt.LayerChart:
     """The `most` states that were visited most, ranked by value. It needs no layout."""
     entries = entries_of(results, "ranked", Prediction, Run, Values)
     sheet = max((entry.sheet for entry in entries), key=lambda sheet: sheet.known)
-    numbers = sheet.foremost(most)
+    numbers = sheet.foremost(checks.whole("most", most, 1))
     numbers = numbers[np.argsort(-sheet.value_at(numbers), kind="stable")]
     which = "best" if sheet.visits is None else "most visited"
     cut = f"The {len(numbers)} {which} of {sheet.known:,} states" * (len(numbers) < sheet.known)

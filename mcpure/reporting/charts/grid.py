@@ -1,6 +1,8 @@
 """States on their environment's grids: one small chart for each result and panel."""
 
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import altair as alt
@@ -19,6 +21,7 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
+    tooltip,
 )
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.sheet import MOST_CELLS
@@ -26,8 +29,8 @@ from mcpure.reporting.words import clipped
 
 Placed = list[tuple[Place, Row]]
 
-_WALL = "wall"
-_SQUARES = {_WALL: "#59626e", "goal": "#009e73", "start": "#ffffff"}
+_WALL, _UNREACHABLE = "wall", "out of reach"
+_SQUARES = {_WALL: "#59626e", _UNREACHABLE: "#b4bbc4", "goal": "#008562"}
 _ROOMY = 28
 """The narrowest cell that holds a number or a word."""
 
@@ -68,46 +71,51 @@ def _position(field: str, axis: Axis, step: int, whole: bool) -> Row:
     return category(field, axis.title, axis=look, scale=scale) | {"type": "ordinal"}
 
 
-def _terrain(layout: Layout) -> tuple[list[Any], list[Any], str]:
+def _squares(layout: Layout) -> list[Row]:
+    """A map's features. What is neither a feature nor a state must not look like a zero."""
+    if not layout.squares:
+        return []
+    occupied = {(place.column, place.row) for place in layout.places}
+    cells = product(range(len(layout.columns.labels)), range(len(layout.rows.labels)))
+    kinds = dict.fromkeys((cell for cell in cells if cell not in occupied), _UNREACHABLE)
+    kinds |= {(square.column, square.row): square.kind for square in layout.squares}
+    return [
+        {
+            "column": column,
+            "row": row,
+            "square": kind,
+            "letter": None if kind in (_WALL, _UNREACHABLE) else kind[:1].upper(),
+            "occupied": (column, row) in occupied or None,
+        }
+        for (column, row), kind in kinds.items()
+    ]
+
+
+def _terrain(layout: Layout, squares: list[Row]) -> tuple[list[Any], list[Any], str]:
     """The layers under and over a map's states, and a key to them."""
-    kinds = [kind for kind in dict.fromkeys(s.kind for s in layout.squares) if kind != _WALL]
-    fill = {
-        "expr": f"datum.square == 'wall' ? '{_SQUARES[_WALL]}' : datum.square == 'goal' ? "
-        f"'{_SQUARES['goal']}' : datum.square == 'start' ? '{_SQUARES['start']}' : '{INK}'"
-    }
-    side = cell_size(layout)[0]
+    which = f"indexof({json.dumps(list(_SQUARES))}, datum.square) + 1"
+    fill = {"expr": pick([INK, *_SQUARES.values()], which)}
+    side, text = cell_size(layout)[0], category("letter")
     letter = {"fontSize": min(side * 0.7, 15), "fontWeight": "bold", "color": "white"}
-    corner = {"fontSize": 10, "fontWeight": "bold", "color": INK}
-    corner |= {"dx": 8 - side / 2, "dy": 9 - side / 2}
-    text = category("letter")
+    paint = {"fill": fill, "stroke": fill, "strokeWidth": 0.6}
     under = [
-        layer(
-            "rect",
-            "datum.square && !datum.occupied",
-            {"fill": fill, "stroke": fill, "strokeWidth": 0.6},
-            tooltip=[category("square", "Square")],
-        ),
+        layer("rect", "datum.square && !datum.occupied", paint, tooltip=tooltip(square="Square")),
         layer("text", "datum.letter && !datum.occupied", letter, text=text),
     ]
     over = [layer("rect", "datum.occupied", {"filled": False, "stroke": INK, "strokeWidth": 1})]
     if is_roomy(layout):
-        over.append(layer("text", "datum.occupied", corner, text=text))
-    occupied = {(place.column, place.row) for place in layout.places}
-    framed = {s.kind for s in layout.squares if (s.column, s.row) in occupied}
-    key = [
-        f"{'□' if kind in framed and not is_roomy(layout) else kind[:1].upper()} {kind}"
-        for kind in kinds
-    ]
-    return under, over, "   ".join(key)
-
-
-def _squares(layout: Layout) -> Iterator[Row]:
-    occupied = {(place.column, place.row) for place in layout.places}
-    for square in layout.squares:
-        row: Row = {"column": square.column, "row": square.row, "square": square.kind}
-        if square.kind != _WALL:
-            row["letter"] = square.kind[:1].upper()
-        yield row | ({"occupied": True} if (square.column, square.row) in occupied else {})
+        corner = letter | {"fontSize": 10, "dx": 9 - side / 2, "dy": 10 - side / 2}
+        halo = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round"}
+        looks = corner | halo, corner | {"color": INK}
+        over = [layer("text", "datum.occupied && datum.letter", look, text=text) for look in looks]
+    key = {
+        row["square"]: "Framed" if row["occupied"] and not is_roomy(layout) else row["letter"]
+        for row in squares
+        if row["letter"]
+    }
+    if any(row["square"] == _UNREACHABLE for row in squares):
+        key[_UNREACHABLE] = "Grey"
+    return under, over, ". ".join(f"{sign}: {kind}" for kind, sign in key.items())
 
 
 def missing_layers(layout: Layout, where: str, tips: list[Row]) -> list[Any]:
@@ -131,17 +139,18 @@ def _grid(
     used = sorted({place.panel for placed in cells for place, _ in placed}) or [0]
     # Results stand side by side, under one another for each panel.
     facets = [(panel, at) for panel in used for at in range(len(entries))]
+    squares = _squares(layout)
     rows = [
         row | {"facet": facet}
         for facet, (panel, at) in enumerate(facets)
         for row in (
-            *_squares(layout),
+            *squares,
             *({"column": p.column, "row": p.row, **r} for p, r in cells[at] if p.panel == panel),
         )
     ]
     key = ""
     if layout.squares:
-        under, over, key = _terrain(layout)
+        under, over, key = _terrain(layout, squares)
         layers = [*under, *layers, *over]
     width, height = cell_size(layout)
     spans = {frozenset(p.row for p in layout.places if p.panel == panel) for panel in used}

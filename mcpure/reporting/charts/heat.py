@@ -30,9 +30,10 @@ from mcpure.reporting.charts.style import (
     layer,
     tooltip,
 )
+from mcpure.reporting.deciding import Deciding
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry, Results, entries_of
-from mcpure.reporting.sheet import Deciding, Sheet
+from mcpure.reporting.sheet import Sheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 

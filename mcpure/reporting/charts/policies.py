@@ -5,6 +5,7 @@ from typing import Any
 
 import altair as alt
 
+from mcpure.core import checks
 from mcpure.core.layout import Layout
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
@@ -30,10 +31,10 @@ from mcpure.reporting.charts.style import (
     pick,
     tooltip,
 )
+from mcpure.reporting.deciding import Deciding
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.paths import likeliest_paths
-from mcpure.reporting.sheet import Deciding
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -141,13 +142,20 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
             "subtitleFontSize": 11,
             "subtitleColor": MUTED,
         }
-        chart.title |= {"fontSize": 13, "fontWeight": "bold", "color": INK, "subtitlePadding": 6, "offset": 14}
+        chart.title |= {
+            "fontSize": 13,
+            "fontWeight": "bold",
+            "color": INK,
+            "subtitlePadding": 6,
+            "offset": 14,
+        }
     return chart  # type: ignore[no-any-return]
 
 
 def paths(results: Results, *, starts: int = 6) -> Chart:
     """On a map, the policy's most likely episode from each of up to `starts` starts."""
     entries = entries_of(results, "paths", Prediction, Run, Values)
+    starts = checks.whole("starts", starts, 1)
     cells: list[Placed] = []
     for entry in entries:
         layout_of(entry, "paths")

@@ -82,7 +82,8 @@ def pick(choices: Sequence[Any], index: str = "datum.value") -> str:
 def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
     """A channel that tells results apart. One result alone needs no legend."""
     scale = {"domain": list(labels), "range": list(islice(cycle(styles), len(labels)))}
-    columns = 1 if sum(map(len, labels)) + 6 * len(labels) > 56 else len(labels)
+    across = max(54 // (max(map(len, labels)) + 7), 1)  # About what a phone has room for.
+    columns = math.ceil(len(labels) / math.ceil(len(labels) / across))
     shown = {"orient": "bottom", "columns": columns, "labelLimit": 300, **legend}
     return category("series", scale=scale, legend=shown if len(labels) > 1 else None)
 
