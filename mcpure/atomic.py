@@ -1,5 +1,6 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -8,12 +9,22 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a draft's path to write to; if all goes well, the draft then takes `path`'s place."""
+def writable(path: str | os.PathLike[str]) -> Path:
+    """`path`, if a file could be written there. Stages ask before their pipeline's work is done."""
     target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it exists and is not an ordinary file")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        code = errno.EACCES if folder.is_dir() else errno.ENOTDIR
+        raise OSError(code, os.strerror(code), os.fspath(path))
+    return Path(path)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a draft's path to write to; if all goes well, the draft then takes `path`'s place."""
+    target = writable(path).expanduser().resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.draft")
     try:

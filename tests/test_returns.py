@@ -87,3 +87,12 @@ def test_the_variance_survives_returns_that_dwarf_their_spread(fold):
 def test_states_that_turn_up_late_in_a_long_log():
     log = [episode([(i // 900, 0, i % 5), ("end", i % 2, 1)]) for i in range(40_000)]
     assert_is_the_obvious_fold(mc.first_visit()(log), log, 1.0, False)
+
+
+def test_identical_returns_stay_exact_beside_others():
+    arms = mc.Model(
+        "s", [0, 1], lambda s, a: {(-1, mc.END): 1} if a else {(0.3, mc.END): 0.5, (1, mc.END): 0.5}
+    )
+    for seed in range(30):
+        q = mc.first_visit()(mc.play(mc.uniform, episodes=70, seed=seed)(arms)).q["s", 1]
+        assert (q.mean, q.stderr, q.interval()[0]) == (-1, 0, -1)

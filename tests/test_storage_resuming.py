@@ -104,7 +104,6 @@ def test_a_stored_result_resumes_only_its_own_run(path):
             attrs.evolve(stage, **change)(CORRIDOR)
 
 
-@pytest.mark.xfail(strict=True, reason="resume= does not yet compare the indexes")
 @pytest.mark.parametrize("kind", ["prediction", "run"])
 def test_a_file_that_lies_about_its_problem_does_not_resume(kind, path):
     """The other way round, with the smaller task stored, kernels would write out of bounds."""

@@ -8,6 +8,7 @@ from typing import Any
 from attrs import field, frozen
 
 from mcpure.core import checks
+from mcpure.core.display import Shown
 from mcpure.core.environment import UNBOUNDED, Bounds
 
 
@@ -51,7 +52,7 @@ class Source:
 
 
 @frozen(repr=False, weakref_slot=False)
-class Episode:
+class Episode(Shown):
     """One whole episode.
 
     >>> Episode.from_steps([("a", 0, 0.0), ("b", 1, 1.0)])

@@ -7,6 +7,7 @@ import numpy as np
 from attrs import field, frozen
 
 from mcpure.core import checks
+from mcpure.core.display import Shown
 from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.record import Floats
 
@@ -41,7 +42,7 @@ def intervals(
             if math.isfinite(bound):
                 slope = slope + doubt * np.maximum(unseen - slope, 0)
             half = t * t * np.where(spread, slope, unseen) / 2
-            distance = half + np.hypot(half, t * stderr)
+            distance = half + np.hypot(half, t * stderr) + _ROUNDING * np.abs(mean)
             ends.append(np.where(effective > 1, mean + side * distance, side * np.inf))
     low, high = np.fmax(ends[0], bounds[0]), np.fmin(ends[1], bounds[1])
     # Unweighted importance sampling can land wholly outside what is possible.
@@ -60,7 +61,7 @@ def to_precision(value: float, stderr: float) -> str:
 
 
 @frozen(repr=False)
-class Estimate:
+class Estimate(Shown):
     """The mean of sampled returns. The episode is the unit behind the error and the interval."""
 
     mean: float = field(eq=_nan_equal)

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from attrs import field, frozen
 
 from mcpure.core.checks import brief
+from mcpure.core.display import Shown
 from mcpure.core.distribution import Distribution, checked
 
 
@@ -51,7 +52,7 @@ def _entries(entries: Mapping[Any, Any]) -> dict[Any, Any]:
 
 
 @frozen(eq=False, repr=False)
-class Policy(Mapping[Any, Any]):
+class Policy(Shown, Mapping[Any, Any]):
     """A read-only table of actions.
 
     >>> Policy({"low": "hit"})["low"]
@@ -89,7 +90,7 @@ class Policy(Mapping[Any, Any]):
 
 
 @frozen(repr=False)
-class TimedPolicy(Mapping[Any, Any]):
+class TimedPolicy(Shown, Mapping[Any, Any]):
     """One policy for each step of a time-limited task. As a mapping it is the first of them."""
 
     steps: tuple[Policy, ...] = field(converter=tuple[Policy, ...])

@@ -1,15 +1,30 @@
 """Spelling values so that equal ones read the same in every process."""
 
+import dataclasses
 import functools
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
 
+import attrs
 import numpy as np
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _DEEPEST = 8  # Functions may refer to themselves.
+
+
+def _compared_fields(value: Any) -> list[str] | None:
+    """For a record that compares by value, the fields that count."""
+    kind: Any = type(value)
+    if kind.__eq__ is object.__eq__:
+        return None
+    if dataclasses.is_dataclass(type(value)):
+        return [field.name for field in dataclasses.fields(value) if field.compare]
+    if attrs.has(type(value)):
+        return [field.name for field in attrs.fields(type(value)) if field.eq]
+    return None
 
 
 def spelled(value: object, depth: int = 0) -> str:
@@ -26,6 +41,8 @@ def spelled(value: object, depth: int = 0) -> str:
     if isinstance(value, frozenset | set | Mapping):
         items = value.items() if isinstance(value, Mapping) else value
         return f"{{{','.join(sorted(map(deeper, items)))}}}"
+    if (names := _compared_fields(value)) is not None and isinstance(value, Hashable):
+        return f"{type(value).__name__}{deeper([getattr(value, name) for name in names])}"
     if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).hexdigest()
     if isinstance(value, functools.partial):

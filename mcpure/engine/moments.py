@@ -138,11 +138,18 @@ def listed_as(played: Codes | None, episode: Any) -> Any:
     return played[episode]
 
 
-@kernel
 def pool(into: Moments, at: Ints, cells: Moments) -> None:
-    """Merge `cells[i]` into `into[at[i]]`. `cells` may be left about another centre and scale."""
+    """Merge `cells[i]` into `into[at[i]]`."""
+    _pool(into, at, cells if cells.flags.writeable else cells.copy(), np.empty(1, MOMENTS))
+
+
+@kernel
+def _pool(into: Moments, at: Ints, cells: Moments, spare: Moments) -> None:
     for i in range(len(at)):
-        a, b = into[at[i]], cells[i]
+        if cells[i].samples == 0:
+            continue
+        spare[0] = cells[i]  # A copy, since it is about to be moved to another centre and scale.
+        a, b = into[at[i]], spare[0]
         a.samples += b.samples
         a.visits += b.visits
         if b.weight == 0:

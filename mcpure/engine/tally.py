@@ -72,7 +72,7 @@ class Statistics(Record):
     def as_part(self) -> Part:
         """For merging after other episodes, which leaves its trace with no meaning."""
         cells = np.flatnonzero(self.moments["samples"][0])
-        moments, trace = _picked(self.moments, cells), self.trace[:, :0].copy()
+        moments, trace = _picked(self.moments, cells), self.trace[:, :0]
         return Part(self.index, cells, moments, trace, self.episodes, self.timed_out)
 
 
@@ -154,10 +154,10 @@ class Total:
         if marks := part.trace.shape[1]:
             trace = _picked(self._moments, np.zeros(marks, np.int64))
             for into, cells in zip(trace, part.trace, strict=True):
-                pool(into, np.arange(marks), cells.copy())
+                pool(into, np.arange(marks), cells)
             self._trace = np.hstack([_plain(self._trace), _plain(trace)]).view(MOMENTS)[..., 0]
         for into, cells in zip(self._moments, part.moments, strict=True):
-            pool(into, at, cells if cells.flags.writeable else cells.copy())
+            pool(into, at, cells)
         self.episodes += part.episodes
         self._timed_out += part.timed_out
 

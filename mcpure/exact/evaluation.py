@@ -8,6 +8,7 @@ import numpy as np
 from attrs import field, frozen
 
 from mcpure.core import checks
+from mcpure.core.display import Shown
 from mcpure.core.environment import Environment
 from mcpure.core.policy import AnyPolicy, as_policy, uniform
 from mcpure.core.record import Flags, Floats, Record, array_field
@@ -41,7 +42,7 @@ class ExactValues(Keyed[float]):
 
 
 @frozen(repr=False, slots=False)
-class Values(Record):
+class Values(Record, Shown):
     """`v`, `q` and `episode_return`, as floats.
 
     A state that is never visited has the value of starting there. One from which the policy has

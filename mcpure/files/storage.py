@@ -1,13 +1,12 @@
 """Saving results, and loading them again."""
 
-import errno
 import os
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from attrs import field, frozen
 
-from mcpure.atomic import replacing
+from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.version import VERSION
 from mcpure.files import archive
@@ -24,14 +23,7 @@ def _path(path: str | os.PathLike[str], usage: str) -> Path:
 
 def _writable(path: str | os.PathLike[str]) -> Path:
     """Checked as the pipeline is built, which is before its work is done."""
-    target = _path(path, "pipe(result, mc.save(path))").expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(f"cannot write {path}: it exists and is not an ordinary file")
-    folder = next(parent for parent in target.parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
-        code = errno.EACCES if folder.is_dir() else errno.ENOTDIR
-        raise OSError(code, os.strerror(code), os.fspath(path))
-    return Path(path)
+    return writable(_path(path, "pipe(result, mc.save(path))"))
 
 
 @frozen(repr=False)

@@ -23,7 +23,7 @@ from mcpure.engine.scratch import scratch
 from mcpure.engine.stepped_practice import SteppedPractice
 from mcpure.engine.table import Table
 from mcpure.engine.tabulate import expect_environment, tabulate
-from mcpure.methods.fold import discounted, expect_resumable
+from mcpure.methods.fold import discounted, expect_resumable, expect_same_states
 from mcpure.methods.learners import Learner
 from mcpure.methods.play import limit_on_steps, simulator_digest
 from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
@@ -135,6 +135,8 @@ class _Learning:
         if not isinstance(earlier, Run):
             raise TypeError(f"resume= takes the result of mc.control, not {checks.brief(earlier)}")
         expect_resumable(earlier.origin, earlier.episodes, self.origin, self.stage.episodes)
+        if isinstance(self.practice, TablePractice):
+            expect_same_states(earlier.index, self.practice.index())
         memory = earlier.memory
         mind = new_mind(earlier.index.first_pair, memory.value, memory.score, memory.moments)
         self.practice.recall(earlier.index, mind, memory.random_state)

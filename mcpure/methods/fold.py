@@ -9,6 +9,7 @@ from contextlib import closing
 from operator import length_hint
 from typing import Any
 
+import numpy as np
 from attrs import converters, evolve, field, frozen
 
 from mcpure.core import checks
@@ -16,6 +17,7 @@ from mcpure.core.environment import UNBOUNDED, Bounds, Simulator
 from mcpure.core.episode import Episode, Source
 from mcpure.engine.batch import Batch, Batched
 from mcpure.engine.digest import digest
+from mcpure.engine.index import Index
 from mcpure.engine.packing import Usage, packed
 from mcpure.engine.sample import Sampler
 from mcpure.engine.stepping import Stepper
@@ -157,6 +159,7 @@ class Fold:
             )
         if isinstance(stream.sampler, Stepper):
             return Total.continuing(earlier.settled)
+        expect_same_states(earlier.settled.index, stream.sampler.index)
         return Total.continuing(evolve(earlier.settled, index=stream.sampler.index))
 
     def _fold_any(self, episodes: Any) -> Prediction:
@@ -216,6 +219,14 @@ def expect_resumable(earlier: Origin, done: int, origin: Origin, episodes: int) 
             f"the run to resume already has {done:,} episodes; "
             f"episodes= counts those too, so it cannot be {episodes:,}"
         )
+
+
+def expect_same_states(stored: Index, index: Index) -> None:
+    """Kernels do not check bounds, so a stored result's word for its problem is not enough."""
+    if not (
+        len(stored.states) == len(index.states) and np.array_equal(stored.state_of, index.state_of)
+    ):
+        raise ValueError("cannot resume a result whose states are not this environment's")
 
 
 def _counted(batches: Iterable[Batch], progress: Progress) -> Iterator[Batch]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import threading
 import time
@@ -52,10 +53,13 @@ class Progress:
 
 
 class Checkpoints:
-    """Hands the result so far to `save`, every so many seconds and at the end."""
+    """Hands the result so far to `save`, every so many seconds and at the end.
+
+    The first comes at once, so that a result which cannot be saved fails before the long work.
+    """
 
     def __init__(self, save: Callable[[Any], object] | None, seconds: float) -> None:
-        self._save, self._seconds, self._last = save, seconds, time.monotonic()
+        self._save, self._seconds, self._last = save, seconds, -math.inf
 
     def offer(self, result: Callable[[], object]) -> None:
         if self._save is not None and time.monotonic() - self._last >= self._seconds:

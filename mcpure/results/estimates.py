@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import frozen
 
+from mcpure.core.display import Shown
 from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.policy import missing
@@ -20,7 +21,7 @@ V = TypeVar("V")
 
 
 @frozen(eq=False, repr=False, slots=False)
-class Keyed(Record, Mapping[Any, V]):
+class Keyed(Record, Shown, Mapping[Any, V]):
     """Values by state, or by (state, action). A key whose mean is NaN is missing."""
 
     index: Index

@@ -10,6 +10,7 @@ import numpy as np
 from attrs import field, frozen
 
 from mcpure.core.checks import brief
+from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
 from mcpure.engine.tally import MARKS, Statistics, Total
@@ -19,7 +20,7 @@ from mcpure.results.origin import Origin
 
 
 @frozen(repr=False, slots=False)
-class Prediction(Record, Mapping[Any, Estimate]):
+class Prediction(Record, Shown, Mapping[Any, Estimate]):
     """Estimates of V, Q and the episode's return. As a mapping, it is `v`."""
 
     origin: Origin

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
+from mcpure.core.display import Shown
 from mcpure.core.estimate import Average, intervals
 from mcpure.core.policy import Policy
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
@@ -44,7 +45,7 @@ class Memory(Record):
 
 
 @frozen(repr=False, slots=False, kw_only=True)
-class Run(Record):
+class Run(Record, Shown):
     """A learner's action values, its greedy policy, and how it got there."""
 
     origin: Origin

@@ -1,0 +1,62 @@
+"""The loops that people write over a Gymnasium environment: the yardstick for every figure."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import gymnasium
+from timing import warm
+
+
+def _learn_from_episodes(
+    env: Any, policy: Callable[[Any], int], episodes: int, seed: int, by_pair: bool, means: Any
+) -> int:
+    """First-visit averages into `means`; gives the number of steps."""
+    counts: dict[Any, int] = defaultdict(int)
+    steps = 0
+    env.reset(seed=seed)
+    for _ in range(episodes):
+        (state, _), episode, over = env.reset(), [], False
+        while not over:
+            action = policy(state)
+            after, reward, terminated, truncated, _ = env.step(action)
+            episode.append(((state, action) if by_pair else state, reward))
+            state, over = after, terminated or truncated
+        following, first = 0.0, {}
+        for key, reward in reversed(episode):
+            first[key] = following = reward + following
+        for key, value in first.items():
+            counts[key] += 1
+            means[key] += (value - means[key]) / counts[key]
+        steps += len(episode)
+    return steps
+
+
+def prediction(env: Any, policy: Callable[[Any], int], episodes: int, seed: int) -> int:
+    """V alone, with no standard errors."""
+    return _learn_from_episodes(env, policy, episodes, seed, False, defaultdict(float))
+
+
+def control(env: Any, epsilon: float, episodes: int, seed: int) -> int:
+    q: dict[Any, float] = defaultdict(float)
+    actions, rng = range(env.action_space.n), random.Random(seed)
+
+    def policy(state: Any) -> int:
+        if rng.random() < epsilon:
+            return rng.choice(actions)
+        return max(actions, key=lambda action: q[state, action])
+
+    return _learn_from_episodes(env, policy, episodes, seed, True, q)
+
+
+def stick_on_20(state: tuple[int, int, int]) -> int:
+    return int(state[0] < 20)
+
+
+@cache
+def blackjack_rate() -> float:
+    """Episodes a second of first-visit prediction on Blackjack-v1."""
+    env = gymnasium.make("Blackjack-v1")
+    return 10_000 / warm(lambda seed: prediction(env, stick_on_20, 10_000, seed))

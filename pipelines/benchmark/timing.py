@@ -1,0 +1,33 @@
+"""Timing a job, and printing a row."""
+
+import statistics
+import time
+from collections.abc import Callable
+from itertools import count
+
+Job = Callable[[int], object]
+"""Takes a seed, which is new for every call."""
+
+_seeds = count()
+
+
+def once(job: Job) -> float:
+    seed, start = next(_seeds), time.perf_counter()
+    job(seed)
+    return time.perf_counter() - start
+
+
+def in_turns(*jobs: Job, seconds: float = 1.5) -> list[float]:
+    """Each job's median time, warm. They take turns, so that they meet the same conditions."""
+    each_round = sum(map(once, jobs))
+    rounds = min(max(int(seconds / each_round), 5), 101)
+    times = [[once(job) for job in jobs] for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
+def warm(job: Job) -> float:
+    return in_turns(job)[0]
+
+
+def row(what: str, figure: str, ratio: str = "") -> None:
+    print(f"  {what:<58}{figure:>20}{ratio:>24}", flush=True)

@@ -1,0 +1,10 @@
+"""Sutton & Barto, Figure 5.2: the policy and the values that exploring starts find."""
+
+from toolz import pipe
+
+import mcpure as mc
+from mcpure.envs import blackjack
+
+game = blackjack.Blackjack(blackjack.SUTTON_BARTO)
+run = pipe(game, mc.control(mc.ExploringStarts(), episodes=50_000_000))
+pipe(mc.report(run, title="Figure 5.2: exploring starts"), mc.save_html("reports/figure_5_2.html"))
