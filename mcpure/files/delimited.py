@@ -16,7 +16,7 @@ from mcpure.files.sheets import LABELS, Cell, Sheet, text_of
 ENCODING_ADVICE = 'Save it as UTF-8, or give encoding="utf-16" or encoding="latin-1" if it is such'
 _HEADER_WITHIN = 1000  # Lines.
 _LONGEST_HEADER = 1 << 20
-_BUFFER = 1 << 22  # The default is several times this, which is slower and takes more memory.
+_BUFFER = 1 << 23  # Bytes. Less costs time, and the default only takes more memory.
 
 
 def _header(
