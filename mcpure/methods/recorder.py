@@ -18,8 +18,10 @@ def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, returns: Float
             bin += 1
         run = returns[: ends[bin] - done]
         total, wins, losses = totals[bin, 0], 0, 0
-        for i in range(len(run)):
-            total += run[i]
+        for i in range(len(run) // 4):  # Four at a time, so that few additions wait for another.
+            total += (run[4 * i] + run[4 * i + 1]) + (run[4 * i + 2] + run[4 * i + 3])
+        for value in run[len(run) // 4 * 4 :]:
+            total += value
         for i in range(len(run)):
             wins += run[i] > 0
             losses += run[i] < 0
