@@ -39,8 +39,9 @@ class Batch(NamedTuple):
     kinds: Kinds
     index: Index  # type: ignore[assignment]
     repeats: bool = True
-    """Whether an episode may visit a state twice. If so, episodes come one after another;
-    if not, their steps may be interleaved."""
+    """Whether an episode may visit a state twice."""
+    interleaved: bool = False
+    """Whether episodes' steps are mixed, each in its own order, or come one after another."""
     played: Codes | None = None
     """If identical episodes are listed only once: for each one played, its number here."""
     copies: Codes | None = None
@@ -75,7 +76,7 @@ class Batch(NamedTuple):
 
         Steps of one kind share a record. `made` keeps those for batches with the same kinds.
         """
-        kind = self.kind if self.repeats else self.kind[np.argsort(self.episode, kind="stable")]
+        kind = self.kind[np.argsort(self.episode, kind="stable")] if self.interleaved else self.kind
         listed, kinds = kind.tolist(), self.kinds
         new = list(set(listed).difference(made))
         columns = (column[new].tolist() for column in (kinds.pair, kinds.reward, kinds.probability))

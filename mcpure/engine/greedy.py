@@ -21,7 +21,7 @@ PAIR = np.dtype(
         ("value", np.float64),
         ("score", np.float64),  # What greed goes by: the value, or −∞ while benched for looping.
         ("low", np.float64),  # While every score stays strictly between its low and its high,
-        ("high", np.float64),  # the greedy action cannot have changed.
+        ("high", np.float64),  # nothing has changed. Just the greedy pairs have no high.
         ("pick", np.uint32, 2),  # A state's k-th pair holds its k-th greedy position, then k.
     ],
     align=True,
@@ -63,9 +63,7 @@ def choose(mind: Any, state: Any, explore: Any, bits: Any) -> Any:
 @inlined
 def greedy_chance(mind: Mind, state: Any, pair: Any) -> Any:
     """The probability that the greedy policy takes this pair's action."""
-    here = mind.states[state]
-    best = mind.pairs[here.first + mind.pairs[here.first].pick[0]]
-    return (mind.pairs[pair].score == best.score) / here.among[0]
+    return (mind.pairs[pair].high == np.inf) / mind.states[state].among[0]
 
 
 @inlined

@@ -30,7 +30,7 @@ from mcpure.engine.moments import (
 )
 from mcpure.engine.scratch import scratch
 from mcpure.engine.tally import Tally
-from mcpure.engine.visits import fill_returns, first_visits
+from mcpure.engine.visits import fill_returns, first_visits, in_sequence
 
 ESTIMATORS = ("weighted", "ordinary", "per_decision", "doubly_robust", "discounting_aware")
 
@@ -167,6 +167,8 @@ class Reweighted(Record):
         return values
 
     def add(self, tally: Tally, batch: Batch) -> None:
+        if batch.repeats:
+            batch, _ = in_sequence(batch, scratch("returns", len(batch.kind), np.float64))
         whole, v, q = self._backward(batch)
         kind, kinds, played = batch.kind, batch.kinds, batch.played
         tally.unsettled = self.layers == 2

@@ -21,10 +21,12 @@ from mcpure.engine.update import Lesson, Played, update
 from mcpure.engine.visits import fill_returns
 from mcpure.engine.walk import (
     Opening,
+    Sorted,
     Track,
     World,
     begin,
     fixed_world,
+    new_sorted,
     new_track,
     open_world,
     opening,
@@ -35,7 +37,7 @@ from mcpure.engine.walk import (
 OUTLAST = 20
 """Patience with an episode is at least this many times the longest that has ended."""
 
-_LANES = 1024  # The most episodes sampled ahead.
+_LANES = 512  # The most episodes sampled ahead.
 _BUDGET = 1 << 21  # Steps between chances to hear Ctrl-C.
 
 
@@ -70,13 +72,16 @@ class Notes(NamedTuple):
     """Scratch, by step."""
 
     returns: Floats
-    following: Floats
     behaviour: Floats
     visits: Codes
+    sorted: Sorted
 
 
 def new_notes(steps: int) -> Notes:
-    return Notes(*map(scratch, Notes._fields, [steps] * 4, (float, float, float, np.uint32)))
+    returns, behaviour = scratch("returns", steps, float), scratch("behaviour", steps, float)
+    return Notes(
+        returns, behaviour, scratch("first_visits", steps, np.uint32), new_sorted(_LANES, steps)
+    )
 
 
 @kernel
@@ -103,17 +108,17 @@ def _learn(
                 return done, timed_out, longest, length
             memo[0] = 1
             continue
-        returns, ends = whole[done : done + lanes], track.ends[:over]
+        returns, ends = whole[done : done + lanes], notes.sorted.ends[:over]
         for e in range(lanes):
             returns[e] = 0
         # Before sorting, while no step has to wait for the one beside it.
         fill_returns(
             track.kind[:steps], track.episode, lesson.reward, lesson.gamma, returns, notes.returns
         )
-        sort_by_episode(track, lanes, steps, notes.returns, notes.following)
+        sort_by_episode(track.kind[:steps], track.episode, notes.returns, lanes, notes.sorted)
         played = Played(
-            track.sorted_kind[: ends[-1]], track.sorted_episode, notes.following, ends, ahead,
-            start.chosen, memo[1], notes.visits, notes.behaviour,
+            notes.sorted.kind[: ends[-1]], notes.sorted.episode, notes.sorted.following, ends,
+            ahead, start.chosen, memo[1], notes.visits, notes.behaviour,
         )  # fmt: skip
         used = update(mind, lesson, played, on_policy, off_policy)
         if length > longest:

@@ -15,7 +15,7 @@ from mcpure.engine.book import Book, book_for, look_up
 from mcpure.engine.dice import BLOCK, key_of
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
-from mcpure.engine.walk import Opening, World, begin, fixed_world, new_track, sort_by_episode, walk
+from mcpure.engine.walk import Opening, World, begin, fixed_world, new_track, walk
 
 MAX_STEPS = 10_000_000
 """By default, an episode on a table that gets this long is taken never to end."""
@@ -78,7 +78,7 @@ class Sampler:
                 self.book, self.world, key, switch % BLOCK, size, together
             )
             yield Batch(
-                kind, episode, np.zeros(size, np.bool_), self.kinds, self.index, False, *same
+                kind, episode, np.zeros(size, np.bool_), self.kinds, self.index, False, True, *same
             )
 
     def _walked(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
@@ -103,13 +103,8 @@ class Sampler:
                 if not self.time_limit:
                     raise too_long(self.max_steps)
                 timed_out[track.episode[steps : steps + live]] = True
-            kind, episode = track.kind, track.episode
-            if self.repeats:
-                sort_by_episode(track, lanes, steps, None, None)
-                kind, episode = track.sorted_kind, track.sorted_episode
-            yield Batch(
-                kind[:steps], episode[:steps], timed_out, self.kinds, self.index, self.repeats
-            )
+            kind, episode = track.kind[:steps], track.episode[:steps]
+            yield Batch(kind, episode, timed_out, self.kinds, self.index, self.repeats, True)
             start += lanes
 
 

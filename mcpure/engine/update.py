@@ -15,6 +15,9 @@ from mcpure.engine.moments import add, add_weighted, in_range
 from mcpure.engine.visits import find_first_visits
 
 
+_ONE = np.uint64(1)
+
+
 class Lesson(NamedTuple):
     """What the kinds of step mean, and how to learn from them."""
 
@@ -63,6 +66,24 @@ def _first_to_choose(state: Any, lesson: Lesson, played: Played, after: Any, sto
     return stop
 
 
+@inlined
+def _average(mind: Mind, lesson: Lesson, played: Played, visit: Any, visits: Any) -> Any:
+    """Take in returns, from `visit` on, up to the first that may change the greedy action."""
+    while visit < visits:
+        j = played.visits[visit] if lesson.first_only else np.uint32(visit)
+        number, result = lesson.pair[played.kind[j]], played.following[j]
+        cell, pair = mind.moments[number], mind.pairs[number]
+        add(cell, result, 1.0)
+        if lesson.step_size > 0:
+            value = pair.value + lesson.step_size * (result - pair.value)
+        else:  # Whole-number returns sum exactly this way, so that equal averages really tie.
+            value = (cell.centre * cell.s0 + cell.s1) / cell.s0
+        if revalue(pair, value):
+            break
+        visit += _ONE
+    return visit
+
+
 @kernel
 def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     """Q(s, a) ← the average of the returns after it (Sutton & Barto, section 5.4).
@@ -75,20 +96,17 @@ def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
         visits = find_first_visits(
             kind, episode, lesson.pair, mind.seen, played.stamp, played.visits
         )
-    for i in range(visits):
-        j = played.visits[i] if lesson.first_only else np.uint32(i)
-        if j >= stop:
-            break
-        cell, pair = mind.moments[lesson.pair[kind[j]]], mind.pairs[lesson.pair[kind[j]]]
-        add(cell, played.following[j], 1.0)
-        if lesson.step_size:
-            value = pair.value + lesson.step_size * (played.following[j] - pair.value)
-        else:  # Whole-number returns sum exactly this way, so that equal averages really tie.
-            value = (cell.centre * cell.s0 + cell.s1) / cell.s0
-        if revalue(pair, value):
-            state = lesson.state[kind[j]]
-            if improve(mind.states, mind.pairs, np.int64(state)):
-                stop = _first_to_choose(state, lesson, played, episode[j], stop)
+    visit = _average(mind, lesson, played, np.uint64(0), np.uint64(visits))
+    while visit < np.uint64(visits):
+        j = played.visits[visit] if lesson.first_only else np.uint32(visit)
+        state = lesson.state[kind[j]]
+        if improve(mind.states, mind.pairs, np.int64(state)):
+            stop = _first_to_choose(state, lesson, played, episode[j], stop)
+            if not lesson.first_only:
+                visits = stop
+            while lesson.first_only and played.visits[visits - 1] >= stop:
+                visits -= 1
+        visit = _average(mind, lesson, played, visit + _ONE, np.uint64(visits))
     return int(episode[stop - 1]) + 1
 
 

@@ -12,6 +12,7 @@ from mcpure.engine.compile import kernel
 from mcpure.engine.moments import Moments, add, add_each, add_series, add_weighted
 from mcpure.engine.scratch import scratch
 from mcpure.engine.tally import Tally
+from mcpure.engine.walk import new_sorted, sort_by_episode
 
 fill_returns = kernel(returns.fill_returns)
 find_first_visits = kernel(returns.find_first_visits)
@@ -24,6 +25,15 @@ def returns_of(batch: Batch, gamma: float) -> tuple[Floats, Floats]:
     whole.fill(0)
     fill_returns(batch.kind, batch.episode, batch.kinds.reward, gamma, whole, following)
     return following, whole
+
+
+def in_sequence(batch: Batch, following: Floats) -> tuple[Batch, Floats]:
+    """With one episode after another, as the visit rule needs, and `following` in that order."""
+    if not batch.interleaved:
+        return batch, following
+    out = new_sorted(batch.listed, len(batch.kind))
+    sort_by_episode(batch.kind, batch.episode, following, batch.listed, out)
+    return batch._replace(kind=out.kind, episode=out.episode, interleaved=False), out.following
 
 
 def first_visits(batch: Batch, cell_of: Codes, seen: Ints, offset: int) -> Codes:
@@ -69,15 +79,17 @@ class OnPolicy:
     layers = 1
 
     def add(self, tally: Tally, batch: Batch) -> None:
-        kind, episode, kinds = batch.kind, batch.episode, batch.kinds
+        kinds = batch.kinds
         following, whole = returns_of(batch, self.gamma)
         marks, trace = tally.marks(batch)
         add_series(tally.whole[0], whole, batch.played, marks, trace[0])
         tally.unsettled = not (self.every_visit and batch.repeats)
         if not batch.repeats:  # Every visit is a first, and a state's returns are its pairs'.
             tally.pooled = True
-            add_each(tally.q[0], kinds.pair, kind, episode, following, batch.copies)
+            add_each(tally.q[0], kinds.pair, batch.kind, batch.episode, following, batch.copies)
             return
+        batch, following = in_sequence(batch, following)
+        kind, episode = batch.kind, batch.episode
         sides = zip((tally.v[0], tally.q[0]), (kinds.state, kinds.pair), tally.seen, strict=True)
         for cells, cell_of, seen in sides:
             steps = first_visits(batch, cell_of, seen, tally.episodes)

@@ -60,15 +60,12 @@ def open_world(table: Table) -> tuple[World, Opening]:
 
 
 class Track(NamedTuple):
-    """Room for steps as they are sampled, and again sorted by episode."""
+    """Room for steps as they are sampled."""
 
     kind: Codes
     episode: Codes
     place: Words
     bits: Words
-    sorted_kind: Codes
-    sorted_episode: Codes
-    ends: Codes
 
 
 def new_track(lanes: int, steps: int) -> Track:
@@ -77,9 +74,6 @@ def new_track(lanes: int, steps: int) -> Track:
         scratch("episode", steps, np.uint32),
         scratch("place", lanes, np.uint64),
         scratch("bits", lanes, np.uint64),
-        scratch("sorted_kind", steps, np.uint32),
-        scratch("sorted_episode", steps, np.uint32),
-        scratch("ends", lanes, np.uint32),
     )
 
 
@@ -127,25 +121,39 @@ def walk(
     return steps, live, t
 
 
+class Sorted(NamedTuple):
+    """Room for steps with their returns, one episode after another."""
+
+    kind: Codes
+    episode: Codes
+    following: Floats
+    ends: Codes
+    """By episode: where its steps end."""
+
+
+def new_sorted(lanes: int, steps: int) -> Sorted:
+    return Sorted(
+        scratch("sorted_kind", steps, np.uint32),
+        scratch("sorted_episode", steps, np.uint32),
+        scratch("sorted_returns", steps, np.float64),
+        scratch("ends", lanes, np.uint32),
+    )
+
+
 @kernel
 def sort_by_episode(
-    track: Track, lanes: int, steps: int, values: Floats | None, out: Floats | None
+    kind: Codes, episode: Codes, following: Floats, lanes: int, out: Sorted
 ) -> None:
-    """A counting sort of the steps, and of any `values` into `out`.
-
-    Afterwards `track.ends[e]` is where episode e's steps end.
-    """
-    ends, total = track.ends, np.uint32(0)
+    """A counting sort of a walk's steps, whose first `lanes` are one from each episode."""
+    ends, total = out.ends, np.uint32(0)
     for i in range(lanes):
         ends[i] = 1
-    for episode in track.episode[lanes:steps]:
-        ends[episode] += 1
+    for number in episode[lanes : len(kind)]:
+        ends[number] += 1
     for i in range(lanes):
         ends[i], total = total, np.uint32(total + ends[i])
-    for j in range(steps):
-        episode = track.episode[j]
-        at = ends[episode]
-        track.sorted_kind[at], track.sorted_episode[at] = track.kind[j], episode
-        if values is not None and out is not None:
-            out[at] = values[j]
-        ends[episode] = at + 1
+    for j in range(len(kind)):
+        number = episode[j]
+        at = ends[number]
+        out.kind[at], out.episode[at], out.following[at] = kind[j], number, following[j]
+        ends[number] = at + 1

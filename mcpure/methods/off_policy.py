@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -145,6 +146,12 @@ class off_policy(Fold):
     gamma: float = field(default=1.0, converter=checks.as_gamma, kw_only=False)
     q: Prediction | Run | Mapping[Any, Any] | None = None
 
+    @cached_property
+    def _guesses(self) -> tuple[dict[tuple[Hashable, Hashable], float], str]:
+        """q̂ as plain numbers, and a digest of them."""
+        guess = _guess(self.q)
+        return guess, digest(guess)
+
     def __attrs_post_init__(self) -> None:
         if self.estimator not in ESTIMATORS:
             raise ValueError(f"estimator must be one of {ESTIMATORS}, not {brief(self.estimator)}")
@@ -167,7 +174,7 @@ class off_policy(Fold):
         return result
 
     def _rule(self, stream: Stream | None) -> Rule:
-        correction = _Correction(self.target, self.estimator, self.gamma, _guess(self.q))
+        correction = _Correction(self.target, self.estimator, self.gamma, self._guesses[0])
         if stream is None or stream.acting is None or not isinstance(stream.sampler, Sampler):
             return correction
         table, chance = stream.acting.table, stream.acting.chance
@@ -184,7 +191,7 @@ class off_policy(Fold):
         if table is not None:
             target = by_pair(consult(self.target, table.index), table.index)[table.pair_of]
         policy = policy_digest(self.target) if target is None else target
-        recipe = digest(origin.recipe, self.estimator, policy, _guess(self.q))
+        recipe = digest(origin.recipe, self.estimator, policy, self._guesses[1])
         return evolve(origin, recipe=recipe, target=target)
 
     def __repr__(self) -> str:

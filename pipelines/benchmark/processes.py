@@ -9,12 +9,12 @@ import plain
 from timing import in_turns, once, row
 
 PEAK = """
-import resource
+from timing import peak_megabytes
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack, stick_at
 n = {episodes}
 ({job})(Blackjack()).q
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(peak_megabytes())
 """
 JOBS = {
     "prediction": "lambda game: mc.first_visit()(mc.play(stick_at(20), episodes=n)(game))",
@@ -53,14 +53,16 @@ def cold_starts_and_memory() -> None:
         f"{later:.2f} s",
         f"loop's 50,000: {50_000 / rate:.2f} s",
     )
-    unit = 2**20 if sys.platform == "darwin" else 2**10
     for name, job in JOBS.items():
         # The first of these may have to compile, which takes memory of its own.
         _, small, large = (
-            int(python("-c", PEAK.format(episodes=n, job=job))) for n in (10**6, 10**6, 10**8)
+            float(
+                python("-c", PEAK.format(episodes=n, job=job), PYTHONPATH=os.path.dirname(__file__))
+            )
+            for n in (10**6, 10**6, 10**8)
         )
         row(
             f"peak memory at 100 million episodes, {name}",
-            f"{large / unit:.0f} MB",
+            f"{large:.0f} MB",
             f"{large / small:.2f} × at 1 million",
         )

@@ -80,7 +80,7 @@ def methods() -> None:
         mc.OffPolicy(mc.uniform),
     ):
         against_the_loop(
-            repr(learner)[:57], episodes, warm(partial(learn, Blackjack(SIMPLE), learner, episodes))
+            repr(learner)[:65], episodes, warm(partial(learn, Blackjack(SIMPLE), learner, episodes))
         )
     compared = warm(
         lambda seed: mc.compare(STICK_20, stick_at(17), episodes=episodes, seed=seed)(game)

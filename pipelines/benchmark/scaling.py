@@ -1,15 +1,13 @@
 """What ten times the episodes, states or episode length costs. benchmark_logs.py has log rows."""
 
 import multiprocessing
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
 from rates import STICK_20, learn, predict
-from timing import in_turns, row
+from timing import in_turns, peak_megabytes, row
 
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack
@@ -31,18 +29,18 @@ def maze(states: int) -> mc.Model:
 
 def clock(steps: int) -> mc.Model:
     """Ten states in a ring, until the time is up."""
-    return mc.Model(
-        0,
-        [0, 1],
-        lambda s, a: {(a, (s + a) % 10): 0.5, (0, s): 0.25, (2, 0): 0.25},
-        time_limit=steps,
-    )
+    """Ten states in a ring, until the time is up."""
+
+    def step(state: int, action: int) -> dict[tuple[float, int], float]:
+        return {(action, (state + 1) % 10): 0.5, (2, state): 0.25, (3, 0): 0.25}
+
+    return mc.Model(0, [0, 1], step, time_limit=steps)
 
 
-def _on_a_maze(states: int) -> tuple[dict[str, float], int]:
+def _on_a_maze(states: int) -> tuple[dict[str, float], float]:
     """Each stage's time and the memory gained, in this process, after a small maze warms it."""
     for size in (3000, states):
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak_megabytes()
         model, times = maze(size), {}
         stages = {
             "tabulating": partial(mc.tabulate, model),
@@ -54,7 +52,7 @@ def _on_a_maze(states: int) -> tuple[dict[str, float], int]:
             start = time.perf_counter()
             stage()
             times[name] = time.perf_counter() - start
-    return times, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    return times, peak_megabytes() - before
 
 
 def _row(what: str, small: float, large: float) -> None:
@@ -75,9 +73,8 @@ def ten_times_as_much() -> None:
         _, (small, little), (large, much) = pool.map(_on_a_maze, (3000, 100_000, 1_000_000))
     for name in small:
         _row(f"100,000 and 1 million states, {name}", small[name], large[name])
-    unit = 2**20 if sys.platform == "darwin" else 2**10
     row(
         "100,000 and 1 million states, memory for all four",
-        f"{little / unit:.0f} MB, {much / unit:.0f} MB",
+        f"{little:.0f} MB, {much:.0f} MB",
         f"{much / little:.1f} × the memory",
     )

@@ -1,9 +1,10 @@
-"""Timing a job, and printing a row."""
+"""Measuring a job, and printing a row."""
 
 import statistics
 import time
 from collections.abc import Callable
 from itertools import count
+from pathlib import Path
 
 Job = Callable[[int], object]
 """Takes a seed, which is new for every call."""
@@ -30,4 +31,10 @@ def warm(job: Job) -> float:
 
 
 def row(what: str, figure: str, ratio: str = "") -> None:
-    print(f"  {what:<58}{figure:>20}{ratio:>24}", flush=True)
+    print(f"  {what:<66}{figure:>20}{ratio:>24}", flush=True)
+
+
+def peak_megabytes() -> float:
+    """Linux's own count for this process. `getrusage` would start from its parent's."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
