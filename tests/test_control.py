@@ -39,8 +39,8 @@ class Draws:
 
     def roll(self, dice, number, episode, turn):
         die, bits = int(dice.die[number]), self.bits(episode, turn)
-        slot = (die >> 32) + (die & bits & 0xFFFFFFFF)
-        return int(dice.face[2 * slot + (bits >= int(dice.threshold[slot]))])
+        threshold, faces = dice.slots[(die >> 32) + (die & bits & 0xFFFFFFFF)]
+        return int(faces[int(bits >= int(threshold))])
 
 
 def plain_learner(table, learner, episodes, seed, gamma):

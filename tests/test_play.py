@@ -37,9 +37,9 @@ def test_dice_are_loaded_exactly_as_asked(loads):
     for die in dice.die.tolist():
         first, slots = die >> 32, (die & 0xFFFFFFFF) + 1
         for slot in range(first, first + slots):
-            share = int(dice.threshold[slot]) / 2**64
-            chance[dice.face[2 * slot]] += share / slots
-            chance[dice.face[2 * slot + 1]] += (1 - share) / slots
+            share = int(dice.slots["threshold"][slot]) / 2**64
+            chance[dice.slots["face"][slot, 0]] += share / slots
+            chance[dice.slots["face"][slot, 1]] += (1 - share) / slots
     assert chance == pytest.approx(weights / np.bincount(die_of, weights)[die_of], abs=1e-14)
     assert not chance[weights == 0].any()
 

@@ -18,7 +18,7 @@ from mcpure.engine.scratch import scratch
 from mcpure.engine.table import Table
 from mcpure.engine.walk import Track, World, new_track, walk
 
-_WORTH_LISTING = 2.0**-16  # A beginning this likely is continued in the book.
+_WORTH_LISTING = 3e-6  # A beginning is continued if it is this likely for each entry added.
 _MOST_ENTRIES = 1 << 17
 _MOST_UNFINISHED = 0.15
 _LONGEST = 64
@@ -51,7 +51,7 @@ def book_for(table: Table, chance: Floats, world: World) -> Book | None:
     finished: list[tuple[Ints, Floats, Codes]] = []
     unfinished, entries = finished.copy(), len(row)
     while len(row):
-        grows = (row >= 0) & (mass >= _WORTH_LISTING)
+        grows = (row >= 0) & (mass >= _WORTH_LISTING * (sizes[row] - 1))
         for shelf, kept in ((finished, row < 0), (unfinished, (row >= 0) & ~grows)):
             shelf.append((row[kept], mass[kept], path[kept]))
         row, mass, path = row[grows], mass[grows], path[grows]

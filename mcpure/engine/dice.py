@@ -43,20 +43,22 @@ def draw(key: np.uint64, first: int, episode: Codes, turn: int, out: Words) -> N
         out[i] = x ^ (x >> np.uint64(31))
 
 
+SLOT = np.dtype([("threshold", np.uint64), ("face", np.uint32, 2)], align=True)
+
+
 class Dice(NamedTuple):
     """Each die has a power of two of slots; a slot shows one of two faces."""
 
     die: Words
     """By die: its first slot in the high half, and its slots less one in the low half."""
-    threshold: Words
-    face: Codes
+    slots: NDArray[np.void]
 
 
 @inlined
 def roll(dice: Dice, die: np.uint64, bits: np.uint64) -> Any:
     """The low bits pick a slot and the high bits a face, without a branch."""
-    slot = (die >> HALF) + (die & bits & LOW)
-    return dice.face[slot + slot + np.uint64(bits >= dice.threshold[slot])]
+    slot = dice.slots[(die >> HALF) + (die & bits & LOW)]
+    return slot.face[np.uint64(bits >= slot.threshold)]
 
 
 @kernel
@@ -72,7 +74,8 @@ def _carve(
             total += weights[first + i]
         for i in range(slots if sides else 0):
             share[i] = weights[first + i] / total * slots if i < sides else 0.0
-            dice.face[2 * (base + i)] = dice.face[2 * (base + i) + 1] = faces[first + i % sides]
+            face = dice.slots[base + i].face
+            face[0] = face[1] = faces[first + i % sides]
             if share[i] < 1:
                 todo[light] = i
                 light += 1
@@ -82,8 +85,8 @@ def _carve(
         while light > 0 and heavy < slots:
             light -= 1
             low, high = todo[light], todo[heavy]
-            dice.threshold[base + low] = np.uint64(max(share[low], 0.0) * 2.0**64)
-            dice.face[2 * (base + low) + 1] = faces[first + high]
+            dice.slots[base + low].threshold = np.uint64(max(share[low], 0.0) * 2.0**64)
+            dice.slots[base + low].face[1] = faces[first + high]
             share[high] -= 1 - share[low]
             if share[high] < 1:
                 heavy += 1
@@ -99,8 +102,7 @@ def dice_for(die_of: Ints, weights: Floats, count: int) -> Dice:
     edges, most = starts(slots), slots.max()
     dice = Dice(
         (edges[:-1] << 32 | slots - 1).astype(np.uint64),
-        np.zeros(edges[-1], np.uint64),
-        np.zeros(2 * edges[-1], np.uint32),
+        np.zeros(edges[-1], SLOT),
     )
     _carve(starts(sides), faces, weights[faces], dice, np.empty(most), np.empty(most, np.int64))
     return dice

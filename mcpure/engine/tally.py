@@ -87,6 +87,8 @@ class Tally:
         self.whole = self.moments[:, :1]
         self.v, self.q = self.moments[:, 1:edge], self.moments[:, edge:]
         self.seen = np.full(edge - 1, -1), np.full(len(index.state_of), -1)
+        self.sums = np.zeros((len(index.state_of), 2))
+        """For every-visit: one episode's total and visits by cell, cleared as it ends."""
         self.unsettled = False
         """Whether layer 0 was filled by `moments.add`."""
         self.pooled = False

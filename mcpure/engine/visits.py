@@ -94,7 +94,6 @@ class OnPolicy:
         for cells, cell_of, seen in sides:
             steps = first_visits(batch, cell_of, seen, tally.episodes)
             if self.every_visit:
-                sums = np.zeros((len(cells), 2))
-                _add_episode_means(cells, cell_of, kind, episode, following, steps, sums)
+                _add_episode_means(cells, cell_of, kind, episode, following, steps, tally.sums)
             else:
                 add_chosen(cells, cell_of, kind, following, steps)
