@@ -1,6 +1,10 @@
 """Charts, and the page that holds them."""
 
-import lazy_loader
+from importlib import import_module
 
-# `charts` brings Altair with it, which the notebook forms do without.
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["charts"])
+
+def __getattr__(name: str) -> object:
+    # `charts` brings Altair with it, which the notebook forms do without.
+    if name == "charts":
+        return import_module(f"{__name__}.charts")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

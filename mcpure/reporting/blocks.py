@@ -87,10 +87,7 @@ class Answer:
 @cache
 def template(name: str) -> jinja2.Template:
     """One of this folder's templates. Whatever it is given is escaped."""
-    return jinja2.Template(
-        (HERE / name).read_text("utf-8"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
     )
+    return environment.from_string((HERE / name).read_text("utf-8"))

@@ -8,9 +8,10 @@ import numpy as np
 from mcpure import exact
 from mcpure.core.policy import uniform
 from mcpure.core.record import Flags, Floats, Ints
+from mcpure.engine.greedy import leaders
 from mcpure.exact import Mistake, Solution
 from mcpure.reporting.sheet import ExactSheet, Sheet
-from mcpure.results.run import Run, leaders
+from mcpure.results.run import Run
 
 
 class Deciding(Sheet):
@@ -23,7 +24,7 @@ class Deciding(Sheet):
     undecided: Flags
 
     def action(self, pair: int) -> Hashable:
-        return self.index.actions[self.index.action_of[pair]]
+        return self.index.pair(pair)[1]
 
     def q_of(self, action: Hashable) -> Floats:
         """By state: the value of one action."""
@@ -40,7 +41,8 @@ class Deciding(Sheet):
         others[self.chosen[self.chosen >= 0]] = np.nan
         second = leaders(others, self.index.first_pair)
         padded = np.append(self.q, np.nan)
-        return padded[self.chosen] - padded[second]
+        lead: Floats = padded[self.chosen] - padded[second]
+        return lead
 
     @cached_property
     def _best(self) -> dict[Hashable, tuple[Hashable, ...]]:
@@ -72,7 +74,8 @@ class RunSheet(Deciding):
         origin = result.origin
         super().__init__(result, origin.environment, origin.gamma, result.index, origin.table)
         self.q = result.q.mean
-        self.visits = np.bincount(self.index.state_of, result.q.visits, len(self.index.states))
+        by_state = np.bincount(self.index.state_of, result.q.visits, len(self.index.states))
+        self.visits = by_state.astype(float)
         self.chooses_starts = result.memory.starts is not None
 
     def _pairs(self, positions: Ints) -> Ints:
@@ -88,7 +91,7 @@ class RunSheet(Deciding):
     def undecided(self) -> Flags:  # type: ignore[override]
         """Of the visited states."""
         open_ = set(self.result.undecided)
-        return np.array([state in open_ for state in self.index.states], bool) & (self.chosen >= 0)
+        return np.where(self.chosen >= 0, [state in open_ for state in self.index.states], False)
 
     @property
     def stages(self) -> dict[int, Ints]:
@@ -110,7 +113,9 @@ class RunSheet(Deciding):
     @property
     def chance(self) -> Floats | None:
         table = self.table
-        return table and 1.0 * (self.chosen[table.observation[table.row_of]] == table.pair_of)
+        if table is None:
+            return None
+        return np.where(self.chosen[table.observation[table.row_of]] == table.pair_of, 1.0, 0.0)
 
 
 class SolutionSheet(ExactSheet, Deciding):

@@ -70,7 +70,7 @@ def _pipeline(item: object) -> Hashable:
     """The same for results that differ only in their seed."""
     if isinstance(item, Prediction | Run) and len(item.origin.seeds) == 1:
         origin = item.origin
-        return type(item), origin.environment, origin.policy, origin.problem, origin.method
+        return type(item).__name__, origin.environment, origin.policy, origin.problem, origin.method
     return None
 
 
@@ -161,7 +161,7 @@ def _default_labels(groups: list[tuple[Any, ...]]) -> list[str]:
 
 def gathered(items: Sequence[Any]) -> list[Labelled]:
     """`items` in order, each with its label, and with results made into `Entry` records."""
-    flat = list(_pooled(list(_flat(list(items), None))))
+    flat = list(_pooled([each for item in items for each in _flat(item, None)]))
     names = [label for label, _ in flat]
     for kind in (Prediction, Run, Values):
         unnamed = {

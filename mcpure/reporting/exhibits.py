@@ -33,6 +33,7 @@ def figure(title: str, caption: str, chart: Any, wide: bool = False) -> Figure:
     # larger, the chart also skips whatever theme the user has switched on.
     rows, chart.data = chart.data, alt.Undefined
     spec = chart.to_dict(validate=False, context={"top_level": False, "data": None})
+    spec |= spec.pop("vconcat", [{}])[0]  # Grids with a slider come wrapped.
     text = json.dumps(
         spec | {"data": rows}, separators=(",", ":"), ensure_ascii=False, allow_nan=False
     )

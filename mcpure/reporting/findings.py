@@ -16,6 +16,7 @@ from mcpure.reporting.entries import Entry
 from mcpure.reporting.figures import across, exploring_return, holds, outcome_counts
 from mcpure.reporting.sheet import PredictionSheet, Sheet
 
+_LONGEST_LIST = 150  # In characters.
 MOST_LISTED = 100
 """The rows in a table of states."""
 
@@ -157,8 +158,8 @@ def optimality(entry: Entry) -> Iterator[Finding]:
         if len(finite := regrets[~np.isnan(regrets)]):
             yield Finding(
                 "Against the optimum",
-                f"{(finite == 0).sum():,} of {len(regrets):,} runs ended with no regret. The median "
-                f"regret{' of those that end' * (len(finite) < len(regrets))} is "
+                f"{(finite == 0).sum():,} of {len(regrets):,} runs ended with no regret. "
+                f"The median regret{' of those that end' * (len(finite) < len(regrets))} is "
                 f"{words.number(float(np.median(finite)), 2)}, and the worst "
                 f"{words.number(float(finite.max()), 2)}.",
             )
@@ -201,6 +202,8 @@ def costliest(sheet: RunSheet) -> Iterator[Finding]:
             told.append(f"{where} ({action}, as time runs out)")
         else:
             told.append(f"{where} ({action} in place of {sheet.action_name(mistake.best[0])})")
+    while len(told) > 1 and sum(map(len, told)) > _LONGEST_LIST:
+        told, worst = told[:-1], worst[:-1]
     part = min(sum(mistake.cost for mistake in worst) / sheet.regret, 1)
     amount = "all" if len(worst) == len(sheet.mistakes) else words.share(part)
     text = f"{amount.capitalize()} of the regret comes from {words.listed(told)}."

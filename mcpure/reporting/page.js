@@ -23,7 +23,7 @@
     const step = Math.min(room(spec.columns ?? 1), was * 1.2);
     grid.width.step = step;
     if (square) grid.height.step = step;
-    const shrink = Math.min(1, (square ? 1 : 1.15) * step / was);
+    const shrink = Math.min(1, (square ? 1.25 : 1.07) * step / was);
     for (const { mark } of grid.layer)
       for (const size of ["fontSize", "dx", "dy"]) if (mark[size]) mark[size] *= shrink;
   }

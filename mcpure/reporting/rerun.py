@@ -36,7 +36,9 @@ def _pipeline(script: Script, entry: Entry) -> str:
         return f"mc.exact.evaluate({environment}, {policy}, gamma={sheet.gamma})"
     origin = first.origin
     whole = all(isinstance(seed, int) and start == 0 for seed, start, _ in origin.used)
-    if isinstance(sheet, PredictionSheet) and not (whole and origin.used and origin.problem):
+    # Episodes that were handled one by one may have been chosen or changed on the way.
+    streamed = origin.table is not None or getattr(first, "settled", None) is not None
+    if isinstance(sheet, PredictionSheet) and not (whole and streamed):
         episodes = script.blank("episodes", "The same episodes: a log, or your own", origin.used)
         return f"pipe({episodes}, {_fold(script, sheet)})"
     environment = script.environment(sheet)

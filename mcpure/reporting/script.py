@@ -15,8 +15,6 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from toolz import partition_all
-
 from mcpure.core.record import Floats
 from mcpure.reporting.sheet import PredictionSheet, Sheet
 
@@ -72,9 +70,8 @@ def _spelled(sheet: Sheet, chance: Floats | None) -> str | None:
     if len(entries) < len(written):
         return None
     across = max(_WIDTH // (max(map(len, entries), default=0) + 2), 1)
-    return (
-        "{\n" + "".join(f"    {' '.join(line)}\n" for line in partition_all(across, entries)) + "}"
-    )
+    lines = (" ".join(entries[at : at + across]) for at in range(0, len(entries), across))
+    return "{\n" + "".join(f"    {line}\n" for line in lines) + "}"
 
 
 class Script:

@@ -1,6 +1,7 @@
 """The evidence: one section for the results of each kind on each environment."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from mcpure.reporting import charts, exhibits, findings, strategy, words
 from mcpure.reporting.blocks import Block, Finding, Findings, Section
@@ -26,14 +27,12 @@ def _estimation(entries: Sequence[Entry]) -> Iterator[Block]:
     repeated = any(entry.repeated for entry in entries)
     judged = [entry for entry in entries if entry.sheet.truth is not None]
     if repeated and judged:
-        caption = "The estimated return against the exact one. Bands are 95% intervals over runs."
+        caption = "The estimated return against the exact one, averaged over the runs."
         yield figure("Error against episodes", caption, charts.error_curve(judged), True)
     lines = {(e.label if e.repeated else e.first.convergence()): e for e in reversed(entries)}
     if different := [e for e in entries if e in lines.values() and e.first.episodes]:
-        how = "Each line is one run." if repeated else "Bands are 95% intervals."
-        if len(lines) < len(entries):
-            how = "Results that agree share a line."
-        caption = f"The estimated return as episodes came in. {how}"
+        caption = "The return as episodes came in." + " Each line is one run." * repeated
+        caption += " Results that agree share a line." * (len(lines) < len(entries))
         yield figure("Convergence", caption, charts.convergence(different), repeated)
     if len({words.number(e.sheet.exact_return) + e.sheet.policy_name for e in entries}) > 1:
         yield figure("Returns side by side", "One line for each result.", charts.returns(entries))
@@ -84,9 +83,10 @@ def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
 def _regret(entries: Sequence[Entry]) -> Iterator[Block]:
     if solved := [e for e in entries if e.sheet.solution is not None and e.first.episodes]:
         caption = "How much less than the optimum it earns, with no exploration."
-        caption += " Bands are 95% intervals of the mean." * any(e.repeated for e in solved)
-        chart = charts.regret_curve(solved)
-        yield figure("Regret of the greedy policy", caption, chart, len(solved) > 1)
+        caption += " Runs are averaged." * any(e.repeated for e in solved)
+        chart: Any = charts.regret_curve(solved)
+        if chart.data["values"]:  # Else no checkpoint's policy ends, which the answer says.
+            yield figure("Regret of the greedy policy", caption, chart, len(solved) > 1)
 
 
 def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
@@ -116,7 +116,7 @@ def _learned(shown: Sequence[Entry]) -> Iterator[Block]:
             "The gap between the actions", "Pale cells are close calls.", charts.gaps(shown)
         )
     yield figure(
-        "Learned values", "Q of the greedy action. It has no interval.", charts.values(shown)
+        "Learned values", "The greedy action’s Q, learned while exploring.", charts.values(shown)
     )
     yield figure("Visits", "Where the learner spent its episodes.", charts.visits(shown))
 
@@ -140,7 +140,7 @@ def _control(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     if shown and sheet.layout is None:
         states = list(exhibits.without_layout(shown))
     elif shown:
-        policy = list(_policy(shown, "The learned policy", "The slider shows it being learned."))
+        policy = list(_policy(shown, "The learned policy", "The greedy action in each state."))
         states = list(_learned(shown)) if len(shown) <= 2 else []
     if exhibits.is_map(sheet):  # Maps are small, and read best together.
         policy, states = [*policy, *states], []

@@ -41,6 +41,26 @@ def _or_reason(compute: Callable[[], T]) -> T | str:
         return str(refusal)
 
 
+def _checked(layout: Layout, environment: str) -> Layout:
+    """`layout`, or an error where it would draw something wrong."""
+    columns, rows = layout.columns.labels, layout.rows.labels
+    where = f"the layout of {environment}"
+    for label in (*columns, *rows, *layout.panels):
+        if not isinstance(label, str):
+            raise TypeError(f"{where} has the label {named(label)}; expected text")
+    sizes = len(columns), len(rows), len(layout.panels)
+    for cell in (*layout.places, *layout.squares):
+        at = cell.column, cell.row, getattr(cell, "panel", 0)
+        if not all(0 <= i < size for i, size in zip(at, sizes, strict=True)):
+            raise ValueError(
+                f"{where} has {named(cell)} outside its (columns, rows, panels) of {sizes}"
+            )
+    for fact in layout.facts:
+        if len(fact.probabilities) != len(columns):
+            raise ValueError(f"{where} needs one probability for each column in {named(fact)}")
+    return layout
+
+
 class Sheet:
     """Arrays are by state number in `index`, and NaN or −1 where there is nothing to say."""
 
@@ -55,14 +75,15 @@ class Sheet:
 
     @cached_property
     def _described(self) -> Layout | None:
-        return self.table.drawing if self.table else None
+        drawn = self.table.drawing if self.table else None
+        return None if drawn is None else _checked(drawn, self.environment)
 
     @cached_property
     def too_large(self) -> bool:
         drawn = self._described
-        return drawn is not None and MOST_CELLS < math.prod(
-            map(len, (drawn.columns.labels, drawn.rows.labels, drawn.panels))
-        )
+        if drawn is None:
+            return False
+        return len(drawn.columns.labels) * len(drawn.rows.labels) * len(drawn.panels) > MOST_CELLS
 
     @property
     def layout(self) -> Layout | None:
@@ -118,7 +139,8 @@ class Sheet:
 
     @cached_property
     def _solution(self) -> Solution | str:
-        return _or_reason(lambda: exact.solve(self.table, self.gamma)) if self.table else ""
+        table = self.table
+        return "" if table is None else _or_reason(lambda: exact.solve(table, self.gamma))
 
     @property
     def solution(self) -> Solution | None:

@@ -48,21 +48,21 @@ def _bars(
     x = x | {"scale": {"domain": [0, longest * (1.25 if len(labels) < 2 else 2)], "nice": False}}
     axis = {"labelExpr": pick(names), "labelLimit": 190, "ticks": False, "labelPadding": 6}
     scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
-    down = {"y": category("line", y, scale=scale, axis=axis)}
+    down: Row = {"y": category("line", y, scale=scale, axis=axis)}
     if len(labels) > 1:
-        down["yOffset"] = category("series", scale={"domain": list(labels), "paddingInner": 0.1})
+        down["yOffset"] = category("tone", scale={"paddingInner": 0.1})
     for row in rows:  # Named in place, so that colour is not the only sign.
         row["label"] = row["shown"] + f"  {words.clipped(row['series'], 26)}" * (len(labels) > 1)
         row["name"] = names[row["line"]]
-    tips = tooltip(series="Result", name=y, shown=x["title"])
-    colour = series(labels, COLOURS) | {"legend": None}
+    tips = tooltip(series="Result", name="Bar", shown="Size")
+
     beside = {"align": "left", "dx": 4, "fontSize": 11, "color": INK}
     layers = [
-        layer("bar", x=x, color=colour, tooltip=tips, **down),
+        layer("bar", x=x, color=tone(labels), tooltip=tips, **down),
         layer("text", None, beside, x=x, text=category("label"), **down),
     ]
     height = max(len(names), 1) * (18 * len(labels) + (7 if len(names) > 4 else 26))
-    return layered(rows, layers, width=WIDTH, height=height, title=note(*notes))
+    return layered(toned(rows, labels), layers, width=WIDTH, height=height, title=note(*notes))
 
 
 def _shares(

@@ -66,7 +66,7 @@ def _linear_domain(curves: list[Curve], levels: Sequence[float]) -> tuple[float,
 def _log_ticks(low: float, high: float) -> list[float]:
     """Powers of ten; fewer over a wide range, and with 2 and 5 over a narrow one."""
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    digits = (1, 2, 5) if high < 200 * low else (1,)
+    digits = (1, 2, 5) if high < 1000 * low else (1,)
     ticks = [float(f"{d}e{power}") for power in powers[:: len(powers) // 10 + 1] for d in digits]
     return [tick for tick in ticks if low <= tick <= high]
 
@@ -90,15 +90,10 @@ def _episodes(curves: list[Curve], log: bool) -> Row:
     first = min((int(each[0]) for each in drawn), default=1)
     last = max((int(each[-1]) for each in drawn), default=1)
     if not log:
-        axis: Row = {
-            "labelExpr": "format(datum.value, '~s')",
-            "tickCount": 5,
-            "tickMinStep": 1,
-            "grid": False,
-        }
+        axis: Row = {"labelExpr": _SHORT, "tickCount": min(last, 5), "grid": False}
         return amount("episodes", "Episodes", scale={"domain": [0, last]}, axis=axis)
     last = max(last, 10 * first)
-    axis = {"labelExpr": _SHORT, "values": _log_ticks(first, last)}
+    axis = {"labelExpr": _SHORT, "values": _log_ticks(first, last), "labelOverlap": "greedy"}
     scale = {"type": "log", "domain": [first, last], "nice": False}
     return amount("episodes", "Episodes (log scale)", scale=scale, axis=axis)
 
@@ -195,6 +190,7 @@ def _chart(
     empty = [label for label, each in lines.items() if not any(map(len, each))]
     small_print = note(
         *notes,
+        "Shaded: 95% interval" * banded,
         "A few values lie beyond the axis" * cut,
         *(f"Nothing to draw for {words.clipped(label, 36)}" for label in empty),
     )
@@ -203,8 +199,9 @@ def _chart(
 
 def _from(curve: Curve, episodes: float) -> Curve:
     kept = curve.episodes >= episodes
-    parts = curve.episodes, curve.mean, curve.low, curve.high
-    return Curve(*(None if part is None else part[kept] for part in parts))
+    parts: tuple[Any, ...] = curve.episodes, curve.mean, curve.low, curve.high
+    cut: list[Any] = [None if part is None else part[kept] for part in parts]
+    return Curve(*cut)
 
 
 def convergence(results: Results) -> alt.LayerChart:

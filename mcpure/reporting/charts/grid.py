@@ -123,7 +123,7 @@ def missing_layers(layout: Layout, where: str, tips: list[Row]) -> list[Any]:
     cross = {"text": "×", "color": MUTED, "fontSize": min(cell_size(layout)[1] * 0.8, 12)}
     return [
         layer("rect", where, {"fill": FAINT, **gutters(layout)}, tooltip=tips),
-        layer("text", where, cross),
+        layer("text", where, cross, tooltip=tips),
     ]
 
 

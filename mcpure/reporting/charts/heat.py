@@ -57,7 +57,7 @@ def _diverging(values: Floats) -> tuple[Row, Callable[[float], bool], float]:
     domain = (np.linspace(-1, 1, 7) * reach)[stops].tolist()
     scale: Row = {"domain": domain, "range": list(LOW_TO_HIGH[stops]), "clamp": True}
     scale["interpolate"] = "lab"
-    return scale, lambda value: not -0.8 * reach < value < 0.73 * reach, reach
+    return scale, lambda value: not -0.87 * reach < value < 0.83 * reach, reach
 
 
 def _short(value: float, reach: float) -> str:
@@ -91,7 +91,7 @@ def _heat(
     if counts:
         low, reach = (finite.min(), max(finite.max(), 2 * finite.min())) if len(finite) else (1, 2)
         scale = {"type": "log", "domain": np.geomspace(low, reach, 4).tolist(), "range": _BLUES}
-        is_dark = lambda value: value > low * (reach / low) ** 0.74  # noqa: E731
+        is_dark = lambda value: value > low * (reach / low) ** 0.83  # noqa: E731
         decades = [10**n for n in range(20) if low <= 10**n <= reach]
         legend |= {"format": "~s"} | ({"values": decades} if len(decades) > 1 else {})
     cells: list[Placed] = []
@@ -126,7 +126,7 @@ def _heat(
             drawn += [layer("rect", "datum.flag", {"filled": False, "stroke": INK})]
         if is_roomy(layout):
             look = {"fontSize": 11, "color": {"expr": f"datum.dark ? 'white' : '{INK}'"}}
-            drawn += [layer("text", "datum.label", look, text=category("label"))]
+            drawn += [layer("text", "datum.label", look, text=category("label"), tooltip=tips)]
         return drawn
 
     return on_grids(

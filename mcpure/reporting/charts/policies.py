@@ -98,7 +98,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         key = None if spelled else {"orient": "bottom", "symbolType": "square"}
         colour = {"color": category("shown", scale=scale, legend=key)} if tinted else {}
         size = 10 if spelled else min(height * 0.7, 20)
-        text = {"text": {"expr": pick(names if spelled else symbols, "datum.move")}}
+        text: Row = {"text": {"expr": pick(names if spelled else symbols, "datum.move")}}
         text |= {"fontSize": size, "color": INK}
 
         outline = {"filled": False, "stroke": INK, "strokeWidth": 2.2 if is_roomy(layout) else 1.2}
@@ -114,7 +114,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
                 **colour,
             ),
             layer("rect", f"datum.state && datum.wrongs[{at}]", outline),
-            layer("text", "datum.move >= 0", text | query),
+            layer("text", "datum.move >= 0", text | query, tooltip=tips),
         ]
 
     chart: Any = on_grids(
@@ -133,7 +133,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         part.transform = derived
     if last:
         bind = {"input": "range", "min": 0, "max": last, "step": 1, "name": "Checkpoint "}
-        chart = chart.add_params(alt.param(name=at, value=last, bind=bind))  # type: ignore[arg-type]
+
         after = pick([f"After {words.counted(stop, 'episode')}" for stop in stops], at)
         small_print = {} if chart.title is alt.Undefined else chart.title
         chart.title = small_print | {"text": {"expr": after}, "orient": "bottom", "anchor": "start"}
@@ -149,6 +149,9 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
             "subtitlePadding": 6,
             "offset": 14,
         }
+        if isinstance(chart, alt.FacetChart):  # Altair fails to combine one that has a slider.
+            chart = alt.vconcat(chart)
+        chart.params = [alt.VariableParameter(name=at, value=last, bind=bind)]
     return chart  # type: ignore[no-any-return]
 
 

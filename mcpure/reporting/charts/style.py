@@ -20,7 +20,7 @@ INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
-LOW_TO_HIGH = ("#8f3d02", "#dd8431", "#f9d3a2", "#f8f7f4", "#b4d5ea", "#4f9bcb", "#0c4a83")
+LOW_TO_HIGH = ("#a34a05", "#eea257", "#fbd9ad", "#f8f7f4", "#c0dcee", "#74b2da", "#14569a")
 WIDTH, HEIGHT = 420, 250
 
 
@@ -74,9 +74,11 @@ def tooltip(**titles: str) -> list[Row]:
     return [category(field, title) for field, title in titles.items()]
 
 
-def pick(choices: Sequence[Any], index: str = "datum.value") -> str:
+def pick(choices: Sequence[str], index: str = "datum.value") -> str:
     """An expression for one of `choices`. As JSON, users' text stays text in it."""
-    return f"{json.dumps(list(choices))}[{index}]"
+    # Vega reads the strings "if", "constructor" and the like as names, unless they come in parts.
+    parts = ([c[0], c[1:]] if c.isidentifier() and not c[0].isupper() else [c] for c in choices)
+    return f"[{','.join('+'.join(map(json.dumps, each)) for each in parts)}][{index}]"
 
 
 def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:

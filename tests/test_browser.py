@@ -1,0 +1,121 @@
+"""The pages in Chromium, with no network."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from test_report_cases import KINDS, MARKUP, blocks, items, main, marked_up, page
+
+import mcpure as mc
+from mcpure.reporting.blocks import Figure
+
+DESKTOP, PHONE = 1200, 375
+
+
+@pytest.fixture(scope="module")
+def browser():
+    give_up = pytest.fail if os.environ.get("MCPURE_REQUIRE_BROWSER") else pytest.skip
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        give_up("there is no chromium on PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        give_up("playwright is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a report. On leaving, it must have logged no error and asked for nothing."""
+
+    @contextmanager
+    def opened(report, width=DESKTOP, framed=False):
+        path, faults = mc.save_html(tmp_path / "page.html")(report), []
+        if framed:
+            path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', "utf-8")
+        with browser.new_context(offline=True, viewport={"width": width, "height": 900}) as context:
+            tab = context.new_page()
+            tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
+            tab.on("pageerror", lambda error: faults.append(str(error)))
+            tab.on("request", lambda ask: ask.url != path.as_uri() and faults.append(ask.url))
+            tab.goto(path.as_uri())
+            tab.frames[-1].wait_for_selector("body[data-drawn]", timeout=120_000)
+            yield tab
+        assert not faults
+
+    return opened
+
+
+def figure(tab, title):
+    return tab.locator("figure", has=tab.get_by_role("heading", name=title, exact=True)).first
+
+
+def fits(tab):
+    return tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_chart_draws_and_fits_a_phone(kind, visit):
+    with visit(page(kind), PHONE) as tab:
+        marks = tab.locator(".chart").evaluate_all(
+            "charts => charts.map(chart => chart.querySelectorAll('.role-mark > *').length)"
+        )
+        assert len(marks) == len(blocks(page(kind), Figure)) and min(marks) > 0
+        assert fits(tab)
+        assert not {"NaN", "undefined"} & set(tab.locator("svg text").all_text_contents())
+
+
+def test_a_tooltip_the_slider_and_a_narrower_window(visit):
+    values, _, run = items(main)
+    with visit(page(main)) as tab:
+        figure(tab, "State values").locator(".mark-rect.role-mark path").nth(19).hover(force=True)
+        tooltip = tab.locator("#vg-tooltip-element.visible").inner_text()
+        for part in ("hard 20 v 10", "95% interval", "0.4350", f"{values[20, 10, False].count:,}"):
+            assert part in tooltip
+
+        policy = figure(tab, "The learned policy")
+
+        def sticks():
+            return sum(t.startswith("STICK") for t in policy.locator("text").all_text_contents())
+
+        assert sticks() == list(run.policy.values()).count(0)
+        policy.get_by_role("slider").fill("3")
+        policy.get_by_text("After 100 episodes").wait_for()
+        assert sticks() == list(run.checkpoints[100].values()).count(0)
+
+        def panels_are_level():
+            tops = [
+                policy.get_by_text(name, exact=True) for name in ("No usable ace", "Usable ace")
+            ]
+            return len({top.bounding_box()["y"] for top in tops}) == 1
+
+        assert panels_are_level()
+        drawn = tab.get_attribute("body", "data-drawn")
+        tab.set_viewport_size({"width": PHONE, "height": 900})
+        tab.wait_for_selector(f"body:not([data-drawn='{drawn}'])", timeout=120_000)
+        assert fits(tab) and not panels_are_level()
+
+
+def test_markup_in_names_stays_text(visit):
+    with visit(page(marked_up)) as tab:
+        figure(tab, "State values").locator(".mark-rect.role-mark path").first.hover(force=True)
+        assert "</script><img" in tab.locator("#vg-tooltip-element.visible").inner_text()
+        assert tab.locator("h1").text_content() == MARKUP
+        assert any("</script>" in text for text in tab.locator("svg text").all_text_contents())
+        assert tab.locator("img").count() == 0 and tab.evaluate("window.hacked") is None
+
+
+def test_in_print_the_charts_fit_the_paper_and_the_slider_goes(visit):
+    with visit(page(main)) as tab:
+        tab.emulate_media(media="print")
+        tab.set_viewport_size({"width": 688, "height": 900})  # A4, less the margins.
+        assert fits(tab) and not tab.get_by_role("slider").count()
+
+
+def test_a_notebook_frame_grows_to_hold_the_page(visit):
+    with visit(mc.report(items(main)[2]), framed=True) as tab:
+        assert tab.frames[-1].locator("svg").count() > 5
+        assert tab.locator("iframe").bounding_box()["height"] > 3000

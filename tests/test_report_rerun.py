@@ -1,0 +1,118 @@
+"""The script at the end of a page."""
+
+import ast
+
+import gymnasium
+import pytest
+from test_report_cases import (
+    GAME,
+    estimators,
+    learned,
+    learners,
+    main,
+    maps,
+    marked_up,
+    page,
+    predicted,
+    scarce,
+)
+from toolz import pipe
+
+import mcpure as mc
+from mcpure.envs import blackjack
+
+STICK_20 = blackjack.stick_at(20)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def again(report, code=None, **names):
+    exec(code or report.code, names)
+    return mc.report(names["results"], title=report.title)
+
+
+def numbers(report):
+    return [(answer.label, answer.value, answer.figures) for answer in report.answers]
+
+
+@pytest.mark.parametrize("kind", [main, estimators, learners, maps, scarce])
+def test_the_script_gives_the_same_numbers(kind, tmp_path):
+    assert page(kind).code_is_complete
+    assert numbers(again(page(kind))) == numbers(page(kind))
+    assert (tmp_path / "report.html").exists()
+
+
+def test_the_script_writes_the_very_same_page(tmp_path):
+    game = blackjack.Blackjack(blackjack.Rules(dealer_hits_soft_17=True, natural_payout=1.5))
+    run = mc.control(mc.OffPolicy(mc.uniform), episodes=900, gamma=0.9)(game)
+    report = mc.report(run, key_states=[blackjack.State(13, 2, True)], window=50, title="It's")
+    exec(report.code, {})
+    assert (tmp_path / "report.html").read_text("utf-8") == report.html
+
+
+def test_merged_stopped_and_stepped_results():
+    merged = mc.merge(*(predicted(GAME, STICK_20, 100 + seed, seed=seed) for seed in (1, 2)))
+    stopped = mc.repeat(mc.play(mc.uniform, episodes=9000), mc.until(0.1), seeds=3)(GAME)
+    lake = gymnasium.make("FrozenLake-v1", is_slippery=False, map_name="8x8")
+    cards = mc.from_gymnasium(gymnasium.make("Blackjack-v1", sab=False))
+    timed = learned(mc.from_gymnasium(lake, time_limit=30), 50)
+    report = mc.report(merged, stopped, timed, predicted(cards, mc.uniform, 50))
+    assert report.code_is_complete and numbers(again(report)) == numbers(report)
+
+
+def test_a_users_function_is_left_blank_and_works_once_filled_in():
+    def report(state):  # It has the name of one of ours.
+        return int(state[0] < 15)
+
+    guess = predicted(GAME, report, 100, seed=9)
+    fold = mc.off_policy(report, "doubly_robust", q=guess)
+    made = mc.report(predicted(GAME, report, 100), predicted(GAME, mc.uniform, 100, fold))
+    assert not made.code_is_complete and "fill in" in made.html
+    code = made.code.replace("q = ...", "q = guess").replace("= ...", "= mine")
+    assert numbers(again(made, code, mine=report, guess=guess)) == numbers(made)
+
+
+def test_chosen_episodes_are_not_passed_off_as_a_whole_stream():
+    stream = mc.play(STICK_20, episodes=50)(GAME)
+    report = pipe(filter(lambda episode: len(episode) > 1, stream), mc.first_visit(), mc.report)
+    assert not report.code_is_complete and "mc.play" not in report.code
+
+
+def test_a_namesake_of_a_ready_made_environment_is_caught():
+    coin = mc.Model("s", [0], lambda s, a: {(1, mc.END): 1}, name="Blackjack()")
+    with pytest.raises(AssertionError, match="not the same task"):
+        again(mc.report(learned(coin, 5)))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "__import__('os').getcwd()",
+        "print(1)",
+        "save('x')",
+        "Model(1, 2, 3)",
+        "Path('x')",
+        "Blackjack(print(1))",
+        "Lake-v1(a=print(1))",
+        "Lake-v1(a=1)(print(1))",
+        "os:Lake-v1",
+        "a\nprint(1)",
+        "a\rprint(1)",
+        "\0",
+    ],
+)
+def test_a_name_never_becomes_code(name):
+    coin = mc.Model("s", [0], lambda s, a: {(1, mc.END): 1}, name=name)
+    report = mc.report({name: learned(coin, 5)}, title=name)
+    assert "environment = ...  # " in report.code
+    called = {ast.unparse(n.func) for n in ast.walk(ast.parse(report.code)) if type(n) is ast.Call}
+    assert called == {"pipe", "mc.control", "mc.EpsilonGreedy", "mc.report", "mc.save_html"}
+
+
+def test_markup_stays_inside_strings():
+    names = {n.id for n in ast.walk(ast.parse(page(marked_up).code)) if isinstance(n, ast.Name)}
+    stems = {name.partition("_")[0] for name in names}
+    assert stems == {"pipe", "mc", "environment", "policy", "values", "run", "results"}
