@@ -8,6 +8,8 @@ import altair as alt
 import attrs
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from test_report_cases import (
     GAME,
     MARKUP,
@@ -26,6 +28,7 @@ from test_report_cases import (
     scarce,
 )
 from toolz import pipe
+from worlds import gammas, tasks
 
 import mcpure as mc
 from mcpure.core.layout import Axis, Layout, Place
@@ -229,6 +232,32 @@ def test_a_layout_that_would_misplace_a_state_is_refused():
     coin = mc.Model("s", [0], lambda s, a: {(1, mc.END): 1}, layout=lambda _: layout)
     with pytest.raises(ValueError, match=r"row=1.*outside.*\(2, 1, 1\)"):
         mc.report(learned(coin, 1))
+
+
+def in_a_row(states):
+    return Layout(
+        columns=Axis("State", map(str, states)),
+        rows=Axis("Row", "r"),
+        places=[Place(state, at, 0) for at, state in enumerate(states)],
+    )
+
+
+@settings(max_examples=25)
+@given(tasks(), gammas, st.sampled_from([0, 1, 2, 40]), st.sampled_from([None, in_a_row]))
+def test_any_small_task_has_a_page_with_the_right_answers(task, gamma, episodes, layout):
+    model, policy, _ = task
+    model = attrs.evolve(model, layout=layout)
+    values = predicted(model, policy, episodes, mc.every_visit(gamma))
+    weighted = predicted(model, mc.uniform, episodes, mc.off_policy(policy, gamma=gamma))
+    run = mc.control(mc.EpsilonGreedy(0.3), episodes=episodes, gamma=gamma)(model)
+    exact = mc.exact.evaluate(model, policy, gamma)
+    first, _, third, fourth = mc.report(values, weighted, run, exact).answers
+    for shown, truth in [
+        (dict(first.figures)["Exact value"], exact.episode_return),
+        (third.value, mc.exact.of(run).episode_return),
+        (fourth.value, exact.episode_return),
+    ]:
+        assert number(shown) == pytest.approx(truth, rel=5.1e-4, abs=0)  # Four digits.
 
 
 def test_text_and_charts_keep_their_order_and_stay_text():

@@ -76,7 +76,7 @@ def _prediction(entry: Entry) -> Answer:
     elif entry.first.episodes:
         notes.append("No episode followed the target policy to its end, so none has any weight.")
     if sheet.truth is not None:
-        figures.append(("Exact value", words.number(sheet.exact_return)))
+        figures.append(("Exact value", words.beside(sheet.exact_return, estimate.stderr)))
         if not math.isnan(estimate.mean) and not holds(estimate, sheet.exact_return):
             why = "Rare, heavy weights can make it" if sheet.off_policy else "One in twenty will"
             notes.append(f"The interval misses the exact value. {why} do so.")

@@ -1,7 +1,7 @@
 """Which of a result's states each cell of a layout shows."""
 
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,8 +21,16 @@ class Cells(NamedTuple):
     shared: bool
 
 
-@lru_cache(maxsize=8)
+_KNOWN: WeakKeyDictionary[Sheet, Cells] = WeakKeyDictionary()
+
+
 def cells_of(sheet: Sheet) -> Cells:
+    if sheet not in _KNOWN:
+        _KNOWN[sheet] = _cells(sheet)
+    return _KNOWN[sheet]
+
+
+def _cells(sheet: Sheet) -> Cells:
     assert sheet.layout is not None
     prominence = sheet.prominence.tolist()
     visits = [0.0] * len(prominence) if sheet.visits is None else sheet.visits.tolist()

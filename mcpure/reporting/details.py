@@ -41,8 +41,8 @@ def details(sheet: Sheet, numbers: Ints) -> list[dict[str, Any]]:
             stderr, seen = float(v.stderr[n]), not math.isnan(value)
             row["mean"] = words.measured(value, stderr)
             row["interval"] = words.between(low[n], high[n], stderr) if seen else words.ABSENT
-            if seen and sheet.truth is not None and 0 < stderr < math.inf:
-                row["exact"] = words.measured(exact, stderr)
+            if sheet.truth is not None:
+                row["exact"] = words.beside(exact, stderr)
             if sheet.off_policy:
                 row["effective"] = words.number(float(v.effective[n]), 3)
         if isinstance(sheet, Deciding):

@@ -13,7 +13,7 @@ from mcpure.reporting.blocks import Block, Figure, Finding, Listing
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.selection import chosen_states
-from mcpure.reporting.sheet import Sheet
+from mcpure.reporting.sheet import MOST_CELLS, Sheet
 
 _MOST_GRIDS = 4
 """The results in a section that are shown state by state."""
@@ -55,7 +55,8 @@ def about(entry: Entry, among: Sequence[Entry], found: Iterable[Finding]) -> Ite
 def by_state(entries: Sequence[Entry], repeated: bool = True) -> tuple[list[Entry], list[Finding]]:
     """The results to show state by state, and a word on that choice if it needs one."""
     able = [entry for entry in entries if entry.sheet.known and (repeated or not entry.repeated)]
-    shown = able[:_MOST_GRIDS]
+    cells = entries[0].sheet.cell_count if entries[0].sheet.layout else 1
+    shown = able[: min(_MOST_GRIDS, MOST_CELLS // cells)]
     if not shown or (len(shown) == len(entries) and not any(e.repeated for e in shown)):
         return shown, []
     names = words.listed(f"“{entry.sheet_label}”" for entry in shown)

@@ -108,7 +108,7 @@ def _sections(items: Sequence[Labelled], options: Options) -> list[Section]:
         else:
             kinds = {Prediction: "Prediction", Run: "Control"}
             kind, table = kinds.get(type(item.first), "Exact values"), item.sheet.table
-            key = kind, item.sheet.environment, table and table.digest
+            key = kind, item.sheet.environment, table and table.digest, item.sheet.layout
             if key not in groups:
                 order.append(groups.setdefault(key, (kind, [])))
             groups[key][1].append(item)

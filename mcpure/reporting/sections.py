@@ -95,7 +95,7 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         return
     caption = "What the learner earned as it played, exploration included."
     if any(getattr(entry.sheet, "chooses_starts", False) for entry in played):
-        caption = "As played. Exploring starts begin anywhere, so need not near the optimum."
+        caption = "As played. Exploring starts begin anywhere, unlike the optimum."
     curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
     regret = list(_regret(entries))
     yield from [*regret, curve] if len(entries) > 1 else [curve, *regret]

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from mcpure import exact
-from mcpure.core.layout import Layout
+from mcpure.core.layout import Layout, Place, Square
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
@@ -49,7 +49,8 @@ def _checked(layout: Layout, environment: str) -> Layout:
         if not isinstance(label, str):
             raise TypeError(f"{where} has the label {named(label)}; expected text")
     sizes = len(columns), len(rows), len(layout.panels)
-    for cell in (*layout.places, *layout.squares):
+    cells: list[Place | Square] = [*layout.places, *layout.squares]
+    for cell in cells:
         at = cell.column, cell.row, getattr(cell, "panel", 0)
         if not all(0 <= i < size for i, size in zip(at, sizes, strict=True)):
             raise ValueError(
@@ -79,11 +80,15 @@ class Sheet:
         return None if drawn is None else _checked(drawn, self.environment)
 
     @cached_property
-    def too_large(self) -> bool:
+    def cell_count(self) -> int:
         drawn = self._described
         if drawn is None:
-            return False
-        return len(drawn.columns.labels) * len(drawn.rows.labels) * len(drawn.panels) > MOST_CELLS
+            return 0
+        return len(drawn.columns.labels) * len(drawn.rows.labels) * len(drawn.panels)
+
+    @property
+    def too_large(self) -> bool:
+        return self.cell_count > MOST_CELLS
 
     @property
     def layout(self) -> Layout | None:

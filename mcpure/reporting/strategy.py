@@ -62,6 +62,10 @@ def thresholds(sheet: Deciding) -> Iterator[Finding]:
             + f" ({f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)})"
             for at, (where, found) in enumerate(ranked)
         ]
+        if clauses and len(layout.rows.labels) == 1:
+            found = patterns.get(layout.rows.labels[0], [])
+            which = words.spans(found, layout.columns.labels)
+            clauses = [f"with {columns} {which}" if found else "nowhere"]
         if clauses:
             rest = " The table has the rest." * (len(clauses) > _MOST_PATTERNS)
             rest += " That is among the states visited." * (len(grid) < len(layout.places))
@@ -73,7 +77,7 @@ def threshold_table(entries: Sequence[Entry]) -> Iterator[Listing]:
     """The same for several policies, with the optimal one under them."""
     first = entries[0].sheet
     layout = first.layout
-    if layout is None or not _is_a_chart_of_two_moves(first):
+    if layout is None or not _is_a_chart_of_two_moves(first) or len(layout.rows.labels) == 1:
         return
     sheets = {e.sheet_label if len(entries) > 1 else "Learned": e.sheet for e in entries}
     if isinstance(first, SolutionSheet):

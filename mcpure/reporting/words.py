@@ -36,6 +36,15 @@ def measured(value: float, stderr: float) -> str:
     return ABSENT if math.isnan(value) else _typeset(to_precision(value, stderr))
 
 
+def beside(exact: float, stderr: float) -> str:
+    """An exact value, with at least the digits of an estimate that stands next to it.
+
+    >>> beside(-0.277204, 0.4), beside(1e6 + 0.25, 0.1)
+    ('−0.2772', '1000000.25')
+    """
+    return measured(exact, stderr) if 1e-9 < stderr < abs(exact) / 100 else number(exact)
+
+
 def between(low: float, high: float, stderr: float) -> str:
     """An interval."""
     if math.isinf(low) and math.isinf(high):

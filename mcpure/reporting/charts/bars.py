@@ -50,7 +50,8 @@ def _bars(
     scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
     down: Row = {"y": category("line", y, scale=scale, axis=axis)}
     if len(labels) > 1:
-        down["yOffset"] = category("tone", scale={"paddingInner": 0.1})
+        within = {"domain": list(range(len(labels))), "paddingInner": 0.1}
+        down["yOffset"] = category("tone", scale=within)
     for row in rows:  # Named in place, so that colour is not the only sign.
         row["label"] = row["shown"] + f"  {words.clipped(row['series'], 26)}" * (len(labels) > 1)
         row["name"] = names[row["line"]]

@@ -179,7 +179,7 @@ def _chart(
         look = {"x": {"expr": "width"}, "align": "right", "baseline": "bottom", "dy": -4, "dx": -3}
         look |= {} if log_x else {"x": 0, "align": "left", "dx": 5}  # Where the curve is not.
         look |= {"fontSize": 11, "fontWeight": "bold"}
-        halo = look | {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round", "opacity": 0.85}
+        halo = look | {"stroke": "white", "strokeWidth": 5, "strokeJoin": "round"}
         layers.append(layer("rule", "datum.rule", rule, y=y))
         for each in (halo, look | {"color": INK}):
             layers.append(layer("text", "datum.rule", each, y=y, text=category("rule")))

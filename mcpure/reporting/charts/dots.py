@@ -57,7 +57,9 @@ def _dots(
     axis |= {"labelPadding": 6, "grid": True, "gridColor": "#f0f2f5"}
     down = {"y": category("line", y, scale={"domain": list(range(len(names)))}, axis=axis)}
     if len(labels) > 1:
-        down["yOffset"] = category("tone")
+        down["yOffset"] = category(
+            "tone", scale={"domain": list(range(len(labels)))}, sort="ascending"
+        )
     fields = {key for row in rows for key in row}
     tips = tooltip(series="Result") * (len(labels) > 1)
     tips += tooltip(**{key: title for key, title in TITLES.items() if key in fields})

@@ -93,7 +93,9 @@ def _heat(
         scale = {"type": "log", "domain": np.geomspace(low, reach, 4).tolist(), "range": _BLUES}
         is_dark = lambda value: value > low * (reach / low) ** 0.83  # noqa: E731
         decades = [10**n for n in range(20) if low <= 10**n <= reach]
-        legend |= {"format": "~s"} | ({"values": decades} if len(decades) > 1 else {})
+        legend |= {"labelExpr": "format(datum.value, '.2~s')"} | (
+            {"values": decades} if len(decades) > 1 else {}
+        )
     cells: list[Placed] = []
     for at, (entry, shade) in enumerate(zip(entries, shades, strict=True)):
         places, numbers, *_ = cells_of(entry.sheet)
