@@ -34,6 +34,7 @@ import mcpure as mc
 from mcpure.core.layout import Axis, Layout, Place
 from mcpure.envs import blackjack
 from mcpure.reporting import bundle, words
+from mcpure.reporting.answers import as_tables
 from mcpure.reporting.blocks import Figure, Listing, Text
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.figures import exploring_return
@@ -190,6 +191,14 @@ def test_default_labels_are_what_tells_results_apart():
     assert labels(short, predicted(GAME, STICK_20, 10, seed=1)) == ["seed 0", "seed 1"]
     assert labels(short, predicted(GAME, mc.uniform, 10)) == ["stick_at(20)", "uniform"]
     assert labels(short, short, short) == ["First-visit", "First-visit (2)", "First-visit (3)"]
+
+
+def test_many_answers_are_a_table_that_says_once_what_they_share():
+    report = mc.report([predicted(GAME, blackjack.stick_at(n), 500) for n in range(14, 21)])
+    (table,) = as_tables(report.answers)
+    assert [row[:2] for row in table.rows] == [(a.label, a.value) for a in report.answers]
+    assert "Episodes: 500." in table.caption and "Policy" in table.head
+    assert "<article>" not in report.html and not as_tables(report.answers[:6])
 
 
 def test_a_time_limit_is_reported():

@@ -1,20 +1,22 @@
 """The top of the page: each item's answer, and what was run to get it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mcpure.core.estimate import Estimate
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
-from mcpure.reporting.blocks import Answer
+from mcpure.reporting.blocks import Answer, Listing
 from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry, method_name
 from mcpure.reporting.figures import across, exploring_return, holds, pooled_return
 from mcpure.reporting.sheet import PredictionSheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+
+_MOST_CARDS = 6
 
 Pairs = Iterator[tuple[str, str]]
 
@@ -160,3 +162,34 @@ def answer(entry: Entry) -> Answer:
     if isinstance(entry.first, Run):
         return _run(entry)
     return _values(entry) if isinstance(entry.first, Values) else _estimate(entry)
+
+
+def _columns(each: Answer) -> dict[str, str]:
+    columns, last = {"Value": each.value}, ""
+    for name, value in each.figures:
+        columns[f"{last}: {name}" if name.startswith("its ") else name] = value
+        last = name
+    return columns | {row[0]: row[1] for row in each.setup}
+
+
+def as_tables(answers: Sequence[Answer]) -> list[Listing]:
+    """Too many answers for a card each: a table for each quantity. Otherwise nothing."""
+    tables = []
+    quantities = dict.fromkeys(each.quantity for each in answers)
+    for quantity in quantities if len(answers) > _MOST_CARDS else ():
+        alike = [each for each in answers if each.quantity == quantity]
+        rows = list(map(_columns, alike))
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        setup = {name for each in alike for name, _ in each.setup}
+        common = [n for n in names if n in setup and len({row.get(n) for row in rows}) == 1]
+        head = [name for name in names if name not in common]
+        said = [f"{name}: {rows[0][name]}." for name in common]
+        for note in dict.fromkeys(note for each in alike for note in each.notes):
+            which = [each.label for each in alike if note in each.notes]
+            said.append(note if len(which) == len(alike) else f"{words.listed(which)}: {note}")
+        body = [
+            [each.label, *(row.get(name, words.ABSENT) for name in head)]
+            for each, row in zip(alike, rows, strict=True)
+        ]
+        tables.append(Listing(quantity, " ".join(said), ["Result", *head], body, wide=True))
+    return tables

@@ -95,8 +95,8 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
         if (judged := np.count_nonzero(~np.isnan(errors))) > 1:
             inside, worst = judged - int(sheet.misses(numbers).sum()), np.nanargmax(errors)
             sentences.append(
-                f"Of {judged:,} states’ 95% intervals, {inside:,} hold it "
-                f"({words.share(inside / judged)}). The largest error is "
+                f"Of the {judged:,} states checked, {inside:,} ({words.share(inside / judged)}) "
+                "have a 95% interval that holds theirs. The largest error is "
                 f"{words.number(errors[worst], 2)}, for "
                 f"{sheet.mention(sheet.index.states[numbers[worst]])}."
             )
@@ -195,13 +195,13 @@ def costliest(sheet: RunSheet) -> Iterator[Finding]:
         return
     told = []
     for mistake in worst:
-        action, where = sheet.action_name(mistake.action), sheet.mention(mistake.state)
+        action, where = sheet.action_mention(mistake.action), sheet.mention(mistake.state)
         if mistake.state not in sheet.result.policy:
             told.append(f"{where} (never visited)")
         elif mistake.action in mistake.best:
             told.append(f"{where} ({action}, as time runs out)")
         else:
-            told.append(f"{where} ({action} in place of {sheet.action_name(mistake.best[0])})")
+            told.append(f"{where} ({action} in place of {sheet.action_mention(mistake.best[0])})")
     while len(told) > 1 and sum(map(len, told)) > _LONGEST_LIST:
         told, worst = told[:-1], worst[:-1]
     part = min(sum(mistake.cost for mistake in worst) / sheet.regret, 1)

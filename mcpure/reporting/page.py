@@ -18,7 +18,7 @@ from mcpure.core.checks import brief
 from mcpure.core.estimate import Estimate
 from mcpure.core.version import VERSION
 from mcpure.reporting import bundle, rerun, words
-from mcpure.reporting.answers import answer
+from mcpure.reporting.answers import answer, as_tables
 from mcpure.reporting.blocks import HERE, Answer, Figure, Section, Text, template
 from mcpure.reporting.entries import Entry, Labelled, gathered
 from mcpure.reporting.exhibits import Options
@@ -52,6 +52,7 @@ class Report:
         specs = f"[{','.join(figure.spec for figure in figures)}]".replace("<", "\\u003c")
         page = template("page.jinja").render(
             report=self,
+            tables=as_tables(self.answers),
             version=VERSION,
             specs=specs,
             vega=bundle.script() if figures else "",

@@ -8,6 +8,7 @@ from scipy.sparse import csgraph
 from mcpure.core.layout import Layout, Place
 from mcpure.reporting.sheet import Sheet
 
+_GOLDEN = (5**0.5 - 1) / 2
 _TIE_BREAK = 1e-9  # Of two equally likely ways, the shorter; and no edge may weigh nothing.
 
 
@@ -54,6 +55,8 @@ def likeliest_paths(sheet: Sheet, most: int) -> list[Path]:
     cost, onward = csgraph.dijkstra(backward, indices=end, return_predecessors=True)
     starts = np.flatnonzero((table.initial > 0) & np.isfinite(cost[:end]))
     spread = np.linspace(0, len(starts) - 1, min(most, len(starts))).round().astype(int)
+    if len(starts) > 10 * most:  # Over a whole grid, even steps could all land on one edge.
+        spread = (np.arange(1, most + 1) * _GOLDEN % 1 * len(starts)).astype(int)
     place_of = {place.state: place for place in layout.places}
     best_ending = table.reward[table.successor < 0].max(initial=-np.inf)
     paths = []

@@ -10,7 +10,7 @@ from mcpure.reporting.deciding import RunSheet, SolutionSheet
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.exhibits import Options, about, figure
 
-_MOST_TOLD = 8
+_MOST_TOLD = 6
 """The results in a section that get findings of their own."""
 
 
@@ -59,13 +59,14 @@ def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     )
     yield Findings([*found, *about(fullest, distinct, told_of_it), *facts, *caveats])
     drawn = sheet.layout is not None
-    yield from _estimation(entries) if repeated or not drawn else ()
+    returns_first = repeated or not drawn or len(entries) > 2
+    yield from _estimation(entries) if returns_first else ()
     if drawn:
         caption = "The expected return. Point at a cell for its interval and count."
         yield figure("State values", caption, charts.values(shown))
         yield from exhibits.paths(shown)
     yield from exhibits.key_states(shown, distinct, options)
-    yield from _estimation(entries) if drawn and not repeated else ()
+    yield from () if returns_first else _estimation(entries)
     if pair and len(distinct) == 2 and sheet.known > 2:
         caption = "Each dot is a state. Where the two agree, it lies on the diagonal."
         yield figure("One against the other", caption, charts.agreement(shown))

@@ -127,6 +127,10 @@ class Sheet:
         moves = self._described.moves if self._described else ()
         return next((move.name for move in moves if move.action == action), named(action))
 
+    def action_mention(self, action: Hashable) -> str:
+        name = self.action_name(action)
+        return "action " * (not any(map(str.isalpha, name))) + name
+
     @cached_property
     def _truth(self) -> Values | str:
         return _or_reason(lambda: exact.of(self.result))

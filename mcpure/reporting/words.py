@@ -1,6 +1,7 @@
 """Numbers, counts and lists as a reader would have them."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
@@ -13,6 +14,7 @@ ABSENT = "–"
 def _typeset(digits: str) -> str:
     if float(digits) == 0:
         digits = digits.lstrip("-")
+    digits = re.sub(r"^(-?)(\d{4,})", lambda found: f"{found[1]}{int(found[2]):,}", digits)
     return digits.replace("inf", "∞").replace("-", "−")
 
 
@@ -40,9 +42,10 @@ def beside(exact: float, stderr: float) -> str:
     """An exact value, with at least the digits of an estimate that stands next to it.
 
     >>> beside(-0.277204, 0.4), beside(1e6 + 0.25, 0.1)
-    ('−0.2772', '1000000.25')
+    ('−0.2772', '1,000,000.25')
     """
-    return measured(exact, stderr) if 1e-9 < stderr < abs(exact) / 100 else number(exact)
+    scale = min(stderr, abs(exact) / 100)
+    return measured(exact, scale) if 1e-9 < scale < 1e9 else number(exact)
 
 
 def between(low: float, high: float, stderr: float) -> str:

@@ -165,7 +165,7 @@ def mistakes(run: Results, *, most: int = 8) -> alt.LayerChart:
     ]
     names = [
         f"{sheet.brief_name(m.state)}: "
-        + (sheet.action_name(m.action) if m.state in sheet.result.policy else "unvisited")
+        + (sheet.action_mention(m.action) if m.state in sheet.result.policy else "unvisited")
         for m in found[:most]
     ]
     cut = f"The {len(rows)} costliest of {len(found):,}" * (len(rows) < len(found))
