@@ -8,9 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mcpure.core.checks import brief
+
 
 def writable(path: str | os.PathLike[str]) -> Path:
     """`path`, if a file could be written there. Stages ask before their pipeline's work is done."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(
+            f"expected a path to write to, not {brief(path)}; "
+            "a stage takes the path first, as in pipe(result, mc.save(path))"
+        )
     target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it exists and is not an ordinary file")

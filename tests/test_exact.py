@@ -148,3 +148,12 @@ def test_curves_over_seeds():
         mc.repeat(mc.play({"s": 0}, episodes=100), mc.first_visit(), seeds=400)(arms), 0.9999
     )
     assert errors.mean[0] == 0.25 and errors.low[-1] < 0.25 / 100 < errors.high[-1] < math.inf
+
+
+def test_the_error_curve_counts_a_missing_weighted_estimate_as_zero():
+    stages = mc.play({"s": {0: 0.9, 1: 0.1}}, episodes=200), mc.off_policy({"s": 1})
+    results = mc.repeat(*stages, seeds=200)(bandit(0, 1e70))
+    curve = mc.exact.error_curve(results)
+    without = np.mean([result.convergence().episodes[0] > 1 for result in results])
+    assert curve.episodes[0] == 1 and curve.mean[0] == pytest.approx(without * 1e140)
+    assert np.isfinite(curve.high).all() and curve.mean[-1] < 1e120

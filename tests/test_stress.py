@@ -67,11 +67,11 @@ def test_zero_and_one_episodes(task, episodes):
     for fold in (mc.first_visit(), mc.every_visit(), mc.off_policy(mc.uniform, "ordinary")):
         result = pipe(task, mc.play(mc.uniform, episodes=episodes), fold)
         assert bool(result.v) == bool(result.convergence()) == bool(episodes)
-        assert f"{episodes} episodes" in repr(result) and result.episode_return.interval()[0] <= -1
+        assert f"{episodes} episode" in repr(result) and result.episode_return.interval()[0] <= -1
     for learner in (mc.EpsilonGreedy(), mc.OffPolicy()):
         run = mc.control(learner, episodes=episodes)(task)
         assert bool(run.policy) == bool(run.history.learning_curve()) == bool(episodes)
-        assert f"{episodes} episodes" in repr(run)
+        assert f"{episodes} episode" in repr(run)
 
 
 def test_calls_from_several_threads():

@@ -20,6 +20,11 @@ def brief(value: object) -> str:
     return _brief.repr(value)
 
 
+def counted(count: float, noun: str) -> str:
+    """Such as "1 state" or "2,000 states"."""
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a float from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from attrs import field, frozen
 
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
 from mcpure.core.distribution import Distribution, checked
 
@@ -86,7 +86,7 @@ class Policy(Shown, Mapping[Any, Any]):
 
     def __repr__(self) -> str:
         rest = "" if self.fallback is None else f".otherwise({describe(self.fallback)})"
-        return f"Policy({len(self):,} states){rest}"
+        return f"Policy({counted(len(self), 'state')}){rest}"
 
 
 @frozen(repr=False)
@@ -105,7 +105,7 @@ class TimedPolicy(Shown, Mapping[Any, Any]):
         return len(self.steps[0])
 
     def __repr__(self) -> str:
-        return f"TimedPolicy({len(self):,} states, {len(self.steps):,} steps)"
+        return f"TimedPolicy({counted(len(self), 'state')}, {len(self.steps):,} steps)"
 
 
 def as_policy(policy: AnyPolicy) -> AnyPolicy:

@@ -71,6 +71,11 @@ class Table(Record):
         """By outcome: its choice."""
         return sealed(owners(self.first_outcome), np.int64)
 
+    @property
+    def dynamics(self) -> tuple[Ints, Ints, Floats, Floats, Ints]:
+        """What a kernel needs to look a step ahead."""
+        return self.first_choice, self.first_outcome, self.probability, self.reward, self.successor
+
     def state(self, row: int) -> Hashable:
         """What the agent sees in a row."""
         return self.index.states[int(self.observation[row])]
@@ -157,7 +162,9 @@ class Table(Record):
     observe = state
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and (self.name, self.digest) == (other.name, other.digest)
+        return isinstance(other, Table) and all(
+            getattr(self, part) == getattr(other, part) for part in ("digest", "name", "drawing")
+        )
 
     def __hash__(self) -> int:
         return hash(self.digest)

@@ -14,7 +14,6 @@ from mcpure.engine.greedy import Mind, greedy_chance, improve, revalue
 from mcpure.engine.moments import add, add_weighted, in_range
 from mcpure.engine.visits import find_first_visits
 
-
 _ONE = np.uint64(1)
 
 

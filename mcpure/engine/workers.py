@@ -67,8 +67,10 @@ def in_order(
     remaining = iter(jobs)
 
     def oldest() -> R:
-        while not wait([futures[0]], timeout=0.2).done:  # Windows cannot interrupt a plain wait.
-            pass
+        while not futures[0].done():
+            # Waking for every short job would take a core from a worker, so let a few pile up.
+            ahead = futures[len(futures) // 2]
+            wait([futures[0] if ahead.done() else ahead], timeout=0.05)
         error = futures[0].exception()
         if executor is not None and "pickle" in str(error):
             error.add_note(_TRAVELLING)  # type: ignore[union-attr]

@@ -12,6 +12,7 @@ from mcpure.engine.acting import acting
 from mcpure.engine.greedy import leaders
 from mcpure.engine.table import Table
 from mcpure.engine.tabulate import tabulate
+from mcpure.engine.tally import MARKS, marks_to
 from mcpure.exact.evaluation import evaluate, of, table_of
 from mcpure.exact.linear import backup_for
 from mcpure.exact.solving import TIE, solve
@@ -107,10 +108,12 @@ def regret_curve(runs: Run | Sequence[Run], level: float = 0.95) -> Curve:
 def error_curve(results: Prediction | Sequence[Prediction], level: float = 0.95) -> Curve:
     """The squared error of the episode's return as it went; for several, the mean with a band.
 
-    It starts where every result has an estimate.
+    As in the textbook, a weighted estimate counts as 0 until some episode has a weight.
     """
     curves = []
     for result in [results] if isinstance(results, Prediction) else results:
         truth, curve = of(result).episode_return, result.convergence()
-        curves.append(Curve(curve.episodes, (curve.mean - truth) ** 2))
+        before = MARKS[: marks_to(int(curve.episodes[0]) - 1 if curve else result.episodes)]
+        errors = np.append(np.zeros(len(before)), curve.mean) - truth
+        curves.append(Curve(np.append(before, curve.episodes), errors**2))
     return Curve.across(curves, (0, np.inf), level)

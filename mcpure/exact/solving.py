@@ -128,13 +128,6 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
             f"no policy is sure to end an episode from state {brief(table.state(row))}, "
             "so there is no return at gamma=1"
         )
-    model = (
-        table.first_choice,
-        table.first_outcome,
-        table.probability,
-        table.reward,
-        table.successor,
-    )
     # Nearest the end first, then farthest from the start first: rewards may lie either way.
     orders = np.argsort(steps, kind="stable")[: defined.sum()], np.flatnonzero(defined)[::-1].copy()
     while True:
@@ -149,10 +142,10 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
         noise = np.abs(backup.q(v, gamma)[chosen] - v)[defined].max()
         margin = max(4 * noise, TIE / 100 * np.abs(v).max())
         v[~defined] = -np.inf
-        if not _sweep(*model, orders[0], gamma, margin, better := v.copy(), chosen):
+        if not _sweep(*table.dynamics, orders[0], gamma, margin, better := v.copy(), chosen):
             return v, chosen
         for sweep in range(1, _SWEEPS if table.rows < 1000 else 8 * _SWEEPS):
-            if not _sweep(*model, orders[sweep % 2], gamma, margin, better, chosen):
+            if not _sweep(*table.dynamics, orders[sweep % 2], gamma, margin, better, chosen):
                 break
 
 

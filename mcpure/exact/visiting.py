@@ -65,13 +65,6 @@ class Visiting(Record):
     def _in_time(self, visit: Floats, onward: Floats) -> tuple[float, float]:
         table, chosen = self.target.table, np.flatnonzero(visit)
         rows, shares = table.row_of[chosen], visit[chosen]
-        model = (
-            table.first_choice,
-            table.first_outcome,
-            table.probability,
-            table.reward,
-            table.successor,
-        )
         chance, nothing, arriving = (
             self.target.chance.copy(),
             np.zeros(len(visit)),
@@ -82,7 +75,7 @@ class Visiting(Record):
             arriving[chosen] = visits = before[rows] * shares
             weight += visits.sum()
             next_before, next_after = np.zeros((2, table.rows))
-            _advance(*model, onward, before, nothing, 1.0, next_before)
-            total += _advance(*model, chance, after, arriving, self.gamma, next_after)
+            _advance(*table.dynamics, onward, before, nothing, 1.0, next_before)
+            total += _advance(*table.dynamics, chance, after, arriving, self.gamma, next_after)
             before, after = next_before, next_after
         return total, weight

@@ -11,12 +11,12 @@ import attrs
 import numpy as np
 from attrs import field, frozen
 
-from mcpure.atomic import replacing
+from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.estimate import Average
 from mcpure.engine.index import Numbering
 from mcpure.files.cells import plain, to_cell
-from mcpure.files.rows import are_episodes, as_path, header, in_use, joined, rows_of
+from mcpure.files.rows import are_episodes, header, in_use, joined, rows_of
 from mcpure.results.estimates import Estimates, Keyed
 from mcpure.results.run import Run
 
@@ -124,7 +124,7 @@ class to_csv:
     It needs no pandas. Text that a spreadsheet would take for something else is put in quotes.
     """
 
-    path: Path = field(converter=as_path)
+    path: Path = field(converter=writable)
     level: float = field(default=0.95, converter=checks.confidence)
 
     def __call__(self, result: Any) -> Path:

@@ -1,8 +1,6 @@
 """Episodes as the rows of a log, in arrays."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,16 +23,6 @@ DTYPES = {
     "timed_out": np.bool_,
 }
 _CHUNK = 1 << 18
-
-
-def as_path(path: str | os.PathLike[str]) -> Path:
-    """The converter for a stage's path."""
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(
-            f"expected the path to write to, not {brief(path)}; what is written comes after, "
-            "as in pipe(episodes, mc.write_episodes(path)) or pipe(result, mc.to_csv(path))"
-        )
-    return Path(path)
 
 
 def are_episodes(value: object) -> bool:

@@ -15,17 +15,6 @@ from mcpure.files.archive_format import FORMAT, Result, decoded, encoded
 R = TypeVar("R", bound=Result | tuple[Result, ...] | list[Any])
 
 
-def _path(path: str | os.PathLike[str], usage: str) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"expected a path, not {brief(path)}; write {usage}")
-    return Path(path)
-
-
-def _writable(path: str | os.PathLike[str]) -> Path:
-    """Checked as the pipeline is built, which is before its work is done."""
-    return writable(_path(path, "pipe(result, mc.save(path))"))
-
-
 @frozen(repr=False)
 class save:
     """The stage that stores a `Prediction`, a `Run` or a tuple of them, and passes it on.
@@ -33,7 +22,7 @@ class save:
     The file is replaced whole or not at all. As `checkpoint=`, it stores a run as it goes.
     """
 
-    path: Path = field(converter=_writable)
+    path: Path = field(converter=writable)
 
     def __call__(self, result: R) -> R:
         results: Any = tuple(result) if isinstance(result, tuple | list) else result
@@ -58,7 +47,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     A file that is cut, corrupt, foreign or of a newer format raises `ValueError`. Nothing that
     the file names is imported or run.
     """
-    source = _path(path, "mc.load(path)").expanduser()
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"expected a path, not {brief(path)}; write mc.load(path)")
+    source = Path(path).expanduser()
     if source.exists() and not source.is_file():
         raise OSError(f"cannot read {path}: it is not an ordinary file")
     with source.open("rb") as file:

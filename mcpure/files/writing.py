@@ -9,13 +9,13 @@ import numpy as np
 from attrs import field, frozen
 from numpy.typing import NDArray
 
-from mcpure.atomic import replacing
+from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.engine.index import Numbering
 from mcpure.files.cells import from_cell, plain, to_cell, to_json
 from mcpure.files.database import Database, complaint, compression, format_of, opened, quoted
-from mcpure.files.rows import as_path, header, in_use, rows_of
+from mcpure.files.rows import header, in_use, rows_of
 
 _OPTIONS = {
     "csv": "FORMAT csv, HEADER true",
@@ -58,7 +58,7 @@ class write_episodes:
     perhaps with .gz after. If anything fails, a file already there stays as it was.
     """
 
-    path: Path = field(converter=as_path)
+    path: Path = field(converter=writable)
     format: str | None = field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from mcpure.core.checks import counted
 from mcpure.core.estimate import Estimate
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
@@ -56,7 +57,7 @@ def _losses(entry: Entry) -> Iterator[str]:
     if timed_out := sum(result.timed_out * result.episodes for result in entry.results):
         yield f"The time limit ended {words.share(timed_out / episodes)} of the episodes."
     if abandoned := sum(getattr(result, "abandoned", 0) for result in entry.results):
-        yield f"Left out of every figure, for looping: {words.counted(abandoned, 'episode')}."
+        yield f"Left out of every figure, for looping: {counted(abandoned, 'episode')}."
 
 
 def _judged(entry: Entry) -> Pairs:
@@ -109,7 +110,7 @@ def _run(entry: Entry) -> Answer:
             notes.append("To learn what the greedy policy earns, play it afresh with mc.play.")
         elif entry.repeated:
             endless = len(entry.results) - len(worths)
-            notes.append(f"The greedy policy of {words.counted(endless, 'run')} may never end.")
+            notes.append(f"The greedy policy of {counted(endless, 'run')} may never end.")
         else:
             notes += sheet.refusals
         if sheet.solution is not None:
@@ -125,7 +126,7 @@ def _run(entry: Entry) -> Answer:
     if played.count:
         figures += [(name, mean), ("its 95% interval", words.interval(played))]
     if not entry.repeated and (unseen := len(sheet.index.states) - sheet.known):
-        notes.append(f"It is taken to act at random in {words.counted(unseen, 'unvisited state')}.")
+        notes.append(f"It is taken to act at random in {counted(unseen, 'unvisited state')}.")
     quantity = "Return of the greedy policy, " + ("exact mean" if entry.repeated else "exact")
     value = words.number(float(np.mean(worths)))
     return Answer(entry.label, quantity, value, figures, _setup(entry), [*notes, *sheet.refusals])

@@ -10,13 +10,12 @@ from typing import Any, TypeAlias
 
 from attrs import frozen
 
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
 from mcpure.reporting.deciding import RunSheet, SolutionSheet
 from mcpure.reporting.sheet import ExactSheet, PredictionSheet, Result, Sheet
-from mcpure.reporting.words import counted
 from mcpure.results.estimates import Keyed
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run

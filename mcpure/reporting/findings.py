@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from mcpure.core.checks import counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Ints
 from mcpure.exact.solving import TIE
@@ -54,9 +55,7 @@ def extremes(sheet: Sheet) -> Iterator[Finding]:
 
     def told(at: np.intp) -> str:
         number = numbers[at]
-        seen = (
-            "" if sheet.visits is None else f" from {words.counted(sheet.visits[number], 'return')}"
-        )
+        seen = "" if sheet.visits is None else f" from {counted(sheet.visits[number], 'return')}"
         return f"{sheet.mention(sheet.index.states[number])} ({words.number(values[at], 3)}{seen})"
 
     what = "value" if sheet.visits is None else "estimate"
@@ -84,7 +83,7 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
         error = float(np.mean([(estimate.mean - truth) ** 2 for estimate in estimates]))
         error = error if error > (TIE * truth) ** 2 else 0.0
         sentences.append(
-            f"Over {words.counted(len(estimates), 'run')}, the final estimate of the return has a "
+            f"Over {counted(len(estimates), 'run')}, the final estimate of the return has a "
             f"mean squared error of {words.number(error, 2)}. The 95% interval holds the exact "
             f"value in {held:,} of them."
         )
@@ -123,7 +122,7 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     origins = one.first.origin, other.first.origin
     rules = {origin.every_visit for origin in origins if origin.problem == origins[0].problem}
     if are_identical(one, other):
-        text = f"They agree in all {words.counted(sheet.known, 'state')}."
+        text = f"They agree in all {counted(sheet.known, 'state')}."
         if len(rules) == 2 and sheet.table is not None and not sheet.table.repeats:
             text += " No state can come twice in an episode, so every visit is a first visit."
         yield Finding(lead, text)
@@ -143,7 +142,7 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
         widest = max(gaps, key=gaps.__getitem__)
         yield Finding(
             lead,
-            f"Over the {words.counted(len(gaps), 'state')} that both have, they differ by "
+            f"Over the {counted(len(gaps), 'state')} that both have, they differ by "
             f"{words.number(float(np.mean(list(gaps.values()))), 2)} on average, and most for "
             f"{sheet.mention(widest)}, by {words.number(gaps[widest], 2)}.{why}",
         )
@@ -166,8 +165,8 @@ def optimality(entry: Entry) -> Iterator[Finding]:
         return
     if not sheet.known:
         return
-    visited, undecided = words.counted(sheet.known, "visited state"), int(sheet.undecided.sum())
-    doubt = f"The samples leave {words.counted(undecided, 'state')} undecided."
+    visited, undecided = counted(sheet.known, "visited state"), int(sheet.undecided.sum())
+    doubt = f"The samples leave {counted(undecided, 'state')} undecided."
     if sheet.solution is None:
         yield Finding("How settled it is", f"The policy has an action for {visited}. {doubt}")
         return
@@ -218,7 +217,7 @@ def exploration(entry: Entry) -> Iterator[Finding]:
         return
     how = "from starts of its own choosing" if sheet.chooses_starts else "while still exploring"
     text = (
-        f"In its last {words.counted(played.count, 'episode')} the learner earned "
+        f"In its last {counted(played.count, 'episode')} the learner earned "
         f"{words.measured(played.mean, played.stderr)} an episode {how}"
     )
     if sheet.contest:

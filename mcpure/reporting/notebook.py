@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mcpure.core.checks import counted
 from mcpure.core.episode import Episode
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import Policy, TimedPolicy
@@ -82,7 +83,7 @@ def _episode(episode: Episode) -> str:
         for at, step in enumerate(episode)
     )
     head = ["step", "state", "action", "reward", *["probability"] * odds]
-    about = words.counted(len(episode), "step") + ", ended by the time limit" * episode.timed_out
+    about = counted(len(episode), "step") + ", ended by the time limit" * episode.timed_out
     total = [("sum of rewards", words.number(math.fsum(episode.rewards)))]
     return _form("Episode", about, total, (head, rows, len(episode)))
 
@@ -142,7 +143,7 @@ def html(value: object) -> str | None:
         case Policy():
             return _form("Policy", repr(value).removeprefix("Policy"), (), _policy(value))
         case TimedPolicy():
-            about = f"for {words.counted(len(value.steps), 'step')}; this is the first"
+            about = f"for {counted(len(value.steps), 'step')}; this is the first"
             return _form("Timed policy", about, (), _policy(value))
         case Episode():
             return _episode(value)

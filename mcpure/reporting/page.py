@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import html
 import json
-import os
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,12 @@ from typing import Any
 import altair as alt
 from attrs import field, frozen
 
-from mcpure.atomic import replacing
+from mcpure.atomic import replacing, writable
 from mcpure.core import checks
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.version import VERSION
-from mcpure.reporting import bundle, rerun, words
+from mcpure.reporting import bundle, rerun
 from mcpure.reporting.answers import answer, as_tables
 from mcpure.reporting.blocks import HERE, Answer, Figure, Section, Text, template
 from mcpure.reporting.entries import Entry, Labelled, gathered
@@ -70,8 +69,8 @@ class Report:
 
     def __repr__(self) -> str:
         charts = sum(isinstance(b, Figure) for each in self.sections for b in each.blocks)
-        results = words.counted(len(self.answers), "result")
-        return f"Report({self.title!r}: {results}, {words.counted(charts, 'chart')})"
+        results = counted(len(self.answers), "result")
+        return f"Report({self.title!r}: {results}, {counted(charts, 'chart')})"
 
 
 def _own_figure(chart: Any) -> Figure:
@@ -158,15 +157,6 @@ def report(
     return Report(title, tuple(introduction), answers, tuple(sections), code, complete)
 
 
-def _path(path: str | os.PathLike[str]) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(
-            f"mc.save_html takes a path, not {brief(path)}; "
-            'it is a stage: pipe(report, mc.save_html("report.html"))'
-        )
-    return Path(path)
-
-
 @frozen
 class save_html:
     """The stage that writes a `Report` to `path`, and gives the path back.
@@ -174,7 +164,7 @@ class save_html:
     A write that fails leaves any old page whole.
     """
 
-    path: Path = field(converter=_path)
+    path: Path = field(converter=writable)
 
     def __call__(self, page: Report) -> Path:
         if not isinstance(page, Report):

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
+from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding, Listing
@@ -138,7 +139,7 @@ def panel_effects(sheet: Sheet) -> Iterator[Finding]:
             text = (
                 f"Against {words.inline(layout.panels[0])}, the {what} is "
                 f"{words.number(abs(gains.mean()), 2)} {'lower' if gains.mean() < 0 else 'higher'} "
-                f"on average over the {words.counted(len(gains), 'cell')} that both have, and "
+                f"on average over the {counted(len(gains), 'cell')} that both have, and "
                 f"higher in {(gains > 0).sum():,}."
             )
             switches = f" {_switches(sheet, panel)}" if isinstance(sheet, Deciding) else ""

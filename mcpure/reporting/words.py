@@ -61,14 +61,6 @@ def interval(estimate: Estimate) -> str:
     return between(*estimate.interval(), estimate.stderr)
 
 
-def counted(amount: float, noun: str) -> str:
-    """
-    >>> counted(1, "run"), counted(5000, "episode")
-    ('1 run', '5,000 episodes')
-    """
-    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
-
-
 def share(fraction: float) -> str:
     """A percentage that never rounds some to none, or most to all."""
     if 0 < fraction < 0.0005:

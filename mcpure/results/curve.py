@@ -32,9 +32,11 @@ class Curve(Record):
         runs, mean = len(curves), values.mean(axis=0)
         if runs == 1:
             return Curve(shared, mean)
-        stderr = values.std(axis=0, ddof=1) / np.sqrt(runs)
-        third = ((values - mean) ** 3).mean(axis=0)
-        lean = np.divide(third, (runs * stderr) ** 2, out=np.zeros_like(mean), where=stderr > 0)
+        size = np.maximum(np.abs(values - mean).max(axis=0), 1e-300)  # Or cubes could overflow.
+        scaled = (values - mean) / size
+        spread = np.sqrt((scaled**2).sum(axis=0) / (runs - 1))
+        stderr = size * spread / np.sqrt(runs)
+        lean = size * (scaled**3).mean(axis=0) / np.where(spread > 0, spread**2, 1) / runs
         low, high = intervals(mean, stderr, runs, lean, (-np.inf, np.inf), level)
         low, high = (np.where(stderr > 0, end, mean).clip(*bounds) for end in (low, high))
         return Curve(shared, mean, low, high)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from attrs import field, frozen
 
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
@@ -87,8 +87,8 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
     def __repr__(self) -> str:
         cut = f", {self.timed_out:.1%} timed out" if self.timed_out else ""
         return (
-            f"Prediction({self.origin}: {self.episodes:,} episodes{cut}, {len(self):,} states, "
-            f"return {self.episode_return})"
+            f"Prediction({self.origin}: {counted(self.episodes, 'episode')}{cut}, "
+            f"{counted(len(self), 'state')}, return {self.episode_return})"
         )
 
 

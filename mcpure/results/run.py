@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
+from mcpure.core.checks import counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Average, intervals
 from mcpure.core.policy import Policy
@@ -108,6 +109,6 @@ class Run(Record, Shown):
         cut = f", {self.timed_out:.1%} timed out" if self.timed_out else ""
         lost = f", {self.abandoned:,} abandoned" if self.abandoned else ""
         return (
-            f"Run({self.origin}: {self.episodes:,} episodes{cut}{lost}, "
-            f"{len(self.policy):,} states, {len(self.undecided):,} undecided)"
+            f"Run({self.origin}: {counted(self.episodes, 'episode')}{cut}{lost}, "
+            f"{counted(len(self.policy), 'state')}, {len(self.undecided):,} undecided)"
         )

@@ -229,8 +229,8 @@ def error_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
     entries = entries_of(results, "error_curve", Prediction)
     lines = {entry.label: [exact.error_curve(entry.results)] for entry in entries}
     mean = any(entry.repeated for entry in entries)
-    late = any(len(curve) and curve.episodes[0] > 1 for (curve,) in lines.values())
-    start = "A line starts where all its runs have an estimate" * late
+    late = any(r.convergence().episodes[:1].sum() > 1 for entry in entries for r in entry.results)
+    start = "An estimate counts as 0 until some episode has a weight" * late
     return _chart(lines, "Mean squared error" if mean else "Squared error", start, log_y=log)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 
 from mcpure.core import checks
+from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
@@ -134,7 +135,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
     if last:
         bind = {"input": "range", "min": 0, "max": last, "step": 1, "name": "Checkpoint "}
 
-        after = pick([f"After {words.counted(stop, 'episode')}" for stop in stops], at)
+        after = pick([f"After {counted(stop, 'episode')}" for stop in stops], at)
         small_print = {} if chart.title is alt.Undefined else chart.title
         chart.title = small_print | {"text": {"expr": after}, "orient": "bottom", "anchor": "start"}
         chart.title |= {
