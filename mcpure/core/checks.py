@@ -22,7 +22,7 @@ def brief(value: object) -> str:
 
 def counted(count: float, noun: str) -> str:
     """Such as "1 state" or "2,000 states"."""
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
