@@ -59,19 +59,16 @@ def test_the_time_limit_truncates_and_a_step_after_the_end_is_an_error():
         env.step(1)
 
 
-def test_an_illegal_action_is_masked_and_flagged_or_refused():
-    env, strict = mc.to_gymnasium(RACE), mc.to_gymnasium(RACE, strict=True)
+def test_an_illegal_action_is_masked_and_flagged():
+    env = mc.to_gymnasium(RACE)
     car, info = env.reset(seed=0)
     unmasked = {a for a, legal in zip(env.actions, info["action_mask"], strict=True) if legal}
     assert unmasked == set(RACE.actions(car))
     reverse = env.actions.index((-1, 0))
     assert env.step(reverse)[4]["illegal_action"]
     assert not env.step(env.actions.index((1, 0)))[4]["illegal_action"]
-    strict.reset(seed=0)
-    with pytest.raises(ValueError, match=r"\(-1, 0\) is illegal"):
-        strict.step(reverse)
     with pytest.raises(ValueError, match="is not in Discrete"):
-        strict.step(-1)
+        env.step(-1)
 
 
 def test_what_a_simulator_did_not_list_is_named():
@@ -87,3 +84,14 @@ def test_it_pickles_in_mid_episode():
     env = mc.to_gymnasium(Gridworld(9, 9, slip=0.5))
     env.reset(seed=0)
     assert pickle.loads(pickle.dumps(env)).step(0)[:4] == env.step(0)[:4]
+
+
+def test_numbers_too_large_for_a_space_are_numbered():
+    env = mc.to_gymnasium(mc.Model(2**70, [2**70], lambda state, action: {(1, mc.END): 1}))
+    assert (env.reset()[0], env.step(0)[1]) == (0, 1)
+
+
+@pytest.mark.parametrize("outcomes", [(1, mc.END), {mc.END: 1}, {(1, mc.END): 0.5}])
+def test_a_bad_model_is_named_with_its_state_and_action(outcomes):
+    with pytest.raises((TypeError, ValueError), match="action 'go' in state 'here'"):
+        mc.to_gymnasium(mc.Model("here", ["go"], lambda state, action: outcomes))

@@ -6,9 +6,13 @@ import random
 import subprocess
 import sys
 import threading
+import types
+from concurrent.futures import ProcessPoolExecutor
 
+import attrs
 import numpy as np
 import pytest
+from scipy import sparse
 from toolz import pipe
 
 import mcpure as mc
@@ -88,6 +92,16 @@ def peeking_class():
     return Peek(inner)
 
 
+def peeking_object():
+    inner = lake()
+
+    class Shaper:
+        def __call__(self, reward):
+            return inner.unwrapped.s
+
+    return wrappers.TransformReward(inner, Shaper())
+
+
 def patched():
     env = lake()
     step = env.unwrapped.step
@@ -149,6 +163,7 @@ CASES = {
     "fumble": (lambda: Fumble(lake()), LAKE_POLICY, True),
     "peeking": (peeking, LAKE_POLICY, True),
     "peeking class": (peeking_class, LAKE_POLICY, True),
+    "peeking object": (peeking_object, LAKE_POLICY, True),
     "patched": (patched, LAKE_POLICY, True),
     "edited": (edited_after_construction, onward, True),
     "uncopyable": (uncopyable, onward, True),
@@ -166,7 +181,7 @@ def test_the_answers_agree_with_a_plain_loop(case):
     ours = np.array([(sum(episode.rewards), episode.timed_out) for episode in stream])
     theirs = plain_loop(make(), policy, episodes)
     stderr = np.sqrt((ours.var(axis=0) + theirs.var(axis=0)) / episodes)
-    # With 28 comparisons, 4 standard errors leave a chance of 0.2% of a false alarm.
+    # With 30 comparisons, 4 standard errors leave a chance of 0.2% of a false alarm.
     assert (abs(ours.mean(axis=0) - theirs.mean(axis=0)) <= 4 * stderr).all()
     assert mc.first_visit()(stream).episode_return.mean == pytest.approx(ours[:, 0].mean())
 
@@ -239,6 +254,132 @@ def test_a_task_has_the_same_identity_in_another_process():
     environ = {**os.environ, "PYTHONHASHSEED": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environ, text=True)
     assert printed.split() == [identity(Walk()), identity(scaled(2))]
+
+
+@attrs.frozen
+class Settings:
+    odds: object
+
+
+class Slotted:
+    __slots__ = ("odds",)
+
+    def __init__(self, odds):
+        self.odds = odds
+
+
+def as_frame(odds):
+    return pytest.importorskip("pandas").DataFrame({"odds": odds})
+
+
+@pytest.mark.parametrize("hold", [Settings, Slotted, as_frame, lambda x: sparse.csr_array([x])])
+def test_data_that_a_repr_leaves_out_is_part_of_the_identity(hold):
+    def holding(middle):
+        env, odds = Walk(), np.ones(2001)
+        odds[1000] = middle
+        env.settings = hold(odds)
+        return identity(env)
+
+    assert holding(2) == holding(2) != holding(3)
+
+
+def test_what_it_reads_from_the_users_other_modules_is_part_of_the_identity(monkeypatch):
+    settings = types.ModuleType("settings")
+    monkeypatch.setitem(globals(), "SETTINGS", settings)
+
+    def paying(factor):
+        settings.factor = factor
+        return identity(wrappers.TransformReward(Walk(), lambda reward: SETTINGS.factor * reward))
+
+    assert paying(2) == paying(2) != paying(3)
+
+
+SETTINGS = None
+
+
+class Holding(Walk):
+    """Its luck comes from something that no seed given to `reset` reaches."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.source = source(self)
+
+    def luck(self):
+        if isinstance(self.source, spaces.Space):
+            return self.source.sample()[0] / 10
+        return self.source.random()
+
+
+SOURCES = {
+    "generator": lambda env: np.random.default_rng(1),
+    "legacy": lambda env: np.random.RandomState(1),
+    "python": lambda env: random.Random(1),
+    "cached": lambda env: env.np_random,
+    "space": lambda env: spaces.Tuple([spaces.Discrete(10)], seed=1),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_an_environments_own_generators_follow_the_seed(source):
+    env = Holding(SOURCES[source])
+
+    def lengths(simulator, seed):
+        return list(map(len, mc.play(onward, episodes=128, seed=seed)(simulator)))
+
+    simulator = mc.from_gymnasium(env)
+    played = lengths(simulator, 0)
+    assert played == lengths(simulator, 0) == lengths(pickle.loads(pickle.dumps(simulator)), 0)
+    assert played != lengths(mc.from_gymnasium(env), 1)
+    assert played[:64] != played[64:]
+
+
+DICE = np.random.default_rng(0)
+
+
+class ModuleDice(Walk):
+    def luck(self):
+        return DICE.random()
+
+
+class GlobalDice(Walk):
+    def luck(self):
+        return np.random.random()
+
+
+def lengths_of(simulator):
+    return list(map(len, mc.play(onward, episodes=64)(simulator)))
+
+
+@pytest.mark.parametrize("kind", [ModuleDice, GlobalDice])
+def test_workers_do_not_repeat_each_other_on_a_programs_generators(kind):
+    np.random.seed(0)
+    simulator, played = mc.from_gymnasium(kind()), []
+    for _ in range(2):
+        with ProcessPoolExecutor(1) as pool:
+            played.append(pool.submit(lengths_of, simulator).result())
+    assert played[0] != played[1]
+
+
+def holding_the_global_generator():
+    env = Holding(lambda env: np.random.random.__self__)
+    env.lock = threading.Lock()
+    return env
+
+
+@pytest.mark.parametrize("make", [GlobalDice, holding_the_global_generator])
+def test_a_programs_generators_are_not_reseeded_in_its_own_process(make):
+    simulator = mc.from_gymnasium(make())
+    np.random.seed(0)
+    first, second = lengths_of(simulator), lengths_of(simulator)
+    np.random.seed(0)
+    assert lengths_of(simulator) == first != second
+
+
+def test_exports_of_one_simulator_play_side_by_side():
+    simulator = mc.from_gymnasium(Walk(grip=1))
+    one, other = mc.to_gymnasium(simulator), mc.to_gymnasium(simulator)
+    one.reset(), other.reset()
+    assert [env.step(-1)[0] for env in (one, other, one, other)] == [6, 6, 7, 7]
 
 
 def test_a_simulator_pickles():

@@ -9,11 +9,11 @@ from attrs import evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.distribution import Distribution, checked
+from mcpure.core.distribution import Distribution
 from mcpure.core.environment import END, Environment, Model, Outcome
 from mcpure.core.layout import Layout, Place, Square
 from mcpure.envs.maps import arrows, map_layout
-from mcpure.envs.reach import reachable
+from mcpure.envs.reach import reachable, start_of
 
 UP, DOWN, LEFT, RIGHT = "up", "down", "left", "right"
 
@@ -154,8 +154,7 @@ class starting_at:
         def matches(state: Any) -> bool:
             return bool((state if observe is None else observe(state)) == self.state)
 
-        start = checked(environment.start(), lambda: "the start distribution")
-        if found := {state: p for state, p in start.items() if matches(state)}:
+        if found := {state: p for state, p in start_of(environment).items() if matches(state)}:
             return found
         states = []
         for state in reachable(environment, "give it that start in an mc.Model"):

@@ -126,7 +126,7 @@ class Track(Record):
 
 def read_track(path: str | os.PathLike[str]) -> Track:
     """The track drawn in a UTF-8 text file."""
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
+    with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(_MAX_CHARACTERS + 1)
     try:
         return Track(text, name=f"read_track({Path(path).name!r})")

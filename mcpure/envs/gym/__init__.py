@@ -52,7 +52,6 @@ def to_gymnasium(
     *,
     observations: Iterable[Hashable] | None = None,
     actions: Iterable[Hashable] | None = None,
-    strict: bool = False,
 ) -> Exported:
     """A `gymnasium.Env` that plays a model, a table or a simulator.
 
@@ -62,7 +61,7 @@ def to_gymnasium(
     its first state unless listed.
 
     Gymnasium lets an agent take any action anywhere, so an illegal one is played as the first
-    legal one and flagged in `info`, beside the "action_mask". With `strict` it is an error.
+    legal one and flagged in `info`, beside the "action_mask".
 
     >>> from mcpure.envs.examples import Gridworld
     >>> env = to_gymnasium(Gridworld())
@@ -72,4 +71,4 @@ def to_gymnasium(
     _expect_gymnasium()
     from mcpure.envs.gym.exported import Exported
 
-    return Exported(environment, observations, actions, strict)
+    return Exported(environment, observations, actions)

@@ -11,7 +11,6 @@ from gymnasium import spaces
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.distribution import checked
 from mcpure.core.environment import (
     END,
     TIME_UP,
@@ -20,10 +19,15 @@ from mcpure.core.environment import (
     Simulator,
     legal_actions,
 )
-from mcpure.envs.reach import reachable
+from mcpure.envs.gym.survey import private
+from mcpure.envs.reach import outcomes_of, reachable, start_of
 
 _SPARSEST = 100
 """Numbers stay as they are unless their space would be this many times larger than needed."""
+
+
+def _wheel(possible: Mapping[Any, float]) -> tuple[list[Any], list[float]]:
+    return list(possible), list(accumulate(possible.values()))[:-1]
 
 
 class _Dice:
@@ -31,13 +35,8 @@ class _Dice:
 
     def __init__(self, model: Environment) -> None:
         self._model = model
-        self._first = self._wheel(model.start(), "the start distribution")
+        self._first = _wheel(start_of(model))
         self._wheels: dict[Hashable, tuple[list[Any], list[float]]] = {}
-
-    @staticmethod
-    def _wheel(weights: Mapping[Any, float], what: str) -> tuple[list[Any], list[float]]:
-        possible = checked(weights, lambda: what)
-        return list(possible), list(accumulate(possible.values()))[:-1]
 
     def reset(self, rng: np.random.Generator) -> Any:
         states, edges = self._first
@@ -45,8 +44,7 @@ class _Dice:
 
     def step(self, state: Any, action: Hashable, rng: np.random.Generator) -> Outcome:
         if (state, action) not in self._wheels:
-            what = f"the step for action {brief(action)} in state {brief(state)}"
-            self._wheels[state, action] = self._wheel(self._model.step(state, action), what)
+            self._wheels[state, action] = _wheel(outcomes_of(self._model, state, action))
         outcomes, edges = self._wheels[state, action]
         return outcomes[bisect(edges, rng.random())]  # type: ignore[no-any-return]
 
@@ -70,7 +68,8 @@ def _span(values: Sequence[Any], most: int) -> Any:
         return None
     low, high = int(min(values)), int(max(values))
     low = 0 if 0 < low <= high < most else low  # Most agents expect to count from 0.
-    return spaces.Discrete(high - low + 1, start=low) if high - low < most else None
+    fits = high - low < most and max(-low, high) < 1 << 62
+    return spaces.Discrete(high - low + 1, start=low) if fits else None
 
 
 def _observation_codes(values: Sequence[Any]) -> tuple[Any, dict[Hashable, Any]]:
@@ -92,10 +91,11 @@ class Exported(gymnasium.Env[Any, Any]):
         environment: Environment | Simulator,
         observations: Iterable[Hashable] | None,
         actions: Iterable[Hashable] | None,
-        strict: bool,
     ) -> None:
         self._dice: Simulator | _Dice
-        self._environment, self._strict = environment, strict
+        if isinstance(environment, Simulator):  # Exports may play side by side, in a vector.
+            environment = private(environment)
+        self._environment = environment
         self._observe = getattr(environment, "observe", None)
         self._time_limit = getattr(environment, "time_limit", None)
         states: list[Any] = []
@@ -162,11 +162,6 @@ class Exported(gymnasium.Env[Any, Any]):
             raise ValueError(f"the action {brief(action)} is not in {self.action_space}")
         state, chosen = self._state, self.actions[int(action) - self._lowest]
         illegal = chosen not in self._legal
-        if illegal and self._strict:
-            raise ValueError(
-                f"action {brief(chosen)} is illegal in state {brief(state)}; "
-                f"the legal ones are {brief(self._legal)}"
-            )
         chosen = self._legal[0] if illegal else chosen
         reward, after = self._dice.step(state, chosen, self.np_random)
         self._steps += 1

@@ -44,8 +44,8 @@ def reader(space: Any) -> Callable[[Any], Hashable]:
             return _integers
         return partial(_parts, tuple(inner), readers)
     raise TypeError(
-        f"mcpure needs discrete observations, not a {type(space).__name__}. Pass a function that "
-        "makes them so, such as observe=lambda observation: numpy.digitize(observation, edges)"
+        f"mcpure needs discrete observations, not a {type(space).__name__}. Give mc.from_gymnasium "
+        "a function that makes them so, such as observe=lambda x: numpy.digitize(x, edges)"
     )
 
 

@@ -1,9 +1,10 @@
 """Any Gymnasium environment as a simulator."""
 
-import copy
 import dis
 import inspect
 import math
+import os
+import random
 from collections.abc import Callable, Hashable
 from itertools import dropwhile, filterfalse
 from typing import Any
@@ -13,19 +14,19 @@ import numpy as np
 
 from mcpure.core.environment import END, TIME_UP, Outcome
 from mcpure.envs.gym.layers import is_bystander, layers_of
-from mcpure.envs.gym.survey import survey
+from mcpure.envs.gym.survey import private, survey
 
 _VARIABLES = {*dis.haslocal, *dis.hasfree}
+_GLOBAL = tuple(vars(module)["random"].__self__ for module in (np.random, random))
+"""The whole program draws from these, so a run must not leave them in a state of its choosing."""
 
 
-def _private(env: Any, read: object) -> Any:
-    """A copy, so that the user's own is left alone; or their own, if a copy might differ."""
-    if survey(env, read).copies:
-        try:
-            return copy.deepcopy(env)
-        except Exception:  # It holds a window, a connection or the like.
-            pass
-    return env
+def _reseed(generator: Any, rng: np.random.Generator) -> None:
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        bits.state = type(bits)(rng.integers(1 << 63)).state
+    else:
+        generator.seed(int(rng.integers(1 << 32)))
 
 
 def _uses_its_seed(reset: Any) -> bool:
@@ -58,20 +59,33 @@ class Driver:
         lift_limits: bool,
     ) -> None:
         env = next(dropwhile(is_bystander, layers_of(env)))
-        self._env, self._read, self._convert = _private(env, read), read, convert
+        self._env, self._read, self._convert = private(env, read), read, convert
         layers = layers_of(self._env)
         self._core, self._needs_seeds = layers[-1], _needs_seeds(layers)
-        self._spaces = [layer.action_space for layer in layers]
         limits = [layer for layer in layers if isinstance(layer, gymnasium.wrappers.TimeLimit)]
         self._lifted = limits if lift_limits else []
         self._env.reset(seed=0)  # So that the digest does not depend on what was played before.
-        self._digest = survey(self._env, read, bool(self._lifted)).digest
+        found = survey(self._env, read, bool(self._lifted))
+        self._digest, self._holders, self._generators = found.digest, found.holders, found.own
+        self._borrows, self._process = bool(found.borrowed), os.getpid()
+
+    def _move_in(self) -> None:
+        """Workers inherit a program's generators in one state, and would all play alike."""
+        self._process, fresh = os.getpid(), np.random.default_rng()
+        borrowed = survey(self._env, self._read).borrowed if self._borrows else []
+        for generator in (*_GLOBAL, *borrowed):
+            _reseed(generator, fresh)
 
     def reset(self, rng: np.random.Generator) -> Hashable:
         if self._core._np_random is not rng:
+            if self._process != os.getpid():
+                self._move_in()
             self._core.np_random = rng
-            for space in self._spaces:  # A wrapper may draw random actions.
-                space._np_random = rng
+            for holder in self._holders:  # A wrapper may draw random actions from a space.
+                holder._np_random = rng
+        for generator in self._generators:  # Or every copy would play the same episodes.
+            if generator not in _GLOBAL:
+                _reseed(generator, rng)
         if self._needs_seeds:  # Sure, but as slow as several steps.
             observation, _ = self._env.reset(seed=int(rng.integers(1 << 32)))
         else:
