@@ -1,5 +1,6 @@
 """The command gives what the pipelines give, and one clear line for a mistake."""
 
+import enum
 import json
 import os
 import re
@@ -158,6 +159,51 @@ def test_resuming_and_checkpoints_equal_an_unbroken_run(run, command):
     assert mc.load("resumed") == mc.load("kept") == mc.load("whole")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "predict blackjack --checkpoint kept --save s --report p --csv t",
+        "control blackjack --resume short.mcpure --episodes 90 --checkpoint kept",
+    ],
+)
+def test_a_command_can_be_run_again_as_it_was(run, line):
+    assert run(line) == run(line)
+
+
+def test_a_checkpoint_of_another_run_is_not_taken_for_that_of_resume(run, capsys):
+    run("control blackjack --episodes 60 --seed 5 --checkpoint kept")
+    line = "control blackjack --resume short.mcpure --episodes 90 --checkpoint kept"
+    assert main(line.split()) == 1
+    assert "no checkpoint of the run in short.mcpure" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("off", ["no", "Off", "false", "0"])
+def test_gymnasium_options_mean_what_they_say(data, off):
+    pytest.importorskip("gymnasium")
+    lake = f"FrozenLake-v1 --option is_slippery={off} --option reward_schedule=7,0,0"
+    (told,) = data(f"""solve {lake} --option "desc=['SG']" --policy always:right --gamma 0.5""")
+    assert told["exact_return"] == 7
+
+
+@pytest.mark.filterwarnings("default")
+def test_what_gymnasium_says_is_told_plainly(capsys):
+    pytest.importorskip("gymnasium")
+    assert main(["solve", "FrozenLake", "--option", "map_name=9x9"]) == 1
+    warning, error = capsys.readouterr().err.splitlines()
+    assert warning.isprintable()
+    assert "cannot make FrozenLake with {'map_name': '9x9'}" in error
+
+
+class Side(enum.Enum):
+    HEADS, TAILS = 1, 2
+
+
+def test_an_action_can_be_named_as_its_enum_names_it(data):
+    coin = mc.Model("toss", Side, lambda state, side: {(side.value, mc.END): 1})
+    pipe(coin, mc.control(mc.EpsilonGreedy(), episodes=1), mc.save("coin.mcpure"))
+    assert data("solve coin.mcpure --policy always:tails")[0]["exact_return"] == 2
+
+
 def test_a_huge_seed_is_not_rounded(data):
     assert data(f"predict gridworld --episodes 1 --seed {2**70 + 1}")[0]["seeds"] == [2**70 + 1]
 
@@ -198,7 +244,13 @@ MISTAKES = {
     "control blackjack --resume short.mcpure": "say with --episodes",
     "control blackjack --resume short.mcpure --save short.mcpure": "use --checkpoint",
     f"control gridworld {LONG} --checkpoint short.mcpure": "different problems",
-    f"control blackjack {LONG} --checkpoint log.csv": "not a result stored by mc.save",
+    f"control blackjack {LONG} --checkpoint log.csv": "which holds other data",
+    f"control blackjack {LONG} --save log.csv": "which holds other data",
+    f"control blackjack {LONG} --report log.csv": "which holds other data",
+    f"control blackjack {LONG} --csv short.mcpure": "which holds a stored result",
+    "report -o short.mcpure gridworld": "which holds a stored result",
+    "predict gridworld --policy short.mcpure --otherwise uniform": "knows no state of Gridworld",
+    "predict gridworld --policy ''": "a policy is uniform",
     f"control blackjack {LONG} --save out --report out": "also given to --save",
     f"control blackjack {LONG} --report log.csv/page.html": "Not a directory",
     f"blackjack {LONG} --report .": "not an ordinary file",

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -28,7 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _tell(kind: str, message: object) -> None:
     text = "; ".join([str(message) or type(message).__name__, *getattr(message, "__notes__", ())])
-    print(f"mcpure: {kind}:", *text.split(), file=sys.stderr)
+    colourless = re.sub(r"\x1b\[\d*m", "", text)  # Gymnasium paints its warnings.
+    print(f"mcpure: {kind}:", *colourless.split(), file=sys.stderr)
 
 
 def _run(argv: Sequence[str]) -> int:

@@ -1,7 +1,7 @@
 """What the command takes. Only the standard library is loaded here, so that help is instant."""
 
 import argparse
-import json
+import ast
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
@@ -14,6 +14,8 @@ LEARNERS = {
     "off-policy": "OffPolicy",
 }
 EPISODES = 100_000
+
+_WORDS = {"true": "True", "false": "False", "none": "None", "null": "None"}
 
 _ENVIRONMENTS = """\
 environments:
@@ -71,16 +73,14 @@ def _limit(text: str) -> int | None:
 
 
 def literal(text: str) -> Any:
-    """A number, true, false or a list if it reads as one, and else the text.
+    """A number, a truth value, a list or the like if it reads as one, and else the text.
 
-    >>> literal("0.5"), literal("False"), literal("8x8")
-    (0.5, False, '8x8')
+    >>> literal("0.5"), literal("false"), literal("(1, -1)"), literal("8x8")
+    (0.5, False, (1, -1), '8x8')
     """
     try:
-        return json.loads(
-            {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
-        )
-    except ValueError:
+        return ast.literal_eval(_WORDS.get(text.lower(), text))
+    except (ValueError, SyntaxError, TypeError):
         return text
 
 

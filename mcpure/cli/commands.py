@@ -11,12 +11,12 @@ from toolz import pipe
 import mcpure as mc
 from mcpure.cli import sources, summaries
 from mcpure.cli.arguments import EPISODES, LEARNERS
-from mcpure.cli.sources import given, refuse
+from mcpure.cli.sources import OTHER, PAGE, RESULT, given, refuse
 from mcpure.cli.summaries import Summary
 from mcpure.envs.blackjack import GYMNASIUM, SIMPLE, Blackjack, stick_at
 
 _READ = ("source", "policy", "target", "otherwise", "resume")
-_WRITTEN = ("checkpoint", "save", "csv", "report", "output")
+_WRITTEN = {"checkpoint": RESULT, "save": RESULT, "csv": OTHER, "report": PAGE, "output": PAGE}
 _PLAYING = ("policy", "episodes", "seed", "max_steps", "workers", "resume", "checkpoint")
 
 
@@ -25,8 +25,22 @@ def _same_file(one: str, other: str) -> bool:
     return a == b or (a.exists() and b.exists() and a.samefile(b))
 
 
+def _expect_its_own_kind(option: str, path: str) -> None:
+    """`-o *.mcpure`, or a name completed by the shell, must not cost a long run or a log."""
+    file = Path(path).expanduser()
+    if (
+        file.exists()
+        and file.stat().st_size
+        and (held := sources.kind_of(path)) != _WRITTEN[option]
+    ):
+        raise ValueError(
+            f"--{option} would overwrite {path}, which holds {held}; "
+            "choose another name, or delete it first"
+        )
+
+
 def _outputs(options: Namespace) -> dict[str, str]:
-    """The files to write, by option, once it is clear that all can be and that none is an input."""
+    """The files to write, by option, once it is clear that all can be and that nothing is lost."""
     words = [*given(options, *_READ).values(), *getattr(options, "sources", ())]
     named = [word.removeprefix("racetrack:") for word in words]
     taken = {name: "an input" for name in named if os.path.isfile(os.path.expanduser(name))}
@@ -39,6 +53,7 @@ def _outputs(options: Namespace) -> dict[str, str]:
                 )
                 raise ValueError(f"--{option} would overwrite {path}, which is {role}{hint}")
         mc.save(path)  # Making the stage checks its path, and writes nothing.
+        _expect_its_own_kind(option, path)
         taken[path] = f"also given to --{option}"
     return outputs
 
@@ -54,23 +69,35 @@ def _delivered(result: Any, outputs: dict[str, str]) -> Summary:
     return summaries.of_results([[result]], outputs)
 
 
+def _earlier(options: Namespace, kind: type) -> Any:
+    """The result to go on from: the checkpoint if there is one yet, or else that of --resume."""
+    start = None if options.resume is None else sources.one_stored(options.resume, kind)
+    path = options.checkpoint
+    if path is None:
+        refuse(options, ["checkpoint_seconds"], "without --checkpoint")
+    if path is None or not Path(path).expanduser().exists():
+        return start
+    kept: Any = mc.load(path)
+    if not isinstance(kept, kind):
+        raise ValueError(f"{path} exists, and is no checkpoint of {options.command}")
+    if start is not None and _run_of(start) != _run_of(kept):
+        raise ValueError(f"{path} exists, and is no checkpoint of the run in {options.resume}")
+    return kept
+
+
+def _run_of(result: Any) -> object:
+    return result.origin.problem, result.origin.recipe, result.origin.seeds
+
+
 def _settings(
     options: Namespace, kind: type, gamma: float
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """What to sample, and how to discount, resume and checkpoint it."""
-    checkpoint, earlier = options.checkpoint, None
-    if checkpoint is None:
-        refuse(options, ["checkpoint_seconds"], "without --checkpoint")
-    if checkpoint is not None and Path(checkpoint).expanduser().exists():
-        refuse(options, ["resume"], f"when the checkpoint {checkpoint} exists")
-        if not isinstance(earlier := mc.load(checkpoint), kind):
-            raise ValueError(f"{checkpoint} exists, and is no checkpoint of {options.command}")
-    elif options.resume is not None:
-        earlier = sources.one_stored(options.resume, kind)
+    checkpoint, earlier = options.checkpoint, _earlier(options, kind)
     sample: dict[str, Any] = {"episodes": EPISODES}
     keep: dict[str, Any] = {"gamma": gamma, "resume": earlier}
     if earlier is not None:
-        if options.episodes is None:
+        if options.episodes is None and (options.resume or earlier.episodes > EPISODES):
             raise ValueError(
                 f"the run to resume has {earlier.episodes:,} episodes; "
                 "say with --episodes how many it should have in all"
@@ -112,15 +139,15 @@ def _fold(options: Namespace, task: Any, settings: dict[str, Any]) -> Any:
 
 def predict(options: Namespace) -> Summary:
     outputs = _outputs(options)
+    _expect_a_stored_policy(options)
     if sources.is_log(options.source):
         refuse(options, (*_PLAYING, *sources.GYMNASIUM_OPTIONS), "to a log, which is not played")
-        _expect_a_stored_policy(options)
         fold = _fold(options, None, _settings(options, mc.Prediction, 1.0)[1])
         return _delivered(pipe(sources.log(options.source, options), fold), outputs)
-    _expect_a_stored_policy(options)
     task, gamma = sources.environment(options)
     sample, keep = _settings(options, mc.Prediction, gamma)
-    policy = sources.policy(options.policy or "uniform", task, keep["gamma"], options.otherwise)
+    word = "uniform" if options.policy is None else options.policy
+    policy = sources.policy(word, task, keep["gamma"], options.otherwise)
     fold = _fold(options, task, keep | given(options, "workers"))
     return _delivered(pipe(task, mc.play(policy, **sample), fold), outputs)
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import mcpure as mc
-from mcpure.cli.arguments import literal, whole
+from mcpure.cli.arguments import literal
 from mcpure.envs import blackjack
 
 LOG_OPTIONS = ("column", "cut_short", "decimal", "encoding")
 GYMNASIUM_OPTIONS = ("option", "time_limit")
+RESULT, PAGE, OTHER = "a stored result", "a page", "other data"
 
 _RULES = {
     "simple": blackjack.SIMPLE,
@@ -20,6 +21,7 @@ _RULES = {
     "sutton-barto": blackjack.SUTTON_BARTO,
 }
 _BUILT_IN = ("blackjack", "racetrack", "gridworld", "one-state-loop")
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}  # As text, all would be true.
 _ROLES = ("episode", "state", "action", "reward", "step", "probability", "truncated", "timed_out")
 
 
@@ -40,19 +42,30 @@ def is_file(source: str) -> bool:
     """Whether it names a file, even a missing one. A built-in name never does."""
     if source.partition(":")[0] in _BUILT_IN:
         return False
-    return os.path.isfile(source) or bool(re.search(r"\.[A-Za-z]\w*$|[/\\]$", source))
+    path = os.path.expanduser(source)
+    found = os.path.exists(path) and not os.path.isdir(path)
+    return found or bool(re.search(r"\.[A-Za-z]\w*$|[/\\]$", source))
 
 
 def is_gymnasium_id(source: str) -> bool:
     return source.partition(":")[0] not in _BUILT_IN and not is_file(source)
 
 
+def kind_of(path: str) -> str:
+    """What a file holds, by how it begins, whatever its name."""
+    source = Path(path).expanduser()
+    if source.exists() and not source.is_file():  # Looking into a pipe would use it up.
+        return OTHER
+    with source.open("rb") as file:
+        start = file.read(64)
+    if start.startswith(b"PK") and b"mcpure.json" in start:
+        return RESULT
+    return PAGE if start.lstrip().lower().startswith((b"<!doctype html", b"<html")) else OTHER
+
+
 def is_log(source: str) -> bool:
-    """Stored results are zips, whatever their names; any other file is taken for a log."""
-    if not is_file(source) or source.endswith(".mcpure"):
-        return False
-    with Path(source).expanduser().open("rb") as file:
-        return file.read(4) != b"PK\x03\x04"
+    """Any file but a stored result is taken for a log."""
+    return is_file(source) and not source.endswith(".mcpure") and kind_of(source) != RESULT
 
 
 def stored(path: str) -> tuple[Any, ...]:
@@ -131,11 +144,15 @@ def _from_gymnasium(source: str, options: Namespace) -> Any:
         raise ImportError(
             f'{unknown}. For a Gymnasium id, run pip install ".[gymnasium]" in a clone of mcpure'
         ) from error
-    settings = {name: literal(value) for name, value in options.option or ()}
+    settings = {
+        name: _SWITCHES.get(value.lower(), literal(value)) for name, value in options.option or ()
+    }
     try:
         made = gymnasium.make(source, **settings)
     except gymnasium.error.Error as error:
         raise ValueError(f"{unknown}, and Gymnasium says: {error}") from error
+    except (LookupError, ValueError) as error:
+        raise ValueError(f"Gymnasium cannot make {source} with {settings}: {error!r}") from error
     limit = {"time_limit": options.time_limit} if "time_limit" in options else {}
     return mc.from_gymnasium(made, **limit)
 
@@ -144,15 +161,27 @@ def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
+def _action(word: str, task: Any) -> Any:
+    """An action as it is written, or by the name that a layout or an enum gives it."""
+    action = _hashable(literal(word))
+    if not isinstance(action, str) or task is None or isinstance(task, mc.Simulator):
+        return action
+    table = mc.tabulate(task)
+    actions, moves = table.index.actions, getattr(table.drawing, "moves", ())
+    names = {str(getattr(each, "name", each)).lower(): each for each in actions}
+    names |= {move.name.lower(): move.action for move in moves}
+    return action if action in actions else names.get(action.lower(), action)
+
+
 def policy(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
     """The policy that `word` names. `task` is None for a log."""
     name, _, argument = word.partition(":")
-    if name in ("stick-at", "stick_at") and argument.isdecimal():
+    if name == "stick-at" and argument.isdecimal():
         if task is not None and "blackjack" not in repr(task).lower():
             raise ValueError(f"{word} is a policy for Blackjack, not for {task!r}")
-        return blackjack.stick_at(whole(argument))
+        return blackjack.stick_at(int(argument))
     if name == "always" and argument:
-        action = _hashable(literal(argument))
+        action = _action(argument, task)
 
         def always(state: object) -> Any:
             return action
@@ -168,15 +197,29 @@ def policy(word: str, task: Any, gamma: float, otherwise: str | None = None) -> 
             "a policy is uniform, optimal, stick-at:SUM, always:ACTION or the file of a stored "
             f"control run, not {word!r}"
         )
-    learned = one_stored(word, mc.Run).policy
+    return _greedy(word, task, None if otherwise is None else policy(otherwise, task, gamma))
+
+
+def _greedy(path: str, task: Any, otherwise: Any) -> Any:
+    run = one_stored(path, mc.Run)
+    learned = run.policy
+    if learned and task is not None and not isinstance(task, mc.Simulator):
+        table = mc.tabulate(task)
+        if not any(state in learned for state in table.index.states):
+            raise ValueError(
+                f"the run in {path} is of {run.origin.environment}, "
+                f"and knows no state of {table.name}"
+            )
     if otherwise is not None:
-        return learned.otherwise(policy(otherwise, task, gamma))
+        return learned.otherwise(otherwise)
 
-    def lacking(state: object) -> Any:
-        raise ValueError(
-            f"the run in {word} never visited the state {state!r}. If it is of this environment, "
-            "add --otherwise uniform to act at random in such states"
-        )
+    def greedy(state: object) -> Any:
+        if state not in learned:
+            raise ValueError(
+                f"the run in {path} never visited a state that is reached; "
+                "add --otherwise uniform to act at random in such states"
+            )
+        return learned[state]
 
-    lacking.__name__ = "an error"
-    return learned.otherwise(lacking)
+    greedy.__name__ = f"greedy({path})"
+    return greedy

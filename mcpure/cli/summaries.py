@@ -28,8 +28,8 @@ def plain(value: Any) -> Any:
     return [plain(part) for part in value] if isinstance(value, tuple) else repr(value)
 
 
-def _exactly(result: Any, compute: Callable[[], float]) -> tuple[float | None, str]:
-    """An exact figure, or else why there is none."""
+def _exactly(result: Any, compute: Callable[[], Any]) -> tuple[Any, str]:
+    """An exact answer, or else why there is none."""
     if result.origin.table is None:
         return None, "there is no model"
     try:
@@ -90,10 +90,10 @@ def predictions_text(results: Sequence[Any]) -> str:
         estimates = [result.episode_return, *(result[state] for state in states)]
         name = result.origin.method.replace(f"(gamma={result.origin.gamma})", "")
         columns.append([f"{name} [95%]", *map(_with_interval, estimates)])
-    worth, _ = _exactly(first, lambda: mc.exact.of(first).episode_return)
-    if worth is not None:
-        exact = mc.exact.of(first).v
-        columns.append(["exact", _figure(worth), *(_figure(exact.get(state)) for state in states)])
+    exact, _ = _exactly(first, lambda: mc.exact.of(first))
+    if exact is not None:
+        values = [exact.episode_return, *map(exact.v.get, states)]
+        columns.append(["exact", *map(_figure, values)])
     more = [f"  and {len(first) - len(states):,} more states"] * (len(first) > len(states))
     rows = list(zip(*columns, strict=True))
     return "\n".join([f"Prediction: {_heading(first)}", *_table(rows), *more])
