@@ -336,7 +336,7 @@ def test_save_refuses_what_is_no_result(path):
         pipe(GAME, mc.play(mc.uniform, episodes=1), mc.save(path))
     with pytest.raises(TypeError, match=r"not 0\.5"):
         mc.save(path)((0.5,))
-    with pytest.raises(TypeError, match=r"write pipe\(result, mc\.save\(path\)\)"):
+    with pytest.raises(TypeError, match=r"as in pipe\(result, mc\.save\(path\)\)"):
         mc.save(seen_in("a"))
     assert not path.exists()
 

@@ -1,6 +1,6 @@
 """A table straight from arrays of transition probabilities and rewards."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,6 +142,7 @@ def _order(
     expected = "three axes, of which state and next are equally long"
     if sizes:
         expected = f"axes for {sizes['state']:,} states or {sizes['action']:,} actions"
+        expected += f", in the order of the transitions or of {option}=" * (len(shape) == 3)
     told = "" if given is None else f", which does not fit {option}={given!r}"
     raise ValueError(f"{name} has the shape {shape}{told}; expected {expected}")
 
@@ -220,7 +221,7 @@ def _state(name: str, value: Any, states: int) -> int:
 
 
 def _terminal(terminal: Any, states: int) -> Flags:
-    given = np.atleast_1d(list(terminal) if isinstance(terminal, set | frozenset) else terminal)
+    given = np.atleast_1d(list(terminal) if isinstance(terminal, Set) else terminal)
     if given.dtype == np.bool_:
         if given.shape != (states,):
             raise ValueError(f"the terminal mask has the shape {given.shape}; expected ({states},)")
