@@ -5,12 +5,15 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from test_report_cases import KINDS, MARKUP, blocks, items, main, marked_up, page
+from test_report_cases import KINDS, MARKUP, blocks, items, main, marked_up, page, scarce
 
 import mcpure as mc
 from mcpure.reporting.blocks import Figure
 
 DESKTOP, PHONE = 1200, 375
+# Where panels have rows of their own, Vega-Lite warns that it takes each layer's rows to be the
+# same field. They are, and a layered chart has no way to say so.
+RAGGED = "union domain of the same fields"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    """Opens a report. On leaving, it must have logged no error and asked for nothing."""
+    """Opens a report. On leaving, it must have logged no fault and asked for nothing."""
 
     @contextmanager
     def opened(report, width=DESKTOP, framed=False):
@@ -38,7 +41,7 @@ def visit(browser, tmp_path):
             path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', "utf-8")
         with browser.new_context(offline=True, viewport={"width": width, "height": 900}) as context:
             tab = context.new_page()
-            tab.on("console", lambda line: line.type == "error" and faults.append(line.text))
+            tab.on("console", lambda line: RAGGED in line.text or faults.append(line.text))
             tab.on("pageerror", lambda error: faults.append(str(error)))
             tab.on("request", lambda ask: ask.url != path.as_uri() and faults.append(ask.url))
             tab.goto(path.as_uri())
@@ -97,6 +100,36 @@ def test_a_tooltip_the_slider_and_a_narrower_window(visit):
         tab.set_viewport_size({"width": PHONE, "height": 900})
         tab.wait_for_selector(f"body:not([data-drawn='{drawn}'])", timeout=120_000)
         assert fits(tab) and not panels_are_level()
+
+
+CONTRASTS = """(figure) => {
+  const light = (node) => getComputedStyle(node).fill.match(/[\\d.]+/g).slice(0, 3)
+    .map((c) => (c <= 10 ? c / 3294.6 : ((c / 255 + 0.055) / 1.055) ** 2.4))
+    .reduce((sum, c, at) => sum + c * [0.2126, 0.7152, 0.0722][at], 0.05);
+  return [...figure.querySelectorAll(".role-mark.mark-text")].flatMap((texts) => {
+    const cells = texts.parentNode.querySelector(".role-mark.mark-rect")?.children ?? [];
+    return [...cells].map((cell, at) => light(cell) / light(texts.children[at]));
+  });
+}"""
+
+
+def test_the_text_in_every_cell_stands_out_from_it(visit):
+    with visit(mc.report(items(main)[2], items(scarce)[1])) as tab:
+        titles = "The learned policy", "The gap between the actions", "Learned values", "Visits"
+        for title in (*titles, "State values"):
+            contrasts = figure(tab, title).evaluate(CONTRASTS)
+            assert len(contrasts) == 200 and min(contrasts) >= 4.5, title  # WCAG's level AA.
+
+
+def test_an_unvisited_cell_is_crossed_and_its_tooltip_has_no_number(visit):
+    values = items(scarce)[1]
+    with visit(mc.report(values)) as tab:
+        errors = figure(tab, "Error against the exact values")
+        crosses = errors.get_by_text("×", exact=True)
+        assert crosses.count() == 200 - len(values)
+        crosses.first.hover(force=True)
+        tooltip = " ".join(tab.locator("#vg-tooltip-element.visible").inner_text().split())
+        assert "Estimate − exact – Mean –" in tooltip and "Count 0" in tooltip
 
 
 def test_markup_in_names_stays_text(visit):

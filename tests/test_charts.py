@@ -17,6 +17,7 @@ from test_report_cases import (
     modelless,
     predicted,
     scarce,
+    specs,
 )
 
 import mcpure as mc
@@ -60,7 +61,7 @@ def test_charts_can_be_restyled_combined_saved_and_reported(tmp_path):
     styled = both.properties(title="Mine").configure_axis(labelColor="red")
     styled.save(tmp_path / "chart.png")
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
-    assert '"labelColor":"red"' in mc.report(styled).html
+    assert '"labelColor":"red"' in specs(mc.report(styled))
     rule = alt.Chart({"values": [{"y": 0}]}).mark_rule().encode(y="y:Q")
     assert (charts.regret_curve(run, log=False) + rule).to_dict()["layer"]
 

@@ -26,6 +26,7 @@ from test_report_cases import (
     page,
     predicted,
     scarce,
+    specs,
 )
 from toolz import pipe
 from worlds import gammas, tasks
@@ -33,6 +34,7 @@ from worlds import gammas, tasks
 import mcpure as mc
 from mcpure.core.layout import Axis, Layout, Place
 from mcpure.envs import blackjack
+from mcpure.envs.examples import Gridworld
 from mcpure.reporting import bundle, words
 from mcpure.reporting.answers import as_tables
 from mcpure.reporting.blocks import Figure, Listing, Text
@@ -93,10 +95,10 @@ def test_the_main_page_is_small_and_has_all_its_parts():
 def test_findings_on_the_optimum_are_the_books():
     told = findings(mc.report(mc.exact.solve(GAME)))
     assert told["Where to STICK, no usable ace"] == (
-        "The optimal policy chooses STICK on player sum 17–21 (dealer showing A, 7–10); "
-        "on 12–21 (4–6); on 13–21 (2–3)."
+        "The optimal policy chooses STICK on player sum 17–21 with dealer showing A, 7–10; "
+        "on 12–21 with 4–6; on 13–21 with 2–3."
     )
-    assert "18–21 (dealer showing 2–8); on 19–21 (A, 9–10)" in told["Where to STICK, usable ace"]
+    assert "with dealer showing 2–8; on 19–21 with A, 9–10" in told["Where to STICK, usable ace"]
     # The book's thresholds differ by 2 + 5 + 5 + 6 + 6 + 6 + 1 + 1 + 2 + 2 cells.
     assert "from STICK to HIT in 36." in told["What “usable ace” changes"]
     assert "6 (42.3%)" in told["How often the dealer busts"]
@@ -214,7 +216,7 @@ def test_key_states_and_the_window_are_the_users_to_choose():
         ["hard 16 v 10", "hard 5 v 2"],
         ["hard 16 v 10"],
     ]
-    assert "Moving average over 20,000 episodes" in report.html
+    assert "Moving average over 20,000 episodes" in specs(report)
     with pytest.raises(KeyError, match=r"no key state \(6, 20, False\).*looks like"):
         mc.report(values, key_states=[(6, 20, False)])
 
@@ -234,6 +236,14 @@ def test_many_states_give_a_small_page_that_says_what_it_leaves_out():
     assert f"{len(values):,} of the 100,000 states" in told and "too many cells" in told
     assert f"leaves out {len(values) - 100:,}" in told
     assert len(report.html) < 1_200_000
+
+
+def test_a_large_map_gives_a_small_page():
+    world = Gridworld(60, 60)
+    solution = mc.exact.solve(world)
+    report = mc.report(predicted(world, solution.policy, 2000), solution)
+    assert len(specs(report)) > 2_000_000 > len(report.html.encode())
+    assert "largest error" not in findings(report)["Against the exact values"]  # There is none.
 
 
 def test_a_layout_that_would_misplace_a_state_is_refused():
@@ -284,7 +294,7 @@ def test_a_users_theme_and_data_transformer_leave_the_page_whole(tmp_path, monke
     chart = alt.Chart(pandas.DataFrame({"x": range(6000)})).mark_tick().encode(x="x")
     with alt.data_transformers.enable("json"), alt.theme.enable("dark"):
         assert mc.report(*items(scarce), title="scarce") == page(scarce)
-        assert '{"x":5999}' in mc.report(chart).html
+        assert '{"x":5999}' in specs(mc.report(chart))
     assert not list(tmp_path.iterdir())
 
 
@@ -340,7 +350,7 @@ def test_a_damaged_copy_of_vega_is_built_again(tmp_path, monkeypatch):
         (lambda: mc.report("a", window=0), ValueError, "window"),
         (lambda: mc.report("a", key_states="ab"), TypeError, "list of states"),
         (lambda: mc.report([items(scarce)[0]] * 201), ValueError, "at most 200"),
-        (lambda: mc.save_html(page(scarce)), TypeError, "it is a stage"),
+        (lambda: mc.save_html(page(scarce)), TypeError, "expected a path"),
         (lambda: mc.save_html("x.html")(items(scarce)[0]), TypeError, "put mc.report before"),
     ],
 )

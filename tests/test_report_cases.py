@@ -129,6 +129,10 @@ def blocks(report, kind):
     return [b for section in report.sections for b in section.blocks if isinstance(b, kind)]
 
 
+def specs(report):
+    return "".join(figure.spec for figure in blocks(report, Figure))
+
+
 def findings(report):
     return {f.lead: f.text for block in blocks(report, Findings) for f in block.findings}
 

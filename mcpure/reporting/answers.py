@@ -74,6 +74,9 @@ def _prediction(entry: Entry) -> Answer:
         figures.append(("95% interval", words.interval(estimate)))
         if math.isinf(estimate.stderr):
             notes.append("One effective episode says nothing of the spread of returns.")
+        elif entry.repeated and not estimate.stderr:
+            figures.pop()
+            notes.append("Every run gave this estimate, so there is no spread to make an interval.")
         elif not all(map(math.isfinite, estimate.interval())):
             notes.append("With no spread seen and no bound known, the interval has no end.")
     elif entry.first.episodes:
@@ -81,8 +84,10 @@ def _prediction(entry: Entry) -> Answer:
     if sheet.truth is not None:
         figures.append(("Exact value", words.beside(sheet.exact_return, estimate.stderr)))
         if not math.isnan(estimate.mean) and not holds(estimate, sheet.exact_return):
-            why = "Rare, heavy weights can make it" if sheet.off_policy else "One in twenty will"
-            notes.append(f"The interval misses the exact value. {why} do so.")
+            often = ", and more if a few weights are very heavy" * sheet.off_policy
+            notes.append(
+                f"The interval misses the exact value. One in twenty does by chance{often}."
+            )
     figures += _judged(entry)
     if sheet.off_policy:
         effective = float(np.median([r.episode_return.effective for r in entry.results]))
@@ -126,7 +131,9 @@ def _run(entry: Entry) -> Answer:
     if played.count:
         figures += [(name, mean), ("its 95% interval", words.interval(played))]
     if not entry.repeated and (unseen := len(sheet.index.states) - sheet.known):
-        notes.append(f"It is taken to act at random in {counted(unseen, 'unvisited state')}.")
+        notes.append(
+            f"The policy is taken to act at random in {counted(unseen, 'unvisited state')}."
+        )
     quantity = "Return of the greedy policy, " + ("exact mean" if entry.repeated else "exact")
     value = words.number(float(np.mean(worths)))
     return Answer(entry.label, quantity, value, figures, _setup(entry), [*notes, *sheet.refusals])

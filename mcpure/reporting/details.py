@@ -16,6 +16,7 @@ TITLES = {
     "q": "Q of the action",
     "interval": "95% interval",
     "exact": "Exact value",
+    "worth": "Policy’s exact value",
     "lead": "Lead over the next",
     "count": "Count",
     "effective": "Effective count",
@@ -33,7 +34,7 @@ def details(sheet: Sheet, numbers: Ints) -> list[dict[str, Any]]:
     ):
         row = {"state": sheet.name(sheet.index.states[n])}
         if sheet.truth is not None:
-            row["exact"] = words.number(exact)
+            row["worth" if isinstance(sheet, RunSheet) else "exact"] = words.number(exact)
         if sheet.visits is not None:
             row["count"] = f"{sheet.visits[n]:,.0f}"
         if isinstance(sheet, PredictionSheet):
@@ -53,12 +54,12 @@ def details(sheet: Sheet, numbers: Ints) -> list[dict[str, Any]]:
         if isinstance(sheet, RunSheet):
             row["q"] = words.number(value, 3)
             if sheet.solution is not None:
-                row["best"] = best_actions(sheet, n)
+                row["best"] = _best_actions(sheet, n)
         rows.append(row)
     return rows
 
 
-def best_actions(sheet: Deciding, number: int) -> str:
+def _best_actions(sheet: Deciding, number: int) -> str:
     best = sheet.best(number)
     more = f" or {len(best) - 3} more" * (len(best) > 3)
     return " or ".join(map(sheet.action_name, best[:3])) + more or words.ABSENT

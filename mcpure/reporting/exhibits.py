@@ -15,7 +15,7 @@ from mcpure.reporting.entries import Entry
 from mcpure.reporting.selection import chosen_states
 from mcpure.reporting.sheet import MOST_CELLS, Sheet
 
-_MOST_GRIDS = 4
+_MOST_GRIDS = 6
 """The results in a section that are shown state by state."""
 
 
@@ -59,6 +59,10 @@ def by_state(entries: Sequence[Entry], repeated: bool = True) -> tuple[list[Entr
     shown = able[: min(_MOST_GRIDS, MOST_CELLS // cells)]
     if not shown or (len(shown) == len(entries) and not any(e.repeated for e in shown)):
         return shown, []
+    if len(shown) == len(entries):
+        return shown, [
+            Finding("Which runs are drawn", "Charts and tables by state show the first seed.")
+        ]
     names = words.listed(f"“{entry.sheet_label}”" for entry in shown)
     return shown, [Finding("Which results are drawn", f"Charts and tables by state show {names}.")]
 
@@ -89,9 +93,9 @@ def without_layout(shown: Sequence[Entry]) -> Iterator[Block]:
         chart = charts.ranked(shown, most=24 // max(len(shown) - 1, 1))
         yield figure("States by value", "From the highest value down.", chart)
     states = [sheet.index.states[number] for number in findings.shown_states(sheet)]
-    order = "best" if sheet.visits is None else "most visited"
-    cut = f"The {len(states)} {order} of {sheet.known:,} states."
-    caption = cut if len(states) < sheet.known else f"The {order} first." * (sheet.known > 1)
+    caption = f"The {sheet.foremost_are} first." * (sheet.known > 1)
+    if len(states) < sheet.known:
+        caption = f"{sheet.foremost_of(len(states))}."
     yield _states_table("The states", caption, shown, states)
 
 

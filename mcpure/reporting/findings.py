@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import bdtr
 
+from mcpure import exact
 from mcpure.core.checks import counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Ints
@@ -18,6 +20,7 @@ from mcpure.reporting.figures import across, exploring_return, holds, outcome_co
 from mcpure.reporting.sheet import PredictionSheet, Sheet
 
 _LONGEST_LIST = 150  # In characters.
+_BEYOND_CHANCE = 0.001
 MOST_LISTED = 100
 """The rows in a table of states."""
 
@@ -34,14 +37,15 @@ def coverage(sheet: Sheet) -> Iterator[Finding]:
         sentences.append(f"There is an estimate for {known:,} of the {states:,} states.")
     if sheet.too_large:
         sentences.append("The environment’s layout has too many cells to draw.")
-    which = "best" if sheet.visits is None else "most visited"
+    which = sheet.foremost_are
     if sheet.layout is None and known > MOST_LISTED:
         sentences.append(
             f"The table lists the {MOST_LISTED} {which} of {known:,} states, and leaves out "
             f"{known - MOST_LISTED:,}. The result itself has them all."
         )
     elif sheet.layout is not None and cells_of(sheet).shared:
-        sentences.append(f"Several states share a cell, which shows the {which} of them.")
+        total = " Visits are summed over all of them." * (sheet.visits is not None)
+        sentences.append(f"Several states share a cell, which shows the {which} of them.{total}")
     if sentences:
         yield Finding("What is left out", " ".join(sentences))
 
@@ -56,7 +60,9 @@ def extremes(sheet: Sheet) -> Iterator[Finding]:
     def told(at: np.intp) -> str:
         number = numbers[at]
         seen = "" if sheet.visits is None else f" from {counted(sheet.visits[number], 'return')}"
-        return f"{sheet.mention(sheet.index.states[number])} ({words.number(values[at], 3)}{seen})"
+        state, ties = sheet.mention(sheet.index.states[number]), (values == values[at]).sum() - 1
+        tied = f", tied with {counted(ties, 'other')}" if ties else ""
+        return f"{state} ({words.number(values[at], 3)}{seen}{tied})"
 
     what = "value" if sheet.visits is None else "estimate"
     among = " shown" * (len(numbers) < sheet.known)
@@ -87,19 +93,46 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
             f"mean squared error of {words.number(error, 2)}. The 95% interval holds the exact "
             f"value in {held:,} of them."
         )
+        if bdtr(held, len(estimates), 0.95) < _BEYOND_CHANCE:
+            sentences.append("That is too few to be chance: do not trust one run’s interval here.")
     else:
         sentences.append(f"The return’s interval {'holds' if held else 'misses'} the exact value.")
         numbers = shown_states(sheet)
         errors = np.abs(sheet.value_at(numbers) - sheet.exact_at(numbers))
         if (judged := np.count_nonzero(~np.isnan(errors))) > 1:
             inside, worst = judged - int(sheet.misses(numbers).sum()), np.nanargmax(errors)
+            part = "all" if inside == judged else f"{inside:,} ({words.share(inside / judged)})"
             sentences.append(
-                f"Of the {judged:,} states checked, {inside:,} ({words.share(inside / judged)}) "
-                "have a 95% interval that holds theirs. The largest error is "
-                f"{words.number(errors[worst], 2)}, for "
-                f"{sheet.mention(sheet.index.states[numbers[worst]])}."
+                f"Of the {judged:,} states checked, {part} have a 95% interval that holds theirs."
             )
+            if errors[worst]:
+                where = sheet.mention(sheet.index.states[numbers[worst]])
+                sentences.append(
+                    f"The largest error is {words.number(errors[worst], 2)}, for {where}."
+                )
     yield Finding("Against the exact values", " ".join(sentences))
+
+
+def errors_compared(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """Repeated estimators' mean squared errors, early and late, where all have a point."""
+    judged = [entry for entry in entries if entry.repeated and entry.sheet.truth is not None]
+    curves = {entry.label: exact.error_curve(entry.results) for entry in judged[:6]}
+    if len(curves) < 2:
+        return
+    shared = sorted(set.intersection(*(set(c.episodes.tolist()) for c in curves.values())))
+
+    def after(episodes: int) -> str:
+        errors = {name: c.mean[c.episodes == episodes][0] for name, c in curves.items()}
+        rounding = (TIE * judged[0].sheet.exact_return) ** 2
+        told = (
+            f"{words.number(error * (error > rounding), 2)} for {name}"
+            for name, error in sorted(errors.items(), key=lambda each: each[1])
+        )
+        return f"After {counted(episodes, 'episode')} it is {words.listed(told)}."
+
+    if shared:
+        moments = sorted({shared[0], shared[-1], *({10} & set(shared))})
+        yield Finding("Mean squared error, early and late", " ".join(map(after, moments)))
 
 
 def are_identical(one: Entry, other: Entry) -> bool:
@@ -166,7 +199,7 @@ def optimality(entry: Entry) -> Iterator[Finding]:
     if not sheet.known:
         return
     visited, undecided = counted(sheet.known, "visited state"), int(sheet.undecided.sum())
-    doubt = f"The samples leave {counted(undecided, 'state')} undecided."
+    doubt = f"The samples leave {counted(undecided, 'state') if undecided else 'none'} undecided."
     if sheet.solution is None:
         yield Finding("How settled it is", f"The policy has an action for {visited}. {doubt}")
         return

@@ -1,6 +1,8 @@
 // Draws each chart to fit its place, and again when the window's width changes.
 (() => {
-  const specs = document.getElementById("specs")?.textContent ?? "[]";
+  const packed = document.getElementById("specs")?.textContent;
+  const unpacked = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+  const specs = packed ? unpacked(Uint8Array.from(atob(packed), (c) => c.charCodeAt(0))).text() : "[]";
   const places = [...document.querySelectorAll(".chart")];
   const drawn = new Map();
   const AXIS = 42, SPACING = 20;
@@ -24,8 +26,10 @@
     grid.width.step = step;
     if (square) grid.height.step = step;
     const shrink = Math.min(1, (square ? 1.25 : 1.07) * step / was);
-    for (const { mark } of grid.layer)
-      for (const size of ["fontSize", "dx", "dy"]) if (mark[size]) mark[size] *= shrink;
+    for (const { mark } of grid.layer) {
+      if (mark.fontSize) mark.fontSize *= shrink;
+      for (const offset of ["dx", "dy"]) if (mark[offset]) mark[offset] *= step / was;
+    }
   }
 
   function fitted(spec, width, fluid) {
@@ -39,7 +43,7 @@
 
   async function drawAll() {
     const widths = places.map((place) => place.clientWidth);
-    for (const [at, spec] of JSON.parse(specs).entries()) {
+    for (const [at, spec] of JSON.parse(await specs).entries()) {
       const place = places[at], width = widths[at];
       if (!width || drawn.get(place)?.width === width) continue;
       try {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import gzip
 import html
 import json
 from collections.abc import Hashable, Iterable, Sequence
@@ -47,13 +49,13 @@ class Report:
     def html(self) -> str:
         """The whole page, with all that it needs to draw itself."""
         figures = [b for each in self.sections for b in each.blocks if isinstance(b, Figure)]
-        # Inside a script element, only "<" can end the text early.
-        specs = f"[{','.join(figure.spec for figure in figures)}]".replace("<", "\\u003c")
+        # Cells repeat so much that this is a tenth of the size, and no name can end its element.
+        specs = f"[{','.join(figure.spec for figure in figures)}]".encode(errors="backslashreplace")
         page = template("page.jinja").render(
             report=self,
             tables=as_tables(self.answers),
             version=VERSION,
-            specs=specs,
+            specs=base64.b64encode(gzip.compress(specs, 6, mtime=0)).decode(),
             vega=bundle.script() if figures else "",
             style=(HERE / "page.css").read_text("utf-8"),
             script=(HERE / "page.js").read_text("utf-8"),

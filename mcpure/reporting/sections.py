@@ -27,7 +27,7 @@ def _estimation(entries: Sequence[Entry]) -> Iterator[Block]:
     repeated = any(entry.repeated for entry in entries)
     judged = [entry for entry in entries if entry.sheet.truth is not None]
     if repeated and judged:
-        caption = "The estimated return against the exact one, averaged over the runs."
+        caption = "The squared distance of the estimated return from the exact one, over the runs."
         yield figure("Error against episodes", caption, charts.error_curve(judged), True)
     lines = {(e.label if e.repeated else e.first.convergence()): e for e in reversed(entries)}
     if different := [e for e in entries if e in lines.values() and e.first.episodes]:
@@ -44,6 +44,7 @@ def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     distinct = _distinct(shown)
     told = [entry for entry in entries if entry in distinct or entry not in shown][:_MOST_TOLD]
     found = [each for entry in told for each in about(entry, told, findings.accuracy(entry))]
+    found[:0] = findings.errors_compared(entries)
     if not shown:
         yield from (Findings(found), *_estimation(entries))
         return
@@ -62,7 +63,9 @@ def _prediction(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     returns_first = repeated or not drawn or len(entries) > 2
     yield from _estimation(entries) if returns_first else ()
     if drawn:
-        caption = "The expected return. Point at a cell for its interval and count."
+        caption = (
+            "The estimated return from each state. Point at a cell for its interval and count."
+        )
         yield figure("State values", caption, charts.values(shown))
         yield from exhibits.paths(shown)
     yield from exhibits.key_states(shown, distinct, options)
@@ -148,7 +151,7 @@ def _control(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     yield from policy if alone else ()
     yield from _learning(entries, options)
     if alone and sheet.mistakes:
-        caption = "The loss in a state, times how often it comes up. All sum to the regret."
+        caption = "The loss in a state, times how often it comes up. Together they are the regret."
         yield figure("What the mistakes cost", caption, charts.mistakes(shown))
     yield from states if alone else [*policy, *states]
     if shown and options.key_states is not None:

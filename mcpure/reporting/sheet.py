@@ -108,8 +108,20 @@ class Sheet:
         places = self._described.places if self._described else ()
         return {place.state: place.name for place in places if place.name}
 
+    @cached_property
+    def _squares(self) -> dict[Hashable, str]:
+        """Where on a map each state lies that is a bare number."""
+        drawn = self.layout
+        if drawn is None or not drawn.squares:
+            return {}
+        return {
+            p.state: f" at ({drawn.rows.labels[p.row]}, {drawn.columns.labels[p.column]})"
+            for p in drawn.places
+            if isinstance(p.state, int)
+        }
+
     def name(self, state: Hashable) -> str:
-        return self._names.get(state) or named(state)
+        return self._names.get(state) or named(state) + self._squares.get(state, "")
 
     def brief_name(self, state: Hashable) -> str:
         """For an axis, where a record's field names would crowd out its values."""
@@ -119,9 +131,8 @@ class Sheet:
 
     def mention(self, state: Hashable) -> str:
         """For a sentence, where a bare number would not read as a state."""
-        return "state " * (state not in self._names and not hasattr(state, "_fields")) + self.name(
-            state
-        )
+        bare = state not in self._names and not hasattr(state, "_fields")
+        return "state " * bare + self.name(state)
 
     def action_name(self, action: Hashable) -> str:
         moves = self._described.moves if self._described else ()
@@ -204,6 +215,13 @@ class Sheet:
         return order[self.prominence[order] > -np.inf]
 
     @property
+    def foremost_are(self) -> str:
+        return "best" if self.visits is None else "most visited"
+
+    def foremost_of(self, shown: int) -> str:
+        return f"The {shown} {self.foremost_are} of {self.known:,} states"
+
+    @cached_property
     def known(self) -> int:
         """How many states have something to show."""
         return int((self.prominence > -np.inf).sum())

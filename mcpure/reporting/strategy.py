@@ -60,7 +60,7 @@ def thresholds(sheet: Deciding) -> Iterator[Finding]:
         ranked = sorted(patterns.items(), key=lambda each: -len(each[1]))
         clauses = [
             ("nowhere" if where == "never" else f"on {f'{rows} ' * (at == 0)}{where}")
-            + f" ({f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)})"
+            + f" with {f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)}"
             for at, (where, found) in enumerate(ranked)
         ]
         if clauses and len(layout.rows.labels) == 1:
@@ -136,12 +136,16 @@ def panel_effects(sheet: Sheet) -> Iterator[Finding]:
             ]
         )
         if len(gains):
+            mean, cells = gains.mean(), counted(len(gains), "cell")
+            change = f"{words.number(abs(mean), 2)} {'lower' if mean < 0 else 'higher'}"
             text = (
                 f"Against {words.inline(layout.panels[0])}, the {what} is "
-                f"{words.number(abs(gains.mean()), 2)} {'lower' if gains.mean() < 0 else 'higher'} "
-                f"on average over the {counted(len(gains), 'cell')} that both have, and "
-                f"higher in {(gains > 0).sum():,}."
+                f"{change if mean else 'the same'} on average over the {cells} that both have."
             )
+            if gains.any():
+                text += (
+                    f" It is higher in {(gains > 0).sum():,} and lower in {(gains < 0).sum():,}."
+                )
             switches = f" {_switches(sheet, panel)}" if isinstance(sheet, Deciding) else ""
             yield Finding(f"What “{words.inline(name)}” changes", text + switches)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate, to_precision
 
 ABSENT = "–"
@@ -75,6 +75,15 @@ def listed(things: Iterable[str], last: str = "and") -> str:
     """
     *most, final = things
     return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def episodes(counts: Iterable[int]) -> str:
+    """
+    >>> episodes([1]), episodes([5000, 20, 20])
+    ('1 episode', '20 or 5,000 episodes')
+    """
+    *fewer, most = sorted(set(counts))
+    return listed([*(f"{count:,}" for count in fewer), counted(most, "episode")], "or")
 
 
 def spans(positions: Iterable[int], labels: Sequence[str]) -> str:

@@ -131,8 +131,7 @@ def outcomes(results: Results) -> alt.LayerChart:
     def window(totals: Sequence[float]) -> str:
         sizes = {round(total / len(e.results)) for e, total in zip(entries, totals, strict=True)}
         each = " of each run" * (len(entries) > 1 or entries[0].repeated)
-        amounts = words.listed((f"{size:,}" for size in sorted(sizes)), "or")
-        return f"The last {amounts} episode{'s' * (amounts != '1')}{each}"
+        return f"The last {words.episodes(sizes)}{each}"
 
     if all(entry.sheet.contest for entry in entries):
         counts = {entry.label: outcome_counts(entry) for entry in entries}

@@ -16,6 +16,7 @@ from mcpure.reporting.charts.style import (
     DASHES,
     HEIGHT,
     INK,
+    MUTED,
     WIDTH,
     Row,
     amount,
@@ -23,6 +24,7 @@ from mcpure.reporting.charts.style import (
     layer,
     layered,
     note,
+    padded,
     series,
     tone,
     toned,
@@ -43,7 +45,7 @@ _SHORT = "format(datum.value, '~s')"
 Lines = Mapping[str, Sequence[Curve]]
 
 
-def _linear_domain(curves: list[Curve], levels: Sequence[float]) -> tuple[float, float]:
+def _linear_scale(curves: list[Curve], levels: Sequence[float]) -> Row:
     """Room for the levels and for most of every curve. A few wild values would flatten it all."""
     means = np.concatenate([[], *(curve.mean for curve in curves)])
     ends = [end for c in curves for end in (c.low, c.high) if end is not None]
@@ -57,10 +59,7 @@ def _linear_domain(curves: list[Curve], levels: Sequence[float]) -> tuple[float,
             min(low, max(seen.min(), lower - room)),
             max(high, min(seen.max(), upper + room)),
         )
-    if low > high:
-        return 0, 1
-    margin = 0.07 * (high - low) or 0.1 * abs(high) or 1
-    return float(low - margin), float(high + margin)
+    return padded([low, high] if low <= high else [], 0.07)
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
@@ -131,8 +130,8 @@ def _chart(
         scale, axis, floor = _log_scale(curves)
         limits, cut = (floor, math.inf), False
     else:
-        limits = _linear_domain(curves, list(levels.values()))
-        scale, axis = {"domain": list(limits), "nice": False, "zero": False}, {"tickCount": 6}
+        scale, axis = _linear_scale(curves, list(levels.values())), {"tickCount": 6}
+        limits = tuple(scale["domain"])
         cut = any(((c.mean < limits[0]) | (c.mean > limits[1])).any() for c in curves)
     rows = [
         row
@@ -172,7 +171,6 @@ def _chart(
         ),
         layer("point", "datum.episodes", dot, x=x, y=y, fill=plain, tooltip=tips),
     ]
-    rule: Row = {"strokeWidth": 1, "color": INK}
     if len({words.number(value, 9) for value in levels.values()}) == 1:
         value = next(iter(levels.values()))
         rows.append({"rule": f"{level} {words.number(value)}", "mean": value})
@@ -180,7 +178,8 @@ def _chart(
         look |= {} if log_x else {"x": 0, "align": "left", "dx": 5}  # Where the curve is not.
         look |= {"fontSize": 11, "fontWeight": "bold"}
         halo = look | {"stroke": "white", "strokeWidth": 5, "strokeJoin": "round"}
-        layers.append(layer("rule", "datum.rule", rule, y=y))
+        # Under the lines, or it would hide one that has got there.
+        layers.insert(0, layer("rule", "datum.rule", {"strokeWidth": 1, "color": MUTED}, y=y))
         for each in (halo, look | {"color": INK}):
             layers.append(layer("text", "datum.rule", each, y=y, text=category("rule")))
     elif levels:
@@ -244,7 +243,7 @@ def regret_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
     return _chart(lines, "Exact regret", gaps, log_y=log, dots=True)
 
 
-def window_of(entry: Entry, window: int | None) -> int:
+def _window_of(entry: Entry, window: int | None) -> int:
     """The episodes in the moving average, after rounding to the history's bins."""
     ends = entry.first.history.ends
     if not len(ends):
@@ -260,16 +259,22 @@ def learning_curve(results: Results, *, window: int | None = None) -> alt.LayerC
     `window` is in episodes; by default, a hundredth of the run.
     """
     entries = entries_of(results, "learning_curve", Run)
-    windows = {entry.label: window_of(entry, window) for entry in entries}
-    lines: dict[str, Any] = {}
+    windows = {entry.label: _window_of(entry, window) for entry in entries}
+    lines = {}
     for entry in entries:
         curves = [run.history.learning_curve(windows[entry.label]) for run in entry.results]
         lines[entry.label] = [Curve.across(curves, UNBOUNDED)]
-    sizes = words.listed((f"{size:,}" for size in sorted(set(windows.values()))), "or")
+    above = any(e.sheet.optimum < lines[e.label][0].mean.max(initial=-math.inf) for e in entries)
+    why = (
+        "Luck, or an easier start,"
+        if any(e.first.memory.starts is not None for e in entries)
+        else "Luck"
+    )
     return _chart(
         lines,
         "Return while exploring",
-        f"Moving average over {sizes} episode{'s' * (sizes != '1')}",
+        f"Moving average over {words.episodes(windows.values())}",
+        f"{why} can lift it above the optimum" * above,
         log_x=False,
         level="Optimum",
         levels={entry.label: entry.sheet.optimum for entry in entries},

@@ -22,6 +22,7 @@ from mcpure.reporting.charts.style import (
     layer,
     layered,
     note,
+    padded,
     pick,
     series,
     tone,
@@ -44,14 +45,12 @@ def _dots(
 ) -> alt.LayerChart:
     """One line for each of `names`, on which each series has its own level."""
     ends = [row.get(key, math.nan) for row in rows for key in ("value", "low", "high", "truth")]
-    finite = [end for end in ends if math.isfinite(end)] or [0.0]
-    margin = 0.05 * (max(finite) - min(finite)) or 0.1 * abs(finite[0]) or 1
-    left, right = min(finite) - margin, max(finite) + margin
+    scale = padded([end for end in ends if math.isfinite(end)])
+    left, right = scale["domain"]
     endless = any(math.isinf(end) for end in ends)
     for row in rows:
         if "low" in row:
             row["low"], row["high"] = max(row["low"], left), min(row["high"], right)
-    scale = {"domain": [left, right], "nice": False, "zero": False}
     across = amount("value", x, scale=scale, axis={"tickCount": 6})
     axis = {"labelExpr": pick(names), "labelLimit": 150, "ticks": False, "domain": False}
     axis |= {"labelPadding": 6, "grid": True, "gridColor": "#f0f2f5"}
@@ -130,7 +129,7 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> al
         "Q of the greedy action" if all(runs) else "Value",
         "State",
         "A run’s Q has no interval" * any(runs),
-        "A line with no dot: never visited" * (len(seen) < len(states)),
+        "A line with no dot: no estimate" * (len(seen) < len(states)),
         *notes,
     )
 
@@ -147,8 +146,7 @@ def ranked(results: Results, *, most: int = 30) -> alt.LayerChart:
     sheet = max((entry.sheet for entry in entries), key=lambda sheet: sheet.known)
     numbers = sheet.foremost(checks.whole("most", most, 1))
     numbers = numbers[np.argsort(-sheet.value_at(numbers), kind="stable")]
-    which = "best" if sheet.visits is None else "most visited"
-    cut = f"The {len(numbers)} {which} of {sheet.known:,} states" * (len(numbers) < sheet.known)
+    cut = sheet.foremost_of(len(numbers)) * (len(numbers) < sheet.known)
     return _states(entries, [sheet.index.states[number] for number in numbers], cut)
 
 
@@ -185,10 +183,8 @@ def agreement(results: Results) -> alt.LayerChart:
         for s in states
         if s in other.first.v
     ]
-    both = [row[key] for row in rows for key in ("one", "other")] or [0.0]
-    margin = 0.05 * (max(both) - min(both)) or 1
-    domain = [min(both) - margin, max(both) + margin]
-    look = {"scale": {"domain": domain, "nice": False, "zero": False}, "axis": {"tickCount": 6}}
+    scale = padded([row[key] for row in rows for key in ("one", "other")])
+    look = {"scale": scale, "axis": {"tickCount": 6}}
     x = amount("one", f"Value: {words.clipped(one.sheet_label, 36)}", **look)
     y = amount("other", f"Value: {words.clipped(other.sheet_label, 36)}", **look)
     tips = [category("state", "State"), amount("one", "Across"), amount("other", "Up")]
@@ -198,5 +194,5 @@ def agreement(results: Results) -> alt.LayerChart:
         layer("point", "datum.state", dot, x=x, y=y, tooltip=tips),
     ]
     cut = f"The {_MOST_DOTS:,} most visited states" * (sheet.known > _MOST_DOTS)
-    diagonal = [{"one": end, "other": end} for end in domain]
+    diagonal = [{"one": end, "other": end} for end in scale["domain"]]
     return layered([*rows, *diagonal], layers, width=WIDTH, height=250, title=note(cut))

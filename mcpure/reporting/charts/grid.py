@@ -11,7 +11,6 @@ from mcpure.core.layout import Axis, Layout, Place
 from mcpure.reporting.charts.style import (
     FAINT,
     INK,
-    MUTED,
     WIDTH,
     Chart,
     Row,
@@ -114,17 +113,33 @@ def _terrain(layout: Layout, squares: list[Row]) -> tuple[list[Any], list[Any], 
         if row["letter"]
     }
     if any(row["square"] == _UNREACHABLE for row in squares):
-        key[_UNREACHABLE] = "Grey"
+        key[_UNREACHABLE] = "Light grey"
     return under, over, ". ".join(f"{sign}: {kind}" for kind, sign in key.items())
 
 
-def missing_layers(layout: Layout, where: str, tips: list[Row]) -> list[Any]:
-    """A cell with nothing to show is grey and crossed, so that it never reads as zero."""
-    cross = {"text": "×", "color": MUTED, "fontSize": min(cell_size(layout)[1] * 0.8, 12)}
-    return [
-        layer("rect", where, {"fill": FAINT, **gutters(layout)}, tooltip=tips),
-        layer("text", where, cross, tooltip=tips),
-    ]
+def cell_layers(
+    layout: Layout,
+    colour: Row,
+    missing: str,
+    outlined: str | None,
+    text: Row | None,
+    tips: list[Row],
+) -> list[Any]:
+    """A coloured cell for each state, with `text` as its look. The other strings are expressions.
+
+    A `missing` cell is grey and crossed, so that it never reads as zero.
+    """
+    fill = {"condition": {"test": missing, "value": FAINT}, **colour}
+    look = {"invalid": "show", **gutters(layout)}
+    layers = [layer("rect", "datum.state", look, color=fill, tooltip=tips)]
+    if outlined:
+        stroke = {"expr": f"{outlined} ? '{INK}' : null"}
+        look = {"filled": False, "stroke": stroke, "strokeWidth": 2 if is_roomy(layout) else 1}
+        layers.append(layer("rect", "datum.state", look))
+    if text:
+        look = text | {"text": {"expr": f"{missing} ? '×' : {text['text']}"}, "color": INK}
+        layers.append(layer("text", "datum.state", look, tooltip=tips))
+    return layers
 
 
 def gutters(layout: Layout) -> Row:
@@ -132,13 +147,17 @@ def gutters(layout: Layout) -> Row:
 
 
 def _grid(
-    entries: Sequence[Entry], cells: Sequence[Placed], layers: list[Any], notes: Sequence[str]
+    layout: Layout,
+    entries: Sequence[Entry],
+    cells: Sequence[Placed],
+    layers: list[Any],
+    notes: Sequence[str],
 ) -> alt.LayerChart | alt.FacetChart:
-    layout = entries[0].sheet.layout
-    assert layout is not None
     used = sorted({place.panel for placed in cells for place, _ in placed}) or [0]
-    # Results stand side by side, under one another for each panel.
-    facets = [(panel, at) for panel in used for at in range(len(entries))]
+    # Two results stand side by side. More have a line each, if they have several panels.
+    facets = list(product(used, range(len(entries))))
+    if len(entries) > 2:
+        facets.sort(key=lambda facet: facet[1])
     squares = _squares(layout)
     rows = [
         row | {"facet": facet}
@@ -193,17 +212,15 @@ def on_grids(
     *notes: str,
 ) -> Chart:
     """Each entry's cells, drawn by `layers`. Unlike grids go under one another."""
+    layouts = [layout_of(entry, "values") for entry in entries]
     alike: dict[Any, list[int]] = {}
-    for at, entry in enumerate(entries):
-        layout = entry.sheet.layout
-        assert layout is not None
+    for at, layout in enumerate(layouts):
         shape = layout.columns, layout.rows, layout.panels, layout.squares, layout.moves
         alike.setdefault(shape, []).append(at)
     charts = []
     for group in alike.values():
-        chosen = [entries[at] for at in group]
-        layout = chosen[0].sheet.layout
-        assert layout is not None
+        layout, chosen = layouts[group[0]], [entries[at] for at in group]
         names = [chosen[0].sheet_label] if len(alike) > 1 and len(group) == 1 else []
-        charts.append(_grid(chosen, [cells[at] for at in group], layers(layout), [*names, *notes]))
+        placed = [cells[at] for at in group]
+        charts.append(_grid(layout, chosen, placed, layers(layout), [*names, *notes]))
     return charts[0] if len(charts) == 1 else alt.vconcat(*charts)

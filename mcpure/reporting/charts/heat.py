@@ -1,7 +1,7 @@
 """Heat maps: one number for each state, on the environment's own grids."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,22 +14,13 @@ from mcpure.reporting.cells import cells_of
 from mcpure.reporting.charts.dots import ranked
 from mcpure.reporting.charts.grid import (
     Placed,
-    gutters,
+    cell_layers,
+    cell_size,
     is_roomy,
     layout_of,
-    missing_layers,
     on_grids,
 )
-from mcpure.reporting.charts.style import (
-    INK,
-    LOW_TO_HIGH,
-    Chart,
-    Row,
-    amount,
-    category,
-    layer,
-    tooltip,
-)
+from mcpure.reporting.charts.style import Chart, Row, amount, tooltip
 from mcpure.reporting.deciding import Deciding
 from mcpure.reporting.details import TITLES, details
 from mcpure.reporting.entries import Entry, Results, entries_of
@@ -37,7 +28,9 @@ from mcpure.reporting.sheet import Sheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
-_BLUES = ("#f1f6fa", *LOW_TO_HIGH[4:])
+# Cells with a number in them stay light enough for dark text. The others can use a wider range.
+_LIGHT = ("#e5873a", "#f3b373", "#fbdcb5", "#f8f7f4", "#c9e1f1", "#94c4e6", "#5aa2da")
+_DEEP = ("#a34a05", "#eea257", "#fbd9ad", "#f8f7f4", "#c0dcee", "#74b2da", "#14569a")
 _LEGEND = {"orient": "bottom", "gradientLength": 220, "gradientThickness": 10, "titleLimit": 320}
 
 
@@ -49,15 +42,22 @@ def _reach(sizes: Floats) -> float:
     return most if 0 < 3 * most < sizes.max() else float(sizes.max())
 
 
-def _diverging(values: Floats) -> tuple[Row, Callable[[float], bool], float]:
-    """A scale with zero at its pale middle, which of its colours are dark, and its reach."""
-    reach = _reach(np.abs(values))
+def _diverging(values: Floats, colours: Sequence[str]) -> Row:
+    """A scale with zero at its pale middle."""
     below, above = bool((values < 0).any()), bool((values > 0).any())
     stops = slice(0 if below or not above else 3, 7 if above or not below else 4)
-    domain = (np.linspace(-1, 1, 7) * reach)[stops].tolist()
-    scale: Row = {"domain": domain, "range": list(LOW_TO_HIGH[stops]), "clamp": True}
-    scale["interpolate"] = "lab"
-    return scale, lambda value: not -0.87 * reach < value < 0.83 * reach, reach
+    domain = (np.linspace(-1, 1, 7) * _reach(np.abs(values)))[stops].tolist()
+    return {"domain": domain, "range": list(colours[stops]), "clamp": True, "interpolate": "lab"}
+
+
+def _logarithmic(counts: Floats, colours: Sequence[str]) -> tuple[Row, Row]:
+    """A scale for counts, and its legend's labels."""
+    low, high = (counts.min(), max(counts.max(), 2 * counts.min())) if len(counts) else (1, 2)
+    domain = np.geomspace(low, high, 4).tolist()
+    decades = [10**n for n in range(20) if low <= 10**n <= high]
+    ticks = decades if len(decades) > 1 else [domain[0], domain[-1]]
+    scale = {"type": "log", "domain": domain, "range": list(colours[3:]), "interpolate": "lab"}
+    return scale, {"labelExpr": "format(datum.value, '.2~s')", "values": ticks}
 
 
 def _short(value: float, reach: float) -> str:
@@ -82,61 +82,50 @@ def _heat(
     title: str,
     absent: str,
     *,
+    tip: str = "",
     counts: bool = False,
     flagged: Sequence[Any] | None = None,
 ) -> Chart:
+    """`tip` names the shade in the tooltip, where a state's details do not give it already."""
     finite = np.concatenate([each[np.isfinite(each)] for each in shades])
-    scale, is_dark, reach = _diverging(finite)
-    legend: Row = dict(_LEGEND)
-    if counts:
-        low, reach = (finite.min(), max(finite.max(), 2 * finite.min())) if len(finite) else (1, 2)
-        scale = {"type": "log", "domain": np.geomspace(low, reach, 4).tolist(), "range": _BLUES}
-        is_dark = lambda value: value > low * (reach / low) ** 0.83  # noqa: E731
-        decades = [10**n for n in range(20) if low <= 10**n <= reach]
-        legend |= {"labelExpr": "format(datum.value, '.2~s')"} | (
-            {"values": decades} if len(decades) > 1 else {}
-        )
+    layouts = [layout_of(entry, "values") for entry in entries]
+    colours = _LIGHT if any(map(is_roomy, layouts)) else _DEEP
+    scale, ticks = _logarithmic(finite, colours) if counts else (_diverging(finite, colours), {})
+    reach = math.inf if counts else _reach(np.abs(finite))
     cells: list[Placed] = []
     for at, (entry, shade) in enumerate(zip(entries, shades, strict=True)):
         places, numbers, *_ = cells_of(entry.sheet)
-        rows = details(entry.sheet, numbers)
-        roomy = is_roomy(layout_of(entry, ""))
+        rows, roomy = details(entry.sheet, numbers), is_roomy(layouts[at])
         for i, (row, value) in enumerate(zip(rows, shade.tolist(), strict=True)):
+            row["shade"] = words.number(value, 3) if tip else None
             if math.isfinite(value):
-                row["value"] = value
+                row["value"], row["flag"] = value, bool(flagged and flagged[at][i]) or None
                 if roomy:
                     row["label"] = _count(value) if counts else _short(value, reach)
-                    row["dark"] = bool(is_dark(value)) or None
-                row["flag"] = bool(flagged and flagged[at][i]) or None
         cells.append(list(zip(places, rows, strict=True)))
     fields = {key for placed in cells for _, row in placed for key in row}
     tips = tooltip(**{key: name for key, name in TITLES.items() if key in fields})
-    lacking = len(finite) < sum(map(len, shades))
-    lacking_tips = [tip for tip in tips if tip["field"] in ("state", "count", "exact")]
-    if title != "Value" and not counts:
-        tips.insert(1, amount("value", title, format=".3~g"))
+    tips[1:1] = tooltip(shade=tip) if tip else []
+    lacking, missed = len(finite) < sum(map(len, shades)), any(map(np.any, flagged or ()))
 
     def layers(layout: Layout) -> list[Any]:
-        colour = amount("value", title, scale=scale, legend=legend)
-        drawn = []
-        if lacking:
-            drawn += missing_layers(layout, "datum.state && !isValid(datum.value)", lacking_tips)
-        drawn += [
-            layer("rect", "isValid(datum.value)", gutters(layout), color=colour, tooltip=tips)
-        ]
-        if flagged:
-            drawn += [layer("rect", "datum.flag", {"filled": False, "stroke": INK})]
-        if is_roomy(layout):
-            look = {"fontSize": 11, "color": {"expr": f"datum.dark ? 'white' : '{INK}'"}}
-            drawn += [layer("text", "datum.label", look, text=category("label"), tooltip=tips)]
-        return drawn
+        colour = amount("value", title, scale=scale, legend=_LEGEND | ticks)
+        text = {"text": "datum.label", "fontSize": min(cell_size(layout)[1] * 0.8, 11)}
+        return cell_layers(
+            layout,
+            colour,
+            "!isValid(datum.value)",
+            "datum.flag" if missed else None,
+            text if lacking or is_roomy(layout) else None,
+            tips,
+        )
 
     return on_grids(
         entries,
         cells,
         layers,
         f"× {absent}" * lacking,
-        "Outlined: the 95% interval misses the exact value" * any(map(np.any, flagged or ())),
+        "Outlined: the 95% interval misses the exact value" * missed,
         f"Colours stop at a size of {words.number(reach, 2)}" * bool((abs(finite) > reach).any()),
     )
 
@@ -169,7 +158,8 @@ def visits(results: Results) -> Chart:
     entries = _drawn(results, "visits", Prediction, Run)
     counts = [cells_of(entry.sheet).visits for entry in entries]
     shades = [np.where(each > 0, each, np.nan) for each in counts]
-    return _heat(entries, shades, "Returns seen (log scale)", "never visited", counts=True)
+    tip = "Count for the whole cell" * any(cells_of(entry.sheet).shared for entry in entries)
+    return _heat(entries, shades, "Returns seen (log scale)", "never visited", tip=tip, counts=True)
 
 
 def errors(results: Results) -> Chart:
@@ -181,9 +171,8 @@ def errors(results: Results) -> Chart:
         numbers = cells_of(sheet).numbers
         shades.append(_values(sheet) - sheet.exact_at(numbers))
         missed.append(sheet.misses(numbers))
-    return _heat(
-        entries, shades, "Estimate − exact", "no estimate, or no exact value", flagged=missed
-    )
+    title, absent = "Estimate − exact", "no estimate, or no exact value"
+    return _heat(entries, shades, title, absent, tip=title, flagged=missed)
 
 
 def gaps(results: Results) -> Chart:
@@ -200,4 +189,4 @@ def gaps(results: Results) -> Chart:
             title = f"Q({pair[0].name}) − Q({pair[1].name})"
             gap = sheet.q_of(pair[0].action) - sheet.q_of(pair[1].action)
         shades.append(gap[cells_of(sheet).numbers])
-    return _heat(entries, shades, title, "fewer than two actions have a value")
+    return _heat(entries, shades, title, "fewer than two actions have a value", tip=title)

@@ -13,11 +13,11 @@ from mcpure.reporting import words
 from mcpure.reporting.cells import cells_of
 from mcpure.reporting.charts.grid import (
     Placed,
+    cell_layers,
     cell_size,
     gutters,
     is_roomy,
     layout_of,
-    missing_layers,
     on_grids,
 )
 from mcpure.reporting.charts.style import (
@@ -41,6 +41,14 @@ from mcpure.results.run import Run
 
 _TINTS = ("#b4d5ea", "#fbe0bb", "#bfe5d6", "#ecd0e1", "#f5efb4", "#d5d2ee")
 _PLAIN = "#eef2f6"
+_CHECKPOINT: Row = {
+    "orient": "bottom",
+    "anchor": "start",
+    "offset": 14,
+    "fontSize": 13,
+    "color": INK,
+}
+_CHECKPOINT |= {"subtitleFontSize": 11, "subtitleColor": MUTED, "subtitlePadding": 6}
 
 
 def _moves(entries: list[Entry]) -> dict[Hashable, tuple[str, str]]:
@@ -95,61 +103,35 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
         width, height = cell_size(layout)
         spelled = is_roomy(layout) and not layout.squares and max(map(len, names)) * 7 < width
         tinted = len(names) <= len(_TINTS)
-        scale = {"domain": list(names), "range": list(_TINTS[: len(names)])}
-        key = None if spelled else {"orient": "bottom", "symbolType": "square"}
-        colour = {"color": category("shown", scale=scale, legend=key)} if tinted else {}
-        size = 10 if spelled else min(height * 0.7, 20)
-        text: Row = {"text": {"expr": pick(names if spelled else symbols, "datum.move")}}
-        text |= {"fontSize": size, "color": INK}
-
-        outline = {"filled": False, "stroke": INK, "strokeWidth": 2.2 if is_roomy(layout) else 1.2}
-        undecided = f"datum.undecided && {at} == {last}"
-        query = {"text": {"expr": f"{text['text']['expr']} + ({undecided} ? '?' : '')"}}
-        return [
-            *missing_layers(layout, "datum.move < 0", tips[:1]),
-            layer(
-                "rect",
-                "datum.move >= 0",
-                {"color": _PLAIN, **gutters(layout)},
-                tooltip=tips,
-                **colour,
-            ),
-            layer("rect", f"datum.state && datum.wrongs[{at}]", outline),
-            layer("text", "datum.move >= 0", text | query, tooltip=tips),
-        ]
+        scale = {"domain": list(names), "range": list(_TINTS[: len(names)]) if tinted else [_PLAIN]}
+        key = {"orient": "bottom", "symbolType": "square"} if tinted and not spelled else None
+        move = pick(names if spelled else symbols, "datum.move")
+        text = {
+            "text": f"{move} + (datum.undecided && {at} == {last} ? '?' : '')",
+            "fontSize": 10 if spelled else min(height * 0.7, 20),
+        }
+        colour = category("shown", scale=scale, legend=key)
+        return cell_layers(layout, colour, "datum.move < 0", f"datum.wrongs[{at}]", text, tips)
 
     chart: Any = on_grids(
         entries,
         cells,
         layers,
         "Outlined: differs from the optimum" * any(any(row["wrongs"]) for row in rows),
-        "? undecided at the end" * any(row["undecided"] for row in rows),
-        "× not visited yet" * any(-1 in row["moves"] for row in rows),
+        f"? undecided{' at the end' * bool(last)}" * any(row["undecided"] for row in rows),
+        f"× not visited{' yet' * bool(last)}" * any(-1 in row["moves"] for row in rows),
     )
     derived = [
         {"calculate": f"datum.state ? datum.moves[{at}] : NaN", "as": "move"},
-        {"calculate": pick(names, "datum.move"), "as": "shown"},
+        {"calculate": pick(["not visited", *names], "datum.move + 1"), "as": "shown"},
     ]
     for part in chart.vconcat if isinstance(chart, alt.VConcatChart) else [chart]:
         part.transform = derived
     if last:
         bind = {"input": "range", "min": 0, "max": last, "step": 1, "name": "Checkpoint "}
-
         after = pick([f"After {counted(stop, 'episode')}" for stop in stops], at)
-        small_print = {} if chart.title is alt.Undefined else chart.title
-        chart.title = small_print | {"text": {"expr": after}, "orient": "bottom", "anchor": "start"}
-        chart.title |= {
-            "subtitle": small_print.get("text", ""),
-            "subtitleFontSize": 11,
-            "subtitleColor": MUTED,
-        }
-        chart.title |= {
-            "fontSize": 13,
-            "fontWeight": "bold",
-            "color": INK,
-            "subtitlePadding": 6,
-            "offset": 14,
-        }
+        small_print = "" if chart.title is alt.Undefined else chart.title["text"]
+        chart.title = _CHECKPOINT | {"text": {"expr": after}, "subtitle": small_print}
         if isinstance(chart, alt.FacetChart):  # Altair fails to combine one that has a slider.
             chart = alt.vconcat(chart)
         chart.params = [alt.VariableParameter(name=at, value=last, bind=bind)]
@@ -198,6 +180,6 @@ def paths(results: Results, *, starts: int = 6) -> Chart:
         cells,
         layers,
         "Dashed: the last step, drawn to the nearest goal"
-        * any(row.get("last", False) or False for placed in cells for _, row in placed),
+        * any(row.get("last") for placed in cells for _, row in placed),
         "No path: the policy has no way to the end" * any(lost),
     )

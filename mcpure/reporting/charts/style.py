@@ -20,7 +20,6 @@ INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
 DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
-LOW_TO_HIGH = ("#a34a05", "#eea257", "#fbd9ad", "#f8f7f4", "#c0dcee", "#74b2da", "#14569a")
 WIDTH, HEIGHT = 420, 250
 
 
@@ -67,6 +66,13 @@ def amount(field: str, title: str | None = None, **options: Any) -> Row:
 def category(field: str, title: str | None = None, **options: Any) -> Row:
     """A discrete channel."""
     return {"field": field, "type": "nominal", "title": title, **options}
+
+
+def padded(values: Sequence[float], share: float = 0.05) -> Row:
+    """A scale with a margin round `values`."""
+    low, high = min(values, default=0), max(values, default=0)
+    margin = share * (high - low) or 0.1 * abs(high) or 1
+    return {"domain": [float(low - margin), float(high + margin)], "nice": False, "zero": False}
 
 
 def tooltip(**titles: str) -> list[Row]:
