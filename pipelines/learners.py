@@ -7,7 +7,7 @@ from mcpure.envs import blackjack
 
 learners = {
     "ε = 0.1": mc.EpsilonGreedy(0.1),
-    "ε = 20,000 / k": mc.EpsilonGreedy(mc.Harmonic(20_000)),
+    "ε = min(1, 20,000 / k)": mc.EpsilonGreedy(mc.Harmonic(20_000)),
     "off-policy": mc.OffPolicy(),
     "exploring starts": mc.ExploringStarts(),
     "adaptive starts": mc.AdaptiveStarts(),
