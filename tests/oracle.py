@@ -18,6 +18,7 @@ def z_for(comparisons):
 def assert_holds(estimates, truth, least=30):
     """Every well-sampled estimate has the truth in its interval, at a level for their number."""
     level = 1 - 1e-4 / max(len(estimates), 1)
+    assert any(estimate.effective >= least for estimate in estimates.values())
     for key, estimate in estimates.items():
         if estimate.effective >= least:
             low, high = estimate.interval(level)

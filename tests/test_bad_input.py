@@ -32,6 +32,11 @@ def values():
     return pipe(GAME, mc.play(STICK_20, episodes=5000), mc.first_visit())
 
 
+class NoStarts(mc.ExploringStarts):
+    def starts(self, q, episodes):
+        return 0 * q.visits
+
+
 FOREVER = stepping({(0, "s"): 1})
 CASES = {
     "gamma must be from 0 to 1, not 1.1": lambda: mc.first_visit(gamma=1.1),
@@ -53,6 +58,8 @@ CASES = {
     "estimator must be one of": lambda: mc.off_policy(STICK_20, "wieghted"),
     "takes q=": lambda: mc.off_policy(STICK_20, "doubly_robust"),
     "first_decision must be": lambda: Rules(first_decision=15),
+    "episodes must be at most": lambda: mc.control(mc.EpsilonGreedy(), episodes=1e30),
+    "and not all 0": lambda: learned(GAME, NoStarts()),
     # Policies
     r"no entry for state State\(player_sum=": lambda: played(GAME, {(20, 10, False): 0}),
     "no entry for state 's'": lambda: played(simulator_of(bandit(1)), {}),
@@ -87,6 +94,7 @@ CASES = {
     ),
     "can only be stepped": lambda: mc.exact.solve(simulator_of(bandit(1))),
     "chosen starts need a model": lambda: learned(simulator_of(bandit(1)), mc.ExploringStarts()),
+    "time_limit= in place of TIME_UP": lambda: played(stepping({(0, mc.TIME_UP): 1})),
     # Episodes that never end
     "never ends an episode once it is in state 0": lambda: played(
         corridor(slip=0), lambda cell: -1
@@ -108,6 +116,10 @@ CASES = {
     "until expects a stream": lambda: mc.until(0.1)([]),
     "repeat expects stages": lambda: mc.repeat(mc.first_visit(), seeds=3),
     # Look-ups
+    r"no state \[20, 10, False\]": lambda: values()[[20, 10, False]],
+    "no state 1: it was never reached": lambda: mc.until(0.1, states=[1])(
+        mc.play({0: 0}, episodes=MANY)(mc.Model(0, [0, 1], lambda s, a: {(0, a or END): 1}))
+    ),
     r"no state \(10, 20, False\).*looks like State\(player_sum=": lambda: values().v[10, 20, False],
     r"looks like \(State\(": lambda: values().q[20, 10, False],
     r"no state \(99, 1, True\)": lambda: mc.exact.solve(GAME).policy[99, 1, True],

@@ -258,7 +258,7 @@ def test_a_greedy_loop_is_abandoned_and_enters_no_statistic(learner, seed):
     run = mc.control(learner, episodes=20_000, seed=seed)(grid)
     assert run.history.totals[:, 1:].sum() == run.episodes - run.abandoned
     assert run.history.recent.min() > -100 and min(e.mean for e in run.q.values()) > -500
-    assert mc.exact.regret(grid, run.policy) < math.inf
+    assert mc.exact.evaluate(grid, run.policy).episode_return > -5
 
 
 def test_loops_do_occur_on_a_gridworld():
@@ -269,7 +269,7 @@ def test_loops_do_occur_on_a_gridworld():
 def test_long_episodes_are_not_mistaken_for_loops():
     slow = mc.Model("s", [0], lambda s, a: {(1, "s"): 1 - 1e-4, (1, mc.END): 1e-4})
     run = mc.control(mc.EpsilonGreedy(0.1), episodes=2000)(slow)
-    assert run.abandoned < 40 and abs(run.q["s", 0].mean - 1e4) < z_for(1) * run.q["s", 0].stderr
+    assert run.abandoned == 0 and abs(run.q["s", 0].mean - 1e4) < z_for(1) * run.q["s", 0].stderr
 
 
 def test_a_new_learner_needs_no_edit_to_the_engine():

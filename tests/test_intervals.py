@@ -1,4 +1,4 @@
-"""Intervals hold as often as they say. `pipelines/coverage.py` is the full study."""
+"""Intervals hold as often as they say. `pipelines/interval_coverage.py` is the full study."""
 
 import math
 from statistics import NormalDist

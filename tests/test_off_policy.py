@@ -36,8 +36,8 @@ def by_definition(steps, target, estimator, gamma, guess, given_action):
             upto[-1] if estimator == "weighted" else 1,
             upto[-1],
         )
+    shares = [gamma**h * (1 - gamma if h < end - 1 else 1) * upto[h] for h in range(end)]
     if estimator == "discounting_aware":
-        shares = [gamma**h * (1 - gamma if h < end - 1 else 1) * upto[h] for h in range(end)]
         return (
             sum(share * sum(rewards[: h + 1]) for h, share in enumerate(shares)),
             sum(shares),
@@ -49,7 +49,7 @@ def by_definition(steps, target, estimator, gamma, guess, given_action):
         total += gamma**k * (
             (upto[k - 1] if k else 1) * v_hat - upto[k] * guess[step.state, step.action]
         )
-    return total, 1, upto[-1]
+    return total, 1, sum(shares)
 
 
 @given(tasks(scales=[1.0]), gammas, st.sampled_from(ESTIMATORS), st.booleans())
@@ -83,7 +83,7 @@ def test_each_reduces_to_on_policy_when_the_target_is_the_behaviour(task, gamma,
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
-def test_batches_records_and_workers_agree(estimator):
+def test_batches_and_records_agree(estimator):
     stream, stage = mc.play(mc.uniform, episodes=50_000)(GAME), fold(stick_at(19), estimator, 0.9)
     assert_close(stage(stream), stage(iter(stream)))
 

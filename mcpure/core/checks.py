@@ -8,6 +8,9 @@ from typing import Any
 LARGEST_REWARD = 1e75
 """Intervals use the cubes of returns, which have to fit a float."""
 
+MOST_EPISODES = 9 * 10**15
+"""Counts are kept as floats, which hold whole numbers exactly up to 2⁵³."""
+
 SUM_TOLERANCE = 1e-6
 """How far from 1 probabilities may sum; single-precision ones pass."""
 
@@ -55,7 +58,9 @@ def as_gamma(gamma: float) -> float:
 
 
 def as_episodes(episodes: float) -> int:
-    return whole("episodes", episodes)
+    if (count := whole("episodes", episodes)) > MOST_EPISODES:
+        raise ValueError(f"episodes must be at most {MOST_EPISODES:.0e}, not {episodes}")
+    return count
 
 
 def as_seed(seed: int) -> int:

@@ -2,7 +2,7 @@
 
 import enum
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -10,6 +10,8 @@ from attrs import field, frozen
 from attrs.validators import is_callable
 
 from mcpure.core import checks
+from mcpure.core.distribution import checked
+from mcpure.core.identity import identity
 from mcpure.core.layout import Layout
 
 
@@ -68,9 +70,14 @@ def _start(start: Any) -> Callable[[], Mapping[Any, float]]:
     return start if callable(start) else _Always({start: 1.0})
 
 
+def _in_order(actions: Iterable[Hashable]) -> tuple[Hashable, ...]:
+    """A set's own order may differ from one process to the next."""
+    return tuple(sorted(actions, key=repr) if isinstance(actions, set | frozenset) else actions)
+
+
 def _actions(actions: Any) -> Callable[[Any], Sequence[Hashable]]:
     is_function = callable(actions) and not isinstance(actions, enum.EnumType)
-    return actions if is_function else _Always(tuple(actions))
+    return actions if is_function else _Always(_in_order(actions))
 
 
 def limit_of_time(steps: float | None) -> int | None:
@@ -80,7 +87,7 @@ def limit_of_time(steps: float | None) -> int | None:
 
 def legal_actions(actions: Callable[[Any], Sequence[Hashable]], state: Any) -> tuple[Hashable, ...]:
     """`actions(state)`, checked."""
-    legal = tuple(actions(state))
+    legal = _in_order(actions(state))
     try:
         distinct = len(set(legal))
     except TypeError:
@@ -95,6 +102,44 @@ def legal_actions(actions: Callable[[Any], Sequence[Hashable]], state: Any) -> t
     if distinct < len(legal):
         raise ValueError(f"state {checks.brief(state)} lists an action twice: {legal}")
     return legal
+
+
+def start_of(environment: Environment) -> dict[Any, float]:
+    """The possible first states, checked."""
+    try:
+        start = checked(environment.start(), lambda: "the start distribution")
+    except TypeError as error:
+        error.add_note("start() gives {state: probability}, and states must be hashable")
+        raise
+    if END in start:
+        raise ValueError("the start distribution includes END; an episode takes at least one step")
+    return start
+
+
+def outcomes_of(environment: Environment, state: Any, action: Hashable) -> dict[Outcome, float]:
+    """The possible outcomes of a step, checked."""
+
+    def name() -> str:
+        return f"the step for action {checks.brief(action)} in state {checks.brief(state)}"
+
+    try:
+        outcomes = environment.step(state, action)
+    except Exception as error:
+        if isinstance(error, TypeError) and "unhashable" in str(error):
+            raise TypeError(
+                f"{name()} failed: {error}. States must be hashable; use tuples"
+            ) from error
+        error.add_note(f"raised by {name()}")
+        raise
+    possible = checked(outcomes, name)
+    for outcome in possible:
+        if not isinstance(outcome, tuple) or len(outcome) != 2 or outcome[1] is TIME_UP:
+            hint = "; a model takes time_limit= in place of TIME_UP" * ("TIME_UP" in repr(outcome))
+            raise TypeError(
+                f"{name()} has the outcome {checks.brief(outcome)}; "
+                f"expected (reward, next state or mc.END){hint}"
+            )
+    return possible
 
 
 @frozen(eq=False, repr=False)
@@ -129,8 +174,8 @@ class Simulator:
     """A task that can only be stepped. It takes all its randomness from the generator it is given.
 
     `reset(rng)` gives the first state. `step(state, action, rng)` gives a reward and the next
-    state, `END` or `TIME_UP`. `bounds` are the lowest and highest possible undiscounted return.
-    Episodes are played one at a time, so the two functions may share hidden state.
+    state, `END` or `TIME_UP`. `bounds` are the lowest and highest undiscounted return from any
+    state. Episodes are played one at a time, so the two functions may share hidden state.
     """
 
     reset: Callable[[np.random.Generator], Any] = field(validator=is_callable())
@@ -142,6 +187,13 @@ class Simulator:
     name: str = field(default="Simulator", kw_only=True)
     reason: str = field(default="it was given as a Simulator", kw_only=True)
     """Why there is no model, for whoever asks for exact values."""
+    identity: str = field(kw_only=True, eq=False)
+    """Results merge and resume only if this is the same. By default it is a digest of the
+    functions, and of all that they refer to, as they are when the simulator is made."""
+
+    @identity.default
+    def _identity(self) -> str:
+        return identity(self.reset, self.actions, self.step, self.observe)
 
     def __repr__(self) -> str:
         return self.name

@@ -69,7 +69,7 @@ class Policy(Shown, Mapping[Any, Any]):
     def __getitem__(self, state: Any) -> Any:
         try:
             return self._entries[state]
-        except KeyError:
+        except (KeyError, TypeError):
             raise missing(state, next(iter(self), None), "state") from None
 
     def __contains__(self, state: object) -> bool:
@@ -80,6 +80,9 @@ class Policy(Shown, Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.fallback == getattr(other, "fallback", None)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._entries.items()))
@@ -159,7 +162,9 @@ def choices(
     except Exception as error:
         error.add_note(f"raised by the policy in state {brief(state)}")
         raise
-    if type(choice) is not int and isinstance(choice, Mapping):
+    if type(choice) is int and (legal is None or choice in legal):  # By far the commonest.
+        return {choice: 1.0}
+    if isinstance(choice, Mapping):
         weights = checked(choice, _about(state))
     elif isinstance(choice, Hashable):
         weights = {choice: 1.0}
@@ -168,8 +173,9 @@ def choices(
             f"{_about(state)()} gives {brief(choice)}; "
             "expected an action or {action: probability}"
         )
+    allowed = weights if legal is None else set(legal)
     for action in weights:
-        if legal is not None and action not in legal:
+        if action not in allowed:
             raise ValueError(
                 f"{_about(state)()} takes the illegal action {brief(action)}; "
                 f"the legal ones are {brief(legal)}"

@@ -1,8 +1,9 @@
 """A policy as numbers: how likely each of a table's choices is."""
 
-from collections.abc import Hashable, Mapping
-from functools import cached_property, lru_cache
-from itertools import cycle, islice
+import random
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from attrs import field, frozen
@@ -10,30 +11,45 @@ from attrs import field, frozen
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, choices, impure
-from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.core.record import Flags, Floats, Ints, Record, array_field, sealed
 from mcpure.engine import graph
 from mcpure.engine.index import Index
-from mcpure.engine.table import Table
+from mcpure.engine.table import Table, remembered
 
 Answer = Mapping[Hashable, float] | Exception
-_SECOND_OPINIONS = 100
+_SECOND_OPINIONS = 1000
+
+
+def _shared_dice() -> object:
+    """The state of the generators that everybody shares."""
+    return random.getstate(), np.random.get_state(legacy=False)["state"]["pos"]
+
+
+def _expect_pure(policy: Callable[[Any], Any], states: list[Hashable], calls: int) -> None:
+    """A function that rolls its own dice would silently become one deterministic policy."""
+    first = list(map(policy, states))
+    for _ in range(-(-calls // len(states)) if states else 0):
+        if (again := list(map(policy, states))) != first:
+            raise impure(next(s for s, a, b in zip(states, first, again, strict=True) if a != b))
 
 
 def consult(policy: AnyPolicy, index: Index) -> list[Answer]:
     """What `policy` does in each state. A fault is kept, to be raised only if it is reached."""
     legal = index.legal if index.complete else [None] * len(index.states)
     answers: list[Answer] = []
+    changeable = callable(policy) and not isinstance(policy, FixedPolicy)
+    before = changeable and _shared_dice()
     for state, actions in zip(index.states, legal, strict=True):
         try:
             answers.append(choices(policy, state, actions))
         except Exception as fault:
             answers.append(fault)
-    if callable(policy) and not isinstance(policy, FixedPolicy):
-        # A function that rolls its own dice would silently become one deterministic policy.
-        sound = [i for i, answer in enumerate(answers) if not isinstance(answer, Exception)]
-        for i in islice(cycle(sound[:: len(sound) // _SECOND_OPINIONS + 1]), _SECOND_OPINIONS):
-            if choices(policy, index.states[i], legal[i]) != answers[i]:
-                raise impure(index.states[i])
+    if changeable and callable(policy):
+        sound = [
+            s for s, a in zip(index.states, answers, strict=True) if not isinstance(a, Exception)
+        ]
+        # Another thread may have drawn those numbers, so that is only a reason to look harder.
+        _expect_pure(policy, sound, _SECOND_OPINIONS * (1 if _shared_dice() == before else 200))
     return answers
 
 
@@ -60,12 +76,12 @@ class Acting(Record):
     def distance(self) -> Floats:
         """By row: the fewest steps in which the policy gets there; infinite if it never does."""
         steps: Floats = graph.distances(self.table.initial > 0, *self.edges)
-        return np.where(steps < (self.table.time_limit or np.inf), steps, np.inf)
+        return sealed(np.where(steps < (self.table.time_limit or np.inf), steps, np.inf), float)
 
     @cached_property
     def endless(self) -> Flags:
         """By row: whether no episode from there can end."""
-        return np.isinf(graph.steps_to_end(self.table.rows, *self.edges))
+        return sealed(np.isinf(graph.steps_to_end(self.table.rows, *self.edges)), bool)
 
     def expect_an_end(self) -> None:
         """Refuse a policy that can get into a loop with no way out."""
@@ -104,4 +120,4 @@ def _acting(table: Table, policy: AnyPolicy) -> Acting:
     return result
 
 
-_remembered = lru_cache(maxsize=8)(_acting)
+_remembered = remembered(_acting)

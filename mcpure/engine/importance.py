@@ -139,10 +139,13 @@ class Reweighted(Record):
         whole = _samples("whole_", batch.listed)
         q, v = _samples("q_", len(kind)), _samples("v_", len(kind))
         whole.value.fill(0), whole.weight.fill(1), whole.scale.fill(0)  # type: ignore[func-returns-value]
-        if self.estimator == "discounting_aware" and gamma < 1:
+        if reach_of(self.estimator, gamma) == 1:
+            _weigh(kind, episode, self.ratio, whole, q, v)
+        else:
             _weigh_each_horizon(kind, episode, reward, self.ratio, gamma, whole, q, v)
-            return whole, v._replace(value=q.value), q
-        _weigh(kind, episode, self.ratio, whole, q, v)
+            if self.estimator == "discounting_aware":
+                return whole, v._replace(value=q.value), q
+            whole.value.fill(0)
         if self.estimator in ("per_decision", "doubly_robust"):
             guesses = self.ratio, self.q_hat, self.v_hat
             _correct_each_decision(
@@ -184,6 +187,11 @@ class Reweighted(Record):
         _add_weighted_series(tally.whole[-1], whole, played, len(batch.timed_out), marks, trace[-1])
         if (plain := self._plain(whole)) is not None:
             add_series(tally.whole[0], plain, played, marks, trace[0])
+
+
+def reach_of(estimator: str, gamma: float) -> float:
+    """The discount on an estimator's weights: two of them use the whole episode's, whatever γ."""
+    return 1.0 if estimator in ("ordinary", "weighted") else gamma
 
 
 def layers_for(estimator: str) -> int:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from attrs import field, frozen
 
-from mcpure.core.record import Codes, Ints, Record, array_field
+from mcpure.core.record import Codes, Ints, Record, array_field, sealed
 
 
 @frozen(repr=False, slots=False)
@@ -34,9 +34,15 @@ class Index(Record):
         return np.argsort(self.state_of, kind="stable")
 
     @cached_property
+    def _sorted_codes(self) -> tuple[Ints, Ints]:
+        codes = self.state_of.astype(np.int64) * len(self.actions) + self.action_of
+        order = np.argsort(codes)
+        return codes[order], order
+
+    @cached_property
     def first_pair(self) -> Ints:
         """Where each state's pairs start if sorted by state, then where the last one's end."""
-        return starts(np.bincount(self.state_of, minlength=len(self.states)))
+        return sealed(starts(np.bincount(self.state_of, minlength=len(self.states))), np.int64)
 
     @cached_property
     def legal(self) -> tuple[tuple[Hashable, ...], ...]:
@@ -46,7 +52,10 @@ class Index(Record):
         return tuple(tuple(actions[a:b]) for a, b in pairwise(edges))
 
     def state_number(self, state: Hashable) -> int | None:
-        return self._state_numbers.get(state)
+        try:
+            return self._state_numbers.get(state)
+        except TypeError:  # Unhashable, and so no state.
+            return None
 
     def pair_number(self, pair: object) -> int | None:
         if not isinstance(pair, tuple) or len(pair) != 2:
@@ -54,8 +63,9 @@ class Index(Record):
         state, action = self.state_number(pair[0]), self._action_numbers.get(pair[1])
         if state is None or action is None:
             return None
-        pairs = self._by_state[self.first_pair[state] : self.first_pair[state + 1]].tolist()
-        return next((number for number in pairs if self.action_of[number] == action), None)
+        (codes, order), code = self._sorted_codes, state * len(self.actions) + action
+        at = codes.searchsorted(code)
+        return int(order[at]) if at < len(codes) and codes[at] == code else None
 
     def pair(self, number: int) -> tuple[Hashable, Hashable]:
         return self.states[self.state_of[number]], self.actions[self.action_of[number]]

@@ -1,14 +1,13 @@
 """Playing and learning in turn, on a table."""
 
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Codes, Floats, Ints
-from mcpure.engine.acting import acting
+from mcpure.engine.acting import Acting, acting
 from mcpure.engine.batch import Kinds
 from mcpure.engine.compile import kernel
 from mcpure.engine.dice import BLOCK, key_of
@@ -16,7 +15,7 @@ from mcpure.engine.greedy import Mind, new_mind
 from mcpure.engine.index import Index
 from mcpure.engine.sample import MAX_STEPS, ROOM, kinds_of
 from mcpure.engine.scratch import scratch
-from mcpure.engine.table import Table
+from mcpure.engine.table import Table, remembered
 from mcpure.engine.update import Lesson, Played, update
 from mcpure.engine.visits import fill_returns
 from mcpure.engine.walk import (
@@ -33,9 +32,6 @@ from mcpure.engine.walk import (
     sort_by_episode,
     walk,
 )
-
-OUTLAST = 20
-"""Patience with an episode is at least this many times the longest that has ended."""
 
 _LANES = 512  # The most episodes sampled ahead.
 _BUDGET = 1 << 21  # Steps between chances to hear Ctrl-C.
@@ -63,9 +59,10 @@ class Stint(NamedTuple):
 
     episodes: int
     timed_out: int
-    longest: int
-    loop: Codes | None
+    loop: Codes | None = None
     """If the next episode outlasted the patience: the pairs in its second half."""
+    trapped: bool = False
+    """Whether the greedy policy is known to have no way out from where that episode had got to."""
 
 
 class Notes(NamedTuple):
@@ -89,13 +86,13 @@ def _learn(
     world: World, start: Opening, chooser: Mind | None, mind: Mind, lesson: Lesson,
     on_policy: bool | None, off_policy: bool | None, key: np.uint64, first: int, epsilon: Floats,
     limit: int, timed: bool, track: Track, notes: Notes, memo: Ints, whole: Floats,
-) -> tuple[int, int, int, int]:  # fmt: skip
-    """Returns the episodes learned from, those timed out, the longest, and a stuck one's length.
+) -> tuple[int, int, int]:  # fmt: skip
+    """Returns the episodes learned from, those timed out, and a stuck one's length.
 
-    `memo` carries the number of lanes and the first-visit stamp from call to call.
+    `memo` carries the number of lanes, the first-visit stamp, and a budget of steps.
     """
-    done = timed_out = longest = spent = 0
-    while done < len(epsilon) and spent < _BUDGET:
+    done = timed_out = spent = 0
+    while done < len(epsilon) and spent < memo[2]:
         lanes, ahead = min(memo[0], len(epsilon) - done), epsilon[done:]
         begin(start, key, first + done, lanes, track)
         steps, live, length = walk(
@@ -105,7 +102,7 @@ def _learn(
         over = lanes if not live or (timed and length == limit) else np.int64(going[0])
         if over == 0:
             if lanes == 1:
-                return done, timed_out, longest, length
+                return done, timed_out, length
             memo[0] = 1
             continue
         returns, ends = whole[done : done + lanes], notes.sorted.ends[:over]
@@ -121,19 +118,16 @@ def _learn(
             ahead, start.chosen, memo[1], notes.visits, notes.behaviour,
         )  # fmt: skip
         used = update(mind, lesson, played, on_policy, off_policy)
-        if length > longest:
-            for e in range(used):
-                longest = max(longest, np.int64(ends[e]) - (np.int64(ends[e - 1]) if e else 0))  # type: ignore[assignment]
         for e in going:
             timed_out += e < used
         fit = len(track.kind) * lanes // (2 * steps + 2 * lanes)
         wanted = memo[0] + memo[0] // 16 + 1 if used == lanes else 3 * lanes // 4
         memo[0], memo[1] = max(min(wanted, fit, _LANES), 1), memo[1] + lanes
         done += used
-    return done, timed_out, longest, 0
+    return done, timed_out, 0
 
 
-@lru_cache(maxsize=2)
+@remembered
 def _open(table: Table) -> tuple[World, Opening, Kinds]:
     return *open_world(table), kinds_of(table)
 
@@ -145,9 +139,10 @@ class TablePractice:
 
     def __init__(self, table: Table, plan: Plan, seed: int) -> None:
         self._table, self._plan, self._seed = table, plan, seed
-        self.least_patience = max(1000, 10 * table.rows)
+        self.least_patience = max(1000, 2 * table.rows)
         self._keys: dict[int, np.uint64] = {}
-        self._memo = np.array([8, 0])
+        widest = np.diff(table.index.first_pair).max()  # An update may look at every action.
+        self._memo = np.array([8, 0, max(16 * _BUDGET // max(widest, 16), 1)])
         self._make_room(ROOM // 4)
         if plan.behaviour is None:
             self._world, self._start, kinds = _open(table)
@@ -166,7 +161,7 @@ class TablePractice:
         )  # fmt: skip
         values = np.full(len(table.index.state_of), plan.initial)
         self.mind = new_mind(table.index.first_pair, values, values)
-        self.max_steps = max(MAX_STEPS, 10 * self.least_patience)
+        self.max_steps = max(MAX_STEPS, 10 * table.rows)
 
     def _make_room(self, steps: int) -> None:
         self._track, self._notes = new_track(_LANES, steps), new_notes(steps)
@@ -190,7 +185,7 @@ class TablePractice:
             self._keys = {block: key_of(self._seed, block, learning=True)}
         plan, time_limit = self._plan, self._table.time_limit
         limit, track = time_limit or patience, self._track
-        done, timed_out, longest, stuck = _learn(
+        done, timed_out, stuck = _learn(
             self._world, self._start, self.mind if plan.behaviour is None else None, self.mind,
             self._lesson, *plan.flags, self._keys[block],
             offset, epsilon[: BLOCK - offset], limit, bool(time_limit), track, self._notes,
@@ -198,8 +193,18 @@ class TablePractice:
         )  # fmt: skip
         if 0 < stuck < limit:
             self._make_room(4 * len(track.kind))
-        loop = self._lesson.pair[track.kind[stuck // 2 : stuck]] if stuck == limit else None
-        return Stint(done, timed_out, longest, loop)
+        if stuck < limit:
+            return Stint(done, timed_out)
+        loop = self._lesson.pair[track.kind[stuck // 2 : stuck]]
+        return Stint(
+            done, timed_out, loop, self._trapped(self._table.successor[track.kind[stuck - 1]])
+        )
+
+    def _trapped(self, row: int) -> bool:
+        if self._plan.behaviour is not None:  # It takes every action, so it finds the way out.
+            return False
+        greedy = self.mind.pairs["high"][self._table.pair_of] == np.inf
+        return bool(Acting(self._table, greedy).endless[row])
 
 
 def not_soft(state: Hashable, action: Hashable) -> ValueError:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 import numpy as np
 from attrs import evolve, frozen
@@ -14,7 +13,7 @@ from mcpure.engine.batch import Batch, Kinds
 from mcpure.engine.book import Book, book_for, look_up
 from mcpure.engine.dice import BLOCK, key_of
 from mcpure.engine.index import Index
-from mcpure.engine.table import Table
+from mcpure.engine.table import Table, remembered
 from mcpure.engine.walk import Opening, World, begin, fixed_world, new_track, walk
 
 MAX_STEPS = 10_000_000
@@ -108,12 +107,13 @@ class Sampler:
             start += lanes
 
 
-@lru_cache(maxsize=4)
-def sampler_for(acting: Acting, max_steps: int | None, with_book: bool) -> Sampler:
+@remembered
+def sampler_for(table: Table, acting: Acting, max_steps: int | None, with_book: bool) -> Sampler:
     """Ready to sample, or an error if episodes could go on for ever."""
     acting.expect_an_end()
-    table, kinds = acting.table, kinds_of(acting.table, acting.chance)
+    kinds = kinds_of(table, acting.chance)
     world, opening = fixed_world(table, acting.chance)
+    with_book &= table.horizon <= (max_steps or MAX_STEPS)
     track, key = new_track(_PILOT, 1 << 20), np.uint64(0)
     begin(opening, key, 0, _PILOT, track)
     limit = table.time_limit or MAX_STEPS

@@ -15,7 +15,7 @@ from mcpure.engine.compile import kernel
 from mcpure.engine.dice import seed_of
 from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve, new_mind
 from mcpure.engine.index import Index
-from mcpure.engine.practice import OUTLAST, Plan, Stint, not_soft
+from mcpure.engine.practice import Plan, Stint, not_soft
 from mcpure.engine.update import Lesson, Played, update
 from mcpure.engine.visits import fill_returns
 
@@ -80,7 +80,7 @@ def _grown(array: Any, size: int) -> Any:
 class SteppedPractice:
     """Learning on a simulator. The mind grows as states turn up."""
 
-    least_patience, max_steps = 10_000, stepping.MAX_STEPS
+    least_patience, max_steps = 10**18, stepping.MAX_STEPS  # No loop can be proved here.
 
     def __init__(self, simulator: Simulator, plan: Plan, seed: int) -> None:
         self._simulator, self._plan = simulator, plan
@@ -169,7 +169,7 @@ class SteppedPractice:
             pairs.append(first_pair + position)
             return legal[position]  # type: ignore[no-any-return]
 
-        timed_out = longest = spent = 0
+        timed_out = spent = 0
         with stepping.TURNS:
             for done, share in enumerate(epsilon.data):
                 threshold = share * 2.0**32
@@ -180,7 +180,7 @@ class SteppedPractice:
                 ending = stepping.play_one(self._simulator, act, rng, patience, rewards)
                 steps = len(pairs)
                 if ending is None:
-                    return Stint(done, timed_out, longest, np.array(pairs[steps // 2 :]))
+                    return Stint(done, timed_out, np.array(pairs[steps // 2 :]))
                 if steps > self._codes.shape[1]:
                     self._make_room(2 * steps)
                 codes, reals = self._codes, self._reals
@@ -192,7 +192,7 @@ class SteppedPractice:
                 )
                 self._stamp += 1
                 timed_out += ending is TIME_UP
-                longest, spent = max(longest, steps), spent + steps
-                if spent > _BUDGET or steps * OUTLAST > patience:
+                spent += steps
+                if spent > _BUDGET:
                     break
-        return Stint(done + 1, timed_out, longest, None)
+        return Stint(done + 1, timed_out)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Hashable
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Hashable
+from functools import cached_property, lru_cache, partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 from attrs import evolve, frozen
@@ -18,6 +18,9 @@ from mcpure.core.record import Codes, Floats, Ints, Record, array_field, sealed
 from mcpure.engine import graph
 from mcpure.engine.digest import spelled
 from mcpure.engine.index import Index, owners, starts
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 @frozen(repr=False, slots=False, kw_only=True, eq=False)
@@ -163,7 +166,8 @@ class Table(Record):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Table) and all(
-            getattr(self, part) == getattr(other, part) for part in ("digest", "name", "drawing")
+            self is other or getattr(self, part) == getattr(other, part)
+            for part in ("digest", "name", "index", "drawing")
         )
 
     def __hash__(self) -> int:
@@ -171,3 +175,15 @@ class Table(Record):
 
     def __repr__(self) -> str:
         return f"Table({self.name}: {self.rows:,} states, {len(self.reward):,} outcomes)"
+
+
+def remembered(function: Callable[Concatenate[Table, P], R]) -> Callable[Concatenate[Table, P], R]:
+    """Keep the last few results on the table itself, so that they go when it does."""
+
+    @wraps(function)
+    def recall(table: Table, /, *arguments: P.args, **options: P.kwargs) -> R:
+        if (name := f"{function.__module__}.{function.__name__}") not in vars(table):
+            vars(table)[name] = lru_cache(maxsize=4)(partial(function, table))
+        return cast(R, vars(table)[name](*arguments, **options))
+
+    return recall

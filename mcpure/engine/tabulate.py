@@ -2,17 +2,25 @@
 
 import dataclasses
 from array import array
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.distribution import checked
-from mcpure.core.environment import END, Environment, Simulator, legal_actions, limit_of_time
+from mcpure.core.environment import (
+    END,
+    Environment,
+    Simulator,
+    legal_actions,
+    limit_of_time,
+    outcomes_of,
+    start_of,
+)
+from mcpure.core.identity import identity
 from mcpure.engine.index import Index, Numbering
 from mcpure.engine.table import Table
 
@@ -35,8 +43,16 @@ def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
             "Exact values and chosen starts need a model of its probabilities"
         )
     expect_environment(environment, "this")
-    walk: Callable[[Any, int], Table] = _remembered if _is_value(environment) else _walk
-    return walk(environment, checks.whole("max_states", max_states, 1))
+    max_states = checks.whole("max_states", max_states, 1)
+    if not _is_value(environment):
+        return _walk(environment, max_states)
+    # Users' functions may read global variables, which a notebook changes between one cell and the
+    # next. So a table is reused only while all that they refer to is as it was.
+    makers = (getattr(environment, name, None) for name in ("start", "actions", "step", "observe"))
+    ours = all(str(getattr(m, "__module__", "")).startswith("mcpure.") for m in makers if m)
+    return _remembered(
+        cast(Hashable, environment), max_states, None if ours else identity(environment)
+    )
 
 
 def expect_environment(environment: object, stage: str) -> None:
@@ -55,7 +71,7 @@ def expect_environment(environment: object, stage: str) -> None:
 
 
 def _is_value(environment: Any) -> bool:
-    """Whether it is frozen and hashable, so that a remembered table cannot go stale."""
+    """Whether it is frozen and hashable, and so can be looked up among the remembered."""
     kind = type(environment)
     if dataclasses.is_dataclass(kind):
         is_frozen = environment.__dataclass_params__.frozen
@@ -69,13 +85,7 @@ def _is_value(environment: Any) -> bool:
 
 def _walk(environment: Any, max_states: int) -> Table:
     observe = getattr(environment, "observe", None)
-    try:
-        start = checked(environment.start(), lambda: "the start distribution")
-    except TypeError as error:
-        error.add_note("start() gives {state: probability}, and states must be hashable")
-        raise
-    if END in start:
-        raise ValueError("the start distribution includes END; an episode takes at least one step")
+    start = start_of(environment)
     states = list(start)
     rows: dict[Any, int] = {state: row for row, state in enumerate(states)} | {END: -1}
     observations, actions = Numbering(), Numbering()
@@ -83,9 +93,6 @@ def _walk(environment: Any, max_states: int) -> Table:
     observation, state_of, action_of = array("I"), array("I"), array("I")
     first_outcome, successor = array("q", [0]), array("q")
     probability, reward = array("d"), array("d")
-
-    def step_name() -> str:
-        return f"the step for action {brief(action)} in state {brief(state)}"
 
     for state in states:  # Grows as it goes.
         legal = legal_actions(environment.actions, state)
@@ -107,21 +114,7 @@ def _walk(environment: Any, max_states: int) -> Table:
                 f"but one has {menus[number]} and {brief(state)} has {legal}"
             )
         for action in menus[number]:
-            try:
-                outcomes = environment.step(state, action)
-            except Exception as error:
-                if isinstance(error, TypeError) and "unhashable" in str(error):
-                    raise TypeError(
-                        f"{step_name()} failed: {error}. States must be hashable; use tuples"
-                    ) from error
-                error.add_note(f"raised by {step_name()}")
-                raise
-            for outcome, chance in checked(outcomes, step_name).items():
-                if not isinstance(outcome, tuple) or len(outcome) != 2:
-                    raise TypeError(
-                        f"{step_name()} has the outcome {brief(outcome)}; "
-                        "expected (reward, next state or mc.END)"
-                    )
+            for outcome, chance in outcomes_of(environment, state, action).items():
                 row = rows.setdefault(outcome[1], len(states))
                 if row == len(states):
                     states.append(outcome[1])
@@ -152,4 +145,6 @@ def _walk(environment: Any, max_states: int) -> Table:
     )
 
 
-_remembered = lru_cache(maxsize=8, typed=True)(_walk)
+@lru_cache(maxsize=4, typed=True)
+def _remembered(environment: Any, max_states: int, _identity: str | None) -> Table:
+    return _walk(environment, max_states)

@@ -10,10 +10,10 @@ from attrs import evolve, field, frozen
 from mcpure.core import checks
 from mcpure.core.checks import brief
 from mcpure.core.distribution import Distribution
-from mcpure.core.environment import END, Environment, Model, Outcome
+from mcpure.core.environment import END, Environment, Model, Outcome, start_of
 from mcpure.core.layout import Layout, Place, Square
 from mcpure.envs.maps import arrows, map_layout
-from mcpure.envs.reach import reachable, start_of
+from mcpure.envs.reach import reachable
 
 UP, DOWN, LEFT, RIGHT = "up", "down", "left", "right"
 

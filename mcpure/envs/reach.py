@@ -1,34 +1,12 @@
 """The states that a model can come to."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from mcpure.core.checks import brief
-from mcpure.core.distribution import checked
-from mcpure.core.environment import END, Environment, Outcome, legal_actions
+from mcpure.core.environment import END, Environment, legal_actions, outcomes_of, start_of
 
 LONGEST_SEARCH = 1_500_000
-
-
-def start_of(environment: Environment) -> dict[Any, float]:
-    """The possible first states, checked."""
-    return checked(environment.start(), lambda: "the start distribution")
-
-
-def outcomes_of(environment: Environment, state: Any, action: Hashable) -> dict[Outcome, float]:
-    """The possible outcomes of a step, checked."""
-
-    def name() -> str:
-        return f"the step for action {brief(action)} in state {brief(state)}"
-
-    possible = checked(environment.step(state, action), name)
-    for outcome in possible:
-        if not isinstance(outcome, tuple) or len(outcome) != 2:
-            raise TypeError(
-                f"{name()} has the outcome {brief(outcome)}; "
-                "expected (reward, next state or mc.END)"
-            )
-    return possible
 
 
 def reachable(environment: Environment, advice: str) -> Iterator[Any]:

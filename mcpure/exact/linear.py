@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import lru_cache
 from threading import Thread
 from typing import Any
 
@@ -12,7 +11,7 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from mcpure.core.record import Flags, Floats
-from mcpure.engine.table import Table
+from mcpure.engine.table import Table, remembered
 
 _ALWAYS_FACTOR = 2_000
 
@@ -51,7 +50,7 @@ class Backup:
         return np.maximum(fixed_point(gamma * self.chain(chance).T, self.table.initial), 0)
 
 
-@lru_cache(maxsize=4)
+@remembered
 def backup_for(table: Table) -> Backup:
     on = table.successor >= 0
     entries = table.probability[on], (table.choice_of[on], table.successor[on])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from attrs import frozen
@@ -17,13 +17,13 @@ from mcpure.engine import graph
 from mcpure.engine.acting import Acting
 from mcpure.engine.compile import kernel
 from mcpure.engine.greedy import leaders
-from mcpure.engine.table import Table
+from mcpure.engine.table import Table, remembered
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
 from mcpure.exact.linear import backup_for
 
 TIE = 1e-11
-"""Actions count as equally good within this share of the largest value."""
+"""Actions count as equally good within this share of the terms that make up their values."""
 
 MOST_TIMED_VALUES = 200_000_000
 _SWEEPS = 8
@@ -61,10 +61,15 @@ class Solution(Values):
 
 def _shortfalls(table: Table, gamma: float, optimum: Floats, step: int) -> Floats:
     later = optimum[step + 1 if table.time_limit else 0]
+    backup, sizes = backup_for(table), np.abs(np.nan_to_num(later, neginf=0))
+    q = backup.q(later, gamma)
+    best = np.maximum.reduceat(q, table.first_choice[:-1])[table.row_of]
+    # Rounding goes by the size of each choice's own terms, so one huge penalty blurs nothing else.
+    terms = np.add.reduceat(table.probability * np.abs(table.reward), table.first_outcome[:-1])
+    noise = TIE * (terms + gamma * (backup.leads @ sizes) + 1e-3 * sizes.max())
+    noise += np.maximum.reduceat(noise * (q == best), table.first_choice[:-1])[table.row_of]
     with np.errstate(invalid="ignore"):
-        gaps: Floats = optimum[step][table.row_of] - backup_for(table).q(later, gamma)
-    scale = np.abs(optimum[step][np.isfinite(optimum[step])]).max()
-    return np.where(gaps > TIE * max(scale, np.abs(table.reward).max() * 1e-3), gaps, 0.0)
+        return np.where(best - q > noise, best - q, 0.0)
 
 
 def _optimal_pairs(table: Table, shortfalls: Floats) -> Flags:
@@ -179,7 +184,7 @@ def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Ints]:
     return optimum, pairs[:1] if (pairs == pairs[0]).all() else pairs
 
 
-@lru_cache(maxsize=4)
+@remembered
 def _solution(table: Table, gamma: float) -> Solution:
     limit = table.time_limit
     optimum, pairs = _timed(table, gamma, limit) if limit else _untimed(table, gamma)

@@ -11,6 +11,7 @@ from attrs import evolve, field, frozen
 from mcpure.core import checks
 from mcpure.core.environment import EndlessEpisodeError, Environment, Simulator
 from mcpure.core.estimate import Average
+from mcpure.core.identity import identity
 from mcpure.core.policy import uniform
 from mcpure.core.record import Codes, Floats
 from mcpure.engine.acting import acting
@@ -18,7 +19,7 @@ from mcpure.engine.digest import digest
 from mcpure.engine.greedy import improve_all, new_mind
 from mcpure.engine.index import starts
 from mcpure.engine.moments import Moments, settle_each, summary
-from mcpure.engine.practice import OUTLAST, TablePractice
+from mcpure.engine.practice import TablePractice
 from mcpure.engine.scratch import scratch
 from mcpure.engine.stepped_practice import SteppedPractice
 from mcpure.engine.table import Table
@@ -33,6 +34,7 @@ from mcpure.results.estimates import Estimates
 from mcpure.results.origin import Origin
 from mcpure.results.run import Memory, Run, greedy_positions
 
+_FRUITLESS = 8  # So many episodes in a row at `max_steps` end the run.
 _STINT = 1 << 16  # The most episodes in one call to the engine.
 
 
@@ -41,9 +43,9 @@ class control:
     """The stage that turns an environment into a `Run` of `learner`.
 
     The policy improves after every episode, and ties are broken at random. An episode that
-    outlasts the run's patience is abandoned: it enters no statistic, and the pairs on which it
-    looped are benched, never greedy, until they next earn a return. `max_steps` caps that
-    patience. `resume`, `checkpoint` and `checkpoint_seconds` are as for folds.
+    is trapped in a greedy loop, or reaches `max_steps`, is abandoned: it enters no statistic, and
+    the pairs on which it looped are benched, never greedy, until they next earn a return.
+    `resume`, `checkpoint` and `checkpoint_seconds` are as for folds.
 
     >>> from mcpure import EpsilonGreedy
     >>> from mcpure.envs import blackjack
@@ -118,13 +120,16 @@ class _Learning:
             method=repr(stage.learner),
             gamma=stage.gamma,
             problem=problem,
-            recipe=digest(type(stage.learner).__name__, stage.learner.settings(), stage.gamma),
+            recipe=digest(
+                type(stage.learner).__name__, identity(stage.learner.settings()), stage.gamma
+            ),
             used=((stage.seed, 0, 0),),
             bounds=bounds,
             table=table,
         )
         self.max_steps = stage.max_steps or self.practice.max_steps
-        self.done = self.abandoned = self.timed_out = self.longest = self.fruitless = 0
+        self.done = self.abandoned = self.timed_out = self.fruitless = 0
+        self.patience = min(self.practice.least_patience, self.max_steps)
         self.round_ends: float = 0 if stage.learner.chooses_starts else math.inf
         self.starts: Floats | None = None
         if stage.resume is not None:
@@ -142,7 +147,12 @@ class _Learning:
         self.practice.recall(earlier.index, mind, memory.random_state)
         self.done, self.abandoned = earlier.episodes, earlier.abandoned
         self.timed_out = earlier.timed_out_episodes
-        self.longest, self.fruitless = memory.longest, memory.fruitless
+        self.patience, self.fruitless = (
+            min(max(memory.patience, 1), self.max_steps),
+            memory.fruitless,
+        )
+        if isinstance(self.practice, SteppedPractice):
+            self.patience = self.max_steps
         if memory.starts is not None:
             self._start_from(memory.starts)
             while self.round_ends < self.done:
@@ -161,6 +171,12 @@ class _Learning:
     def _start_from(self, weights: Floats) -> None:
         assert isinstance(self.practice, TablePractice)
         self.starts = np.asarray(weights, float)
+        shaped = self.starts.shape == self.practice.mind.pairs.shape
+        if not (shaped and self.starts.min() >= 0 and 0 < self.starts.sum() < math.inf):
+            raise ValueError(
+                f"{self.stage.learner} must give each pair a finite starting weight of 0 or more, "
+                f"and not all 0; it gave {checks.brief(self.starts)}"
+            )
         self.practice.start_from(self.starts)
 
     def _begin_round(self) -> None:
@@ -170,20 +186,27 @@ class _Learning:
         self._extend_round()
         self._start_from(self.stage.learner.starts(q, self.round_ends - self.done))
 
-    def _patience(self) -> int:
-        """Far more than any episode has needed, and growing for as long as none ends."""
-        steps = max(self.practice.least_patience, OUTLAST * self.longest, self.fruitless // 16)
-        return min(steps, self.max_steps)
+    def _outlasted(self, loop: Codes, trapped: bool) -> None:
+        """Play the episode again with more patience, unless it cannot end or has had all there is.
 
-    def _abandon(self, loop: Codes, steps: int) -> None:
+        Dropping episodes that are merely long would bias every value toward the short ones.
+        """
+        if not trapped and self.patience < self.max_steps:
+            self.patience = min(4 * self.patience, self.max_steps)
+            return
         self.practice.mind.pairs["score"][loop] = -np.inf
         improve_all(self.practice.mind)
         self.done, self.abandoned = self.done + 1, self.abandoned + 1
-        self.fruitless += steps
-        if self.fruitless > 5 * max(self.max_steps, 10 * self.practice.least_patience):
+        if trapped:
+            self.patience = min(
+                max(self.patience // 4, self.practice.least_patience), self.max_steps
+            )
+        elif (fruitless := self.fruitless + 1) < _FRUITLESS:
+            self.fruitless = fruitless
+        else:
             raise EndlessEpisodeError(
-                f"no episode has ended in the last {self.fruitless:,} steps. Give the environment "
-                f"a time limit or, if episodes really take over {steps:,} steps, raise max_steps="
+                f"no episode has ended in {fruitless} tries of {self.max_steps:,} steps. Give the "
+                "environment a time limit or, if episodes really are so long, raise max_steps="
             )
 
     def advance(self) -> int:
@@ -193,17 +216,16 @@ class _Learning:
             self._begin_round()
         checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > before)
         stop = min(checkpoint, self.round_ends, self.stage.episodes, before + _STINT)
-        size = 1 if self.fruitless else math.ceil(stop - before)
+        size = math.ceil(stop - before)
         epsilon, returns = scratch("epsilon", size, float), scratch("played", size, float)
         fill_epsilons(self.stage.learner.exploration(), before, epsilon)
-        patience = self._patience()
-        stint = self.practice.play(before, epsilon, patience, returns)
+        stint = self.practice.play(before, epsilon, self.patience, returns)
         if stint.episodes:
             self.recorder.add(before, returns[: stint.episodes])
             self.done, self.timed_out = before + stint.episodes, self.timed_out + stint.timed_out
-            self.longest, self.fruitless = max(self.longest, stint.longest), 0
-        if stint.loop is not None and patience == self._patience():  # Else it gets another try.
-            self._abandon(stint.loop, patience)
+            self.fruitless = 0
+        if stint.loop is not None:
+            self._outlasted(stint.loop, stint.trapped)
         if self.done == checkpoint:
             mind = self.practice.mind
             tried, first = mind.moments["s0"] > 0, starts(mind.states["among"][:, 1])
@@ -222,7 +244,7 @@ class _Learning:
                 score=mind.pairs["score"],
                 moments=self._moments(),
                 starts=self.starts,
-                longest=self.longest,
+                patience=self.patience,
                 fruitless=self.fruitless,
                 random_state=self.practice.random_state,
             ),

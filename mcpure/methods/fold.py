@@ -18,11 +18,12 @@ from mcpure.core.episode import Episode, Source
 from mcpure.engine.batch import Batch, Batched
 from mcpure.engine.digest import digest
 from mcpure.engine.index import Index
+from mcpure.engine.moments import summary
 from mcpure.engine.packing import Usage, packed
 from mcpure.engine.sample import Sampler
 from mcpure.engine.stepping import Stepper
 from mcpure.engine.tally import NOTHING, Part, Rule, Total, parts_of
-from mcpure.engine.workers import executor_field, in_order
+from mcpure.engine.workers import executor_field, in_order, stop_if_abandoned
 from mcpure.methods.play import Stream
 from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
 from mcpure.results.origin import Origin
@@ -38,7 +39,8 @@ class _Task:
     seed: int
 
     def __call__(self, span: tuple[int, int]) -> list[Part]:
-        parts = parts_of(self.sampler.batches(self.seed, *span, together=True), self.rule, span[0])
+        batches = self.sampler.batches(self.seed, *span, together=True)
+        parts = parts_of(_noting(batches, lambda _: stop_if_abandoned()), self.rule, span[0])
         if isinstance(self.sampler, Stepper):
             return list(parts)
         return [part._replace(names=None) for part in parts]
@@ -91,6 +93,7 @@ class Fold:
             result = self._fold_stream(episodes, checkpoints)
         else:
             result = self._fold_any(episodes)
+        result = _within_bounds(result)
         checkpoints.finish(result)
         return result
 
@@ -174,7 +177,7 @@ class Fold:
         rule = self._rule(None)
         total = Total(rule.layers)
         with Progress(None if known else length_hint(episodes) or None) as progress:
-            for part in parts_of(_counted(batches, progress), rule, 0):
+            for part in parts_of(_noting(batches, progress.advance), rule, 0):
                 total.absorb(part)
         if known:
             usage[episodes.source] = [[0, total.episodes]]
@@ -229,10 +232,20 @@ def expect_same_states(stored: Index, index: Index) -> None:
         raise ValueError("cannot resume a result whose states are not this environment's")
 
 
-def _counted(batches: Iterable[Batch], progress: Progress) -> Iterator[Batch]:
+def _noting(batches: Iterable[Batch], note: Callable[[int], None]) -> Iterator[Batch]:
     for batch in batches:
         yield batch
-        progress.advance(len(batch.timed_out))
+        note(len(batch.timed_out))
+
+
+def _within_bounds(result: Prediction) -> Prediction:
+    """Drop bounds that were only taken on trust, if the returns have shown them to be wrong."""
+    origin, (low, high) = result.origin, result.origin.bounds
+    if origin.table is None and origin.bounds != UNBOUNDED and len(result.statistics.moments) == 1:
+        means = summary(result.statistics.moments[0]).mean
+        if (means < low - 1e-9 * abs(low)).any() or (means > high + 1e-9 * abs(high)).any():
+            return evolve(result, origin=evolve(origin, bounds=UNBOUNDED))
+    return result
 
 
 def _common(sources: list[Source | None]) -> Source:

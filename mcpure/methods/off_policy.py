@@ -12,13 +12,14 @@ from attrs import evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
+from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.episode import Episode
 from mcpure.core.policy import AnyPolicy, TimedPolicy, as_policy, describe
 from mcpure.core.record import Flags, Floats
-from mcpure.engine.acting import Answer, by_pair, consult
+from mcpure.engine.acting import Acting, Answer, by_pair, consult
 from mcpure.engine.batch import Batch, Kinds
 from mcpure.engine.digest import digest, policy_digest
-from mcpure.engine.importance import ESTIMATORS, Reweighted, layers_for
+from mcpure.engine.importance import ESTIMATORS, Reweighted, layers_for, reach_of
 from mcpure.engine.index import Index
 from mcpure.engine.sample import Sampler
 from mcpure.engine.tally import Rule, Tally
@@ -114,6 +115,17 @@ def _uncovered(index: Index, answers: list[Any], state: int, taken: Iterable[int
     )
 
 
+def _expect_an_end(target: Acting, behaviour: Acting) -> None:
+    """Weighing whole episodes would give the target's value in just those that it ends."""
+    table = target.table
+    if table.repeats and not table.time_limit:
+        for row in np.flatnonzero(target.endless & np.isfinite(behaviour.distance))[:1]:
+            raise EndlessEpisodeError(
+                f"the target never ends an episode from state {brief(table.state(row))}. With a "
+                'gamma below 1, "per_decision" and "discounting_aware" can still estimate it'
+            )
+
+
 def _guess(q: Any) -> dict[tuple[Hashable, Hashable], float]:
     values = {} if q is None else getattr(q, "q", q)
     if not isinstance(values, Mapping):
@@ -192,7 +204,10 @@ class off_policy(Fold):
             target = by_pair(consult(self.target, table.index), table.index)[table.pair_of]
         policy = policy_digest(self.target) if target is None else target
         recipe = digest(origin.recipe, self.estimator, policy, self._guesses[1])
-        return evolve(origin, recipe=recipe, target=target)
+        reach = reach_of(self.estimator, self.gamma)
+        if target is not None and reach == 1 and stream is not None and stream.acting is not None:
+            _expect_an_end(Acting(stream.acting.table, target), stream.acting)
+        return evolve(origin, recipe=recipe, target=target, reweighting=reach)
 
     def __repr__(self) -> str:
         q = "" if self.q is None else ", q=..."

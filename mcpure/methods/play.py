@@ -59,9 +59,7 @@ def limit_on_steps() -> Any:
 
 
 def simulator_digest(simulator: Simulator) -> str:
-    """As near to the task's identity as can be had without a model."""
-    parts = simulator.reset, simulator.actions, simulator.step, simulator.observe
-    return digest(simulator.name, simulator.time_limit, *parts)
+    return digest(simulator.name, simulator.time_limit, simulator.identity)
 
 
 @frozen(repr=False, kw_only=True)
@@ -95,7 +93,7 @@ class play:
         bound = acting(table, self.policy)
         problem = digest(table.digest, bound.chance)
         source = Source(table.name, name, problem, self.seed, table.bounds(1.0))
-        sampler = sampler_for(bound, self.max_steps, self.episodes > BEFORE_THE_BOOK)
+        sampler = sampler_for(bound.table, bound, self.max_steps, self.episodes > BEFORE_THE_BOOK)
         return Stream(sampler, bound, source, self.seed, self.episodes)
 
     def __repr__(self) -> str:

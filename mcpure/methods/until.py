@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Hashable
 
+import numpy as np
 from attrs import evolve, field, frozen
 
 from mcpure.core import checks
@@ -59,10 +60,11 @@ class until:
         if not isinstance(stream, Stream):
             raise TypeError(f"mc.until expects a stream from mc.play, not {checks.brief(stream)}")
         if stream.acting is not None:
-            index = stream.acting.table.index
+            table = stream.acting.table
+            reached = set(table.observation[np.isfinite(stream.acting.distance)].tolist())
             for state in self.states:
-                if index.state_number(state) is None:
-                    raise missing(state, index.states[0], "state")
+                if table.index.state_number(state) not in reached:
+                    raise missing(state, table.state(int(table.initial.argmax())), "state")
         result = self.fold.resume
         episodes = max(LEAST_EFFECTIVE, 0 if result is None else result.episodes)
         while True:

@@ -14,14 +14,15 @@ Used = tuple[int | str, int, int]
 """A stream's seed, or a name for other episodes, and a [start, stop) run of their numbers."""
 
 
-def share_episodes(one: tuple[Used, ...], other: tuple[Used, ...]) -> bool:
-    """Whether any episode is in both."""
-    runs = [(repr(s), a, b, side) for side, used in enumerate((one, other)) for s, a, b in used]
-    reach: dict[tuple[str, int], int] = {}
+def share_episodes(*sides: tuple[Used, ...]) -> bool:
+    """Whether any episode is on two of these sides."""
+    runs = [(repr(s), a, b, side) for side, used in enumerate(sides) for s, a, b in used if a < b]
+    furthest: dict[str, tuple[int, int]] = {}
     for seed, start, stop, side in sorted(runs):
-        if start < min(stop, reach.get((seed, 1 - side), 0)):
+        reach, owner = furthest.get(seed, (0, side))
+        if start < reach and owner != side:
             return True
-        reach[seed, side] = max(stop, reach.get((seed, side), 0))
+        furthest[seed] = max((reach, owner), (stop, side))
     return False
 
 
@@ -42,6 +43,8 @@ class Origin(Record):
     used: tuple[Used, ...] = field(eq=False)
     bounds: Bounds = UNBOUNDED
     every_visit: bool = False
+    reweighting: float | None = None
+    """Off-policy: the discount on how far ahead importance weights reach; 1 is the whole way."""
     table: Table | None = None
     """The model, if the episodes were a fair sample from one."""
     behaviour: Floats | None = array_field(np.float64, default=None)
@@ -62,19 +65,22 @@ class Origin(Record):
         if self.problem and other.problem and self.problem != other.problem:
             raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
 
-    def joined(self, other: Origin) -> Origin:
-        """The origin of two results merged."""
-        self.expect_same(other, "merge")
-        if share_episodes(self.used, other.used):
+    def joined(self, *others: Origin) -> Origin:
+        """The origin of results merged."""
+        origins = self, *others
+        known = next((origin for origin in origins if origin.problem), self)
+        for origin in origins:
+            known.expect_same(origin, "merge")
+        if share_episodes(*(origin.used for origin in origins)):
             raise ValueError(
-                f"cannot merge results that share episodes, which would count twice: "
-                f"{_both(self, other)}. Use different seeds, or resume= to extend a run"
+                f"cannot merge results that share episodes, which would count twice: {known}. "
+                "Use different seeds, or resume= to extend a run"
             )
-        known = self if self.problem else other
-        bounds = min(self.bounds[0], other.bounds[0]), max(self.bounds[1], other.bounds[1])
-        if self.table is None or other.table is None:
+        if any(origin.table is None for origin in origins):
             known = evolve(known, table=None, behaviour=None, target=None)
-        return evolve(known, used=(*self.used, *other.used), bounds=bounds)
+        lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
+        used = tuple(run for origin in origins for run in origin.used)
+        return evolve(known, used=used, bounds=(min(lows), max(highs)))
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,13 @@ from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
+from mcpure.engine.acting import Acting
+from mcpure.engine.moments import Moments, Summary
 from mcpure.engine.tally import MARKS, Statistics, Total
 from mcpure.results.curve import Curve
 from mcpure.results.estimates import Estimates, estimate_at, summary_of
 from mcpure.results.origin import Origin
+from mcpure.results.weights import guarded, mean_square_weights
 
 
 @frozen(repr=False, slots=False)
@@ -37,10 +40,21 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
         """The share of episodes that the task's time limit ended."""
         return self.statistics.timed_out / max(self.episodes, 1)
 
+    def _summary(self, layers: Moments, cells: slice) -> Summary:
+        sampled, origin, squares = summary_of(layers), self.origin, None
+        if origin.reweighting is None:
+            return sampled
+        table = origin.table
+        if table and table.repeats and origin.behaviour is not None and origin.target is not None:
+            policies = Acting(table, origin.behaviour), Acting(table, origin.target)
+            squares = mean_square_weights(table, *policies, origin.reweighting)[cells]
+        return guarded(sampled, layers[-1], squares)
+
     def _estimates(self, by_pair: bool) -> Estimates:
         index, edge = self.statistics.index, 1 + len(self.statistics.index.states)
-        cells = self.statistics.moments[:, slice(edge, None) if by_pair else slice(1, edge)]
-        return Estimates(index, by_pair, *summary_of(cells), self.origin.bounds)
+        cells = slice(edge, None) if by_pair else slice(1, edge)
+        sampled = self._summary(self.statistics.moments[:, cells], cells)
+        return Estimates(index, by_pair, *sampled, self.origin.bounds)
 
     @cached_property
     def v(self) -> Estimates:
@@ -55,7 +69,7 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
     @cached_property
     def episode_return(self) -> Estimate:
         """Of a whole episode. With no episode to go by, its mean is NaN."""
-        whole = summary_of(self.statistics.moments[:, :1])
+        whole = self._summary(self.statistics.moments[:, :1], slice(1))
         return estimate_at(whole, 0, self.origin.bounds, Estimate)
 
     def convergence(self, level: float = 0.95) -> Curve:
@@ -63,16 +77,19 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
         trace, whole = self.statistics.trace, self.statistics.moments[:, :1]
         earlier = MARKS[: trace.shape[1]] < self.episodes
         episodes = np.append(MARKS[: trace.shape[1]][earlier], self.episodes)
-        mean, stderr, _, effective, lean = summary_of(np.hstack([trace[:, earlier], whole]))
+        mean, stderr, _, effective, lean = self._summary(
+            np.hstack([trace[:, earlier], whole]), slice(1)
+        )
         low, high = intervals(mean, stderr, effective, lean, self.origin.bounds, level)
         known = ~np.isnan(mean)
         return Curve(episodes[known], mean[known], low[known], high[known])
 
-    def merge(self, other: Prediction) -> Prediction:
-        """What folding both results' episodes together would have given."""
-        origin = self.origin.joined(_expected(other).origin)
+    def merge(self, *others: Prediction) -> Prediction:
+        """What folding all these results' episodes together would have given."""
+        origin = self.origin.joined(*(_expected(other).origin for other in others))
         total = Total.continuing(self.statistics)
-        total.absorb(other.statistics.as_part())
+        for other in others:
+            total.absorb(other.statistics.as_part())
         return Prediction(origin, total.statistics())
 
     def __getitem__(self, state: Any) -> Estimate:
@@ -100,4 +117,4 @@ def _expected(result: object) -> Prediction:
 
 def merge(first: Prediction, *others: Prediction) -> Prediction:
     """One result from several, which must be of the same problem and share no episode."""
-    return reduce(Prediction.merge, others, _expected(first))
+    return _expected(first).merge(*others)

@@ -37,10 +37,10 @@ class Memory(Record):
     moments: Moments = array_field(MOMENTS)
     starts: Floats | None = array_field(np.float64)
     """The current round's weights on starting pairs."""
-    longest: int
-    """The most steps in an episode that ended."""
+    patience: int
+    """The steps after which an episode is checked for a loop."""
     fruitless: int
-    """Steps abandoned since an episode last ended."""
+    """How many episodes in a row have reached `max_steps`."""
     random_state: str | None
     """A simulator's generator, as JSON."""
 

@@ -18,9 +18,11 @@ from mcpure.core.environment import (
     Outcome,
     Simulator,
     legal_actions,
+    outcomes_of,
+    start_of,
 )
 from mcpure.envs.gym.survey import private
-from mcpure.envs.reach import outcomes_of, reachable, start_of
+from mcpure.envs.reach import reachable
 
 _SPARSEST = 100
 """Numbers stay as they are unless their space would be this many times larger than needed."""

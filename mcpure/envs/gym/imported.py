@@ -40,5 +40,11 @@ def imported(
             reason = str(error)
     driver = Driver(env, read, convert, lift_limits=replaces_limit)
     return Simulator(
-        driver.reset, actions, driver.step, time_limit=limit, name=f"{name}, stepped", reason=reason
+        driver.reset,
+        actions,
+        driver.step,
+        time_limit=limit,
+        name=f"{name}, stepped",
+        reason=reason,
+        identity=repr(driver),
     )

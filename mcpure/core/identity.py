@@ -1,0 +1,125 @@
+"""Telling whether code and its data are what they were: a policy, a simulator or a model."""
+
+import dis
+import hashlib
+import random
+import re
+import sys
+from collections import deque
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, partial
+from inspect import getattr_static
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+
+ATOMS = (type(None), int, float, str, bytes, np.generic)
+GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+
+
+def identity(*roots: object) -> str:
+    """A digest of all that `roots` hold or refer to, the same in every process."""
+    digest, queue = hashlib.sha256(), deque(roots)
+    seen: dict[int, object] = {}  # Holding each value keeps its id from reuse.
+    while queue:
+        value = queue.popleft()
+        if isinstance(value, ATOMS):
+            digest.update(spelled_atom(value))
+        elif id(value) not in seen or isinstance(value, tuple):
+            seen[id(value)], parts = value, list(parts_of(value))
+            digest.update(f"{type(value).__name__}:{len(parts)},".encode())
+            queue.extend(parts)
+    return digest.hexdigest()[:32]
+
+
+def spelled_atom(value: object) -> bytes:
+    return f"{value.item() if isinstance(value, np.generic) else value!r},".encode()
+
+
+def parts_of(value: Any) -> Iterable[Any]:
+    """What `value` is made of, one level down."""
+    if isinstance(value, np.ndarray):
+        flat = value.ravel().tolist() if value.dtype == object else [value.tobytes()]
+        return value.shape, value.dtype.str, *flat
+    if isinstance(value, GENERATORS):
+        return ()
+    if isinstance(value, Mapping):
+        return (part for item in value.items() for part in item)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, tuple | list | deque):
+        return value
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, MethodType):
+        return value.__self__, value.__func__
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_consts
+    if isinstance(value, FunctionType | type):
+        return _definition(value)
+    if isinstance(value, ModuleType):
+        return (value.__name__,)
+    if isinstance(value, property):
+        return (value.fget,)
+    return _contents(value)
+
+
+def _contents(value: Any) -> Iterable[Any]:
+    """Of any other object. Its `repr` is a last resort, since that may leave out what matters."""
+    if getattr_static(value, "__wrapped__", None) is not None:  # Cached or compiled.
+        return (value.__wrapped__,)
+    try:
+        if hasattr(type(value), "__array__"):  # A data frame or a tensor.
+            return _shown(value), np.asarray(value)
+        recipe = value.__reduce_ex__(4)  # What a copy would be made from.
+    except Exception:
+        return (_shown(value),)
+    return (recipe,) if isinstance(recipe, str) else recipe[1:]
+
+
+def _shown(value: object) -> str:
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _is_users(module: str) -> bool:
+    """Whether it is the user's own code. A library's would lead on through the whole library."""
+    package = module.partition(".")[0]
+    file = str(getattr(sys.modules.get(module), "__file__", None))
+    installed = "site-packages" in file or "dist-packages" in file
+    return not installed and package not in (*sys.stdlib_module_names, "gymnasium", "mcpure")
+
+
+def _definition(value: Any) -> Iterable[Any]:
+    """A library's classes go by name; a user's, and any function, by what they are made of."""
+    is_class = isinstance(value, type)
+    if not is_class:
+        cells = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
+        return value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *_used(value)
+    return members_of(value) if _is_users(str(value.__module__)) else (value.__qualname__,)
+
+
+def members_of(value: type) -> Iterable[Any]:
+    members = (v for k, v in vars(value).items() if k == "__call__" or k[:2] != "__")
+    return value.__qualname__, *value.__bases__, *members
+
+
+def _used(function: FunctionType) -> list[Any]:
+    """The globals that it reads, and what it reads from the user's other modules."""
+    scope, code = function.__globals__, function.__code__
+    used = [scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope]
+    for module in [v for v in used if isinstance(v, ModuleType) and _is_users(v.__name__)]:
+        read = _names(code, "LOAD_ATTR", "LOAD_METHOD")
+        used += [vars(module)[name] for name in read if name in vars(module)]
+    return [
+        v
+        for v in used
+        if not isinstance(v, FunctionType) or v.__globals__ is scope or _is_users(str(v.__module__))
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _names(code: CodeType, *operations: str) -> list[str]:
+    inner = [const for const in code.co_consts if isinstance(const, CodeType)]
+    own = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
+    return [*own, *(name for each in inner for name in _names(each, *operations))]
