@@ -47,6 +47,8 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , ").replace("\n1 , b", "\n 1, b"),
     "decomposed accent": CLEAN.replace("é", "e\u0301"),
     "padded names": CLEAN.replace("\n1,b", "\n1\xa0,b"),
+    "names turned into floats": CLEAN.replace("\n1,b", "\n1.0,b"),
+    "spaces around quotes": CLEAN.replace(",b,", ', "b" ,') + "  \n",
     "stray quote in a title": '5" wheels\n' + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -74,7 +76,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, way):
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "parquet"])
 def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
-    monkeypatch.setattr(tidying, "_Careful", None)
+    monkeypatch.setattr(tidying, "Careful", None)
     episodes = [*EPISODES * 6, mc.Episode.from_steps([("b", 0, 2, 0.5)], timed_out=True)]
     path = mc.write_episodes(tmp_path / f"log.{format}")(episodes)
     assert list(mc.read_episodes(path)) == episodes
@@ -84,7 +86,8 @@ def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
     "text", ["Title\n\n" + CLEAN, GERMAN, CLEAN.replace("\n1,", "\nzebra,"), "\ufeff" + CLEAN]
 )
 def test_a_title_a_decimal_comma_or_unordered_names_need_no_sort(read, monkeypatch, text):
-    monkeypatch.setattr(tidying._Careful, "spool", None)
+    monkeypatch.setattr(tidying, "_carefully", None)
+    monkeypatch.setattr(tidying, "in_order", None)
     assert read(text) == EPISODES
 
 
@@ -116,6 +119,8 @@ FAULTS = [
     (HEADER + "1,a,,1\n", "line 2: the action is missing"),
     (HEADER + "1,a,0,1\n,a,0,1\n", "line 3: the episode is missing"),
     (HEADER + "1,a,0,0,5\n", "line 2: the row has more cells than the header"),
+    (HEADER + "1,a,0,0\n1,a,0,0,,5\n", "line 3: the row has more cells than the header"),
+    (HEADER + '1,a,0,0\n1,"a" b,0,0\n', "line 3: a quote opens"),
     (HEADER + '1,a,0,0.5\n1,a,0,"0,5"\n', "line 3: the reward is '0,5'"),
     (HEADER + '1,a,0,1\n1,a,0,"1,250"\n', "line 3: the mark in '1,250' could be"),
     (HEADER.replace(",", ";") + "1;a;0;1.250\n", "line 2: the mark in '1.250' could be"),
@@ -130,7 +135,7 @@ FAULTS = [
     ("probability," + HEADER + "0,1,a,0,1\n", "line 2: the probability is '0'"),
     ("probability," + HEADER + "50,1,a,0,1\n", "line 2: the probability is '50'"),
     ("probability," + HEADER + "half,1,a,0,1\n", "line 2: the probability is 'half'"),
-    ("truncated," + HEADER + "maybe,1,a,0,1\n", "line 2: the truncated is 'maybe'"),
+    ("truncated," + HEADER + "maybe,1,a,0,1\n", "line 2: the truncated flag is 'maybe'"),
     ("Title\nepisode,state,action,pay\n", "line 2: there is no column 'reward' among .*'pay'"),
     ("Reward," + HEADER, "'Reward' and 'reward' could each be the reward"),
     ("\n", "is empty"),
@@ -211,12 +216,13 @@ def test_json_lines_as_programs_write_them(read):
         (lines({"reward": [1]}), r"line 1: the reward is '\[1\]'"),
         (lines({}, {"state": None}), "line 2: the state is missing"),
         (lines({}, {"state": [float("nan")]}), "line 2: the state is or holds NaN"),
+        (lines({"state": {"x": 1}}, {"state": {"y": 1}}), r"line 2: the state has the keys \['y'"),
         (lines({}) + '{"note": 1}\n', "line 2: the reward is missing"),
         (lines({}, None) + '{"episode": 1,\n' + lines({}), "line 3: expected a whole JSON object"),
         (lines(*[{}] * 30_000, {"truncated": True}), "line 30001: episode 1 is marked as cut"),
         (f"[{lines({}).strip()}]", "line 1: expected a whole JSON object"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_in_json_lines_is_named_with_its_line(read, text, message):
     with pytest.raises(ValueError, match=message):
@@ -247,11 +253,20 @@ def test_parquet_from_another_program(tmp_path, read):
         lambda frame: frame.reindex([0, 7, 1, 2]),
         lambda frame: frame.assign(episode=pd.to_datetime(frame["episode"], unit="D")),
         lambda frame: frame.to_dict("list"),
+        lambda frame: frame.assign(step=[0, 1, 0]).iloc[[1, 0, 2]].set_index(["episode", "step"]),
+        lambda frame: pytest.importorskip("pyarrow").Table.from_pandas(frame),
     ],
 )
 def test_data_frames_of_any_dtypes(tmp_path, change):
     (tmp_path / "log.csv").write_text(CLEAN, "utf-8")
     assert list(mc.read_episodes(change(pd.read_csv(tmp_path / "log.csv")))) == EPISODES
+
+
+def test_nan_within_a_frames_state_is_a_gap():
+    with pytest.raises(ValueError, match=r"row 0 .*: the state is missing"):
+        len(
+            mc.read_episodes({"episode": [1], "state": [(1, np.nan)], "action": "a", "reward": [0]})
+        )
 
 
 def test_a_frame_is_copied_and_its_gaps_are_named():
@@ -342,7 +357,7 @@ except ImportError as error:
         (lambda: mc.read_episodes("log.csv", reward=None), "reward= is the name of one column"),
         (lambda: mc.read_episodes(dict.fromkeys(HEADER.split(","), 1)), "must hold a value for"),
         (lambda: mc.write_episodes("log.xlsx"), "cannot tell the format"),
-        (lambda: mc.write_episodes(EPISODES), "expected the path to write to"),
+        (lambda: mc.write_episodes(EPISODES), "expected a path to write to"),
     ],
 )
 def test_bad_arguments_are_refused_at_once(tmp_path, monkeypatch, call, message):

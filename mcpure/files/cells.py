@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -115,14 +116,14 @@ def from_cell(text: str) -> Hashable:
     """
     if not (text := text.replace("\xa0", " ").strip()):
         raise ValueError("is missing")
+    if _FLAT.fullmatch(text):  # The usual state, without the cost of parsing.
+        return tuple(map(_part, text[1:-1].split(", ")))
     if _WHOLE.fullmatch(text):
         return int(text)
     if _FRACTION.fullmatch(text):
         return float(text)
     if text == "None" or text.lower() in _WORDS:
         return _WORDS.get(text.lower())
-    if _FLAT.fullmatch(text):  # The usual state, without the cost of parsing.
-        return tuple(map(from_cell, text[1:-1].split(", ")))
     if text[0] in "([{'\"" or text.startswith(("b'", 'b"')):
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
             with warnings.catch_warnings(action="ignore"):
@@ -130,6 +131,9 @@ def from_cell(text: str) -> Hashable:
             if text[0] != "(" or isinstance(value, tuple):
                 return value
     return _composed(text)
+
+
+_part = lru_cache(1 << 12)(from_cell)
 
 
 def _for_json(value: Any) -> Any:
@@ -148,16 +152,21 @@ def to_json(value: Any) -> str:
 
 
 def json_reader() -> Callable[[str], Hashable]:
-    """Reads one column's JSON. An object is the tuple of its values, in its keys' first order."""
-    orders: dict[frozenset[str], list[str]] = {}
+    """Reads one column's JSON. An object is the tuple of its values, in the first one's order."""
+    orders: dict[tuple[int, ...], list[str]] = {}
 
-    def value_of(item: Any) -> Hashable:
+    def value_of(item: Any, place: tuple[int, ...] = ()) -> Hashable:
         if isinstance(item, dict):
             if list(item) == [_ESCAPE] and isinstance(item[_ESCAPE], str):
                 return from_cell(item[_ESCAPE])
-            item = [item[key] for key in orders.setdefault(frozenset(item), list(item))]
+            if item.keys() != set(keys := orders.setdefault(place, list(item))):
+                raise ValueError(
+                    f"has the keys {brief(list(item))} where an earlier one has {brief(keys)}; an "
+                    "object is read as the tuple of its values, so give each the same keys"
+                )
+            item = [item[key] for key in keys]
         if isinstance(item, list):
-            return tuple(map(value_of, item))
+            return tuple([value_of(part, (*place, i)) for i, part in enumerate(item)])
         if isinstance(item, float) and math.isnan(item):
             raise ValueError("is or holds NaN, which equals nothing")
         value: Hashable = _composed(item) if isinstance(item, str) else item

@@ -45,7 +45,7 @@ class _Stream(ctypes.Structure):
 _address_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
-_DTYPES = {"DOUBLE": np.float64, "UTINYINT": np.uint8}
+_DTYPES = {"DOUBLE": np.float64, "BIGINT": np.int64, "UTINYINT": np.uint8}
 
 
 class Texts(NamedTuple):
@@ -84,7 +84,7 @@ def chunks_of(
 ) -> Generator[dict[str, Any], None, None]:
     """Columns by name: `Texts`, or numbers with NaN for null. Each lasts until the next chunk."""
     database.execute("SET arrow_large_buffer_size = true")  # So that a text's edges have 64 bits.
-    database.execute("SET streaming_buffer_size = '32MB'")  # Else threads wait on each other.
+    database.execute("SET streaming_buffer_size = '64MB'")  # Else threads wait on each other.
     relation = database.sql(query)
     kinds = dict(zip(relation.columns, map(str, relation.types), strict=True))
     capsule = relation.__arrow_c_stream__()  # Releases the stream when it is collected.

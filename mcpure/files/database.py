@@ -16,7 +16,7 @@ from mcpure.core.checks import brief
 FORMATS = ("csv", "tsv", "jsonl", "parquet")
 _OTHER_SUFFIXES = {"txt": "tsv", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
 _MOST_THREADS = 8
-_MEGABYTES_A_THREAD = 256  # Beyond these, sorting spills to the scratch folder.
+_MEGABYTES_A_THREAD = 256  # Beyond these, a table spills to the scratch folder.
 
 
 class Database(NamedTuple):
@@ -40,8 +40,7 @@ class Database(NamedTuple):
 @contextmanager
 def opened() -> Iterator[Database]:
     """A database of its own, gone without trace afterwards."""
-    # One more than the cores, since DuckDB counts the thread that is busy with its results.
-    threads = min((os.cpu_count() or 1) + 1, _MOST_THREADS)
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
     with TemporaryDirectory(prefix="mcpure-") as scratch:
         connection = duckdb.connect(
             config={
@@ -51,7 +50,8 @@ def opened() -> Iterator[Database]:
                 "enable_external_file_cache": False,
                 "temp_directory": scratch,
                 "threads": threads,
-                "memory_limit": f"{_MEGABYTES_A_THREAD * threads}MB",
+                "async_threads": 0,  # Reading ahead gains nothing on a local file.
+                "memory_limit": f"{_MEGABYTES_A_THREAD * (threads + 1)}MB",
             }
         )
         with closing(connection), ThreadPoolExecutor(1) as thread:

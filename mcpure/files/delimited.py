@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import duckdb
 
+from mcpure.core.checks import brief
 from mcpure.files.columns import Columns, loosely
 from mcpure.files.database import Database, compression, only, quoted
-from mcpure.files.sheets import LABELS, Cell, Sheet, text_of
+from mcpure.files.sheets import NUMBERS, Cell, Sheet, text_of
 
 ENCODING_ADVICE = 'Save it as UTF-8, or give encoding="utf-16" or encoding="latin-1" if it is such'
 _HEADER_WITHIN = 1000  # Lines.
@@ -51,31 +55,34 @@ def _header(
     return min(found, key=lambda header: len(columns.absent(header[1])))
 
 
-def _line_of(path: Path, encoding: str, separator: str, quote: str, row: int) -> int:
-    """The line on which a row starts, which DuckDB does not tell: it skips empty lines."""
-    with text_of(path, encoding) as file:
-        reader, line = csv.reader(file, delimiter=separator, quotechar=quote), 1
-        with suppress(csv.Error):
-            for record in reader:
-                row -= bool(record)
-                if row < 0:
-                    break
-                line = reader.line_num + 1
-    return line
+def _lines(file: IO[str], name: str, top: int, separator: str, quote: str) -> Iterator[int]:
+    """The line on which each row starts, from the header's on, which DuckDB does not tell.
 
-
-def _expect_closed_quotes(path: Path, encoding: str, separator: str, quote: str) -> None:
-    """A quote left open swallows the rows after it, which DuckDB lets pass."""
-    with text_of(path, encoding) as file:
-        reader, line = csv.reader(file, delimiter=separator, quotechar=quote, strict=True), 1
-        try:
-            for _ in reader:
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise ValueError(
-                f"{path.name}, line {line}: a quote opens here and does not close at the end of "
-                f"a cell ({error}); close it, and double any quote inside a cell"
-            ) from None
+    Refuses what DuckDB, once told to bear with titles and short rows, would drop without a word.
+    """
+    # DuckDB allows spaces around quotes, and takes a line of spaces for a row.
+    lines = (
+        line.replace(" ", "") if quote in line else line for line in islice(file, top - 1, None)
+    )
+    reader = csv.reader(lines, delimiter=separator, quotechar=quote, strict=True)
+    line, width = top, 0
+    try:
+        for row in reader:
+            width = width or len(row)
+            if len(row) > width and (excess := "".join(row[width:]).strip()):
+                raise ValueError(
+                    f"{name}, line {line}: the row has more cells than the header, with "
+                    f"{brief(excess)} left over; a cell that holds the separator, as a tuple or a "
+                    "decimal comma may, needs quotes around it"
+                )
+            if row:
+                yield line
+            line = top + reader.line_num
+    except csv.Error as error:
+        raise ValueError(
+            f"{name}, line {line}: a quote opens here and does not close at the end of a cell "
+            f"({error}); close it, and double any quote inside a cell"
+        ) from None
 
 
 def delimited(database: Database, path: Path, columns: Columns, encoding: str) -> Sheet:
@@ -93,11 +100,12 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
             f"buffer_size = {_BUFFER}, columns = {{{listed}}}, {options})"
         )
 
-    texts = {i for role in ("episode", *LABELS) for i in found[role]}
-    numbers = {i for role in ("step", "reward", "probability") for i in found.get(role, [])} - texts
-    typed = ["DOUBLE" if i in numbers else "VARCHAR" for i in range(len(header))]
+    typed = ["VARCHAR"] * len(header)
+    for role in NUMBERS.keys() & found.keys():
+        if not any(found[role][0] in found[other] for other in found.keys() - {role}):
+            typed[found[role][0]] = NUMBERS[role]
     lenient = "header = false, null_padding = true, strict_mode = false, parallel = false"
-    rows = table(["VARCHAR"] * (len(header) + 1), lenient)
+    rows = table(["VARCHAR"] * len(header), lenient)
     top = database.run(f"FROM {rows} LIMIT {line}")
     starts = (n for n, row in enumerate(top, 1) if not columns.absent([c or "" for c in row]))
     if (first := next(starts, None)) is None:
@@ -111,18 +119,30 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
         with suppress(duckdb.InvalidInputException):
             landed = database.run(f"FROM {table(quick, f'header = false, {skip}')} LIMIT 1")
             lands = [[(name or "").strip() for name in row] for row in landed] == [header]
-    every = f"concat({', '.join(f'c{i}' for i in range(len(header) + 1))})"
+    strict = table(quick, f"header = true, {skip}") if lands else None
+
+    def line_of(row: int) -> int | None:
+        with text_of(path, encoding) as file:
+            lines = _lines(file, path.name, line, separator, quote)
+            return next(islice(lines, row - first + 1, None), None)
+
+    def expect_whole_rows() -> None:
+        with suppress(duckdb.InvalidInputException):
+            if strict and database.run(f"SELECT count(*) FROM {strict}"):
+                return
+        line_of(sys.maxsize - 1)
+
+    every = f"concat({', '.join(f'c{i}' for i in range(len(header)))})"
+    named = f"ascii(c{found['episode'][0]}) BETWEEN 33 AND 126"
     return Sheet(
         name=path.name,
         cells=cells,
         rows=rows,
-        place=lambda row: f"line {_line_of(path, encoding, separator, quote, row)}",
-        quick=table(quick, f"header = true, {skip}") if lands else None,
+        place=lambda row: f"line {line_of(row)}",
+        quick=strict,
         parsed=table(typed, f"header = true, {skip}"),
-        blank=f"if(ascii(c0) BETWEEN 33 AND 126, false, regexp_full_match({every}, '[\\s\xa0]*'))",
+        blank=f"if({named}, false, regexp_full_match({every}, '[\\s\xa0]*'))",
         first=first,
-        excess=f"c{len(header)}",
-        multiline=f"contains({every}, chr(10)) OR contains({every}, chr(13))",
-        expect_closed_quotes=lambda: _expect_closed_quotes(path, encoding, separator, quote),
+        expect_whole_rows=expect_whole_rows,
         points_may_group=separator == ";",
     )

@@ -18,7 +18,9 @@ from mcpure.files.sheets import LABELS, Cell, Sheet, all_null, typed
 
 
 def _is_gap(value: object) -> bool:
-    """NaN, or pandas' NA or NaT."""
+    """NaN, or pandas' NA or NaT, even within a tuple."""
+    if isinstance(value, tuple):
+        return any(map(_is_gap, value))
     return type(value).__name__ in ("NAType", "NaTType") or value != value
 
 
@@ -32,7 +34,7 @@ def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], list[Hashabl
     """A code for each value, −1 for a gap, and what the codes stand for."""
     numbers = Numbering()
     try:
-        codes = [numbers[value] for value in values]
+        codes = list(map(numbers.__getitem__, values))
     except TypeError:
         try:
             codes = [numbers[_hashable(value)] for value in values]
@@ -53,7 +55,12 @@ class Frame:
 
     @staticmethod
     def of(frame: Any, columns: Columns) -> Frame:
-        keys = list(frame if isinstance(frame, Mapping) else frame.columns)
+        if hasattr(frame, "reset_index"):  # pandas may keep the episode and step in its index.
+            levels = [name for name in frame.index.names if name and name not in frame.columns]
+            frame = frame.reset_index(levels) if levels else frame
+        # An Arrow table's `columns` are not their names.
+        names = frame.column_names if hasattr(type(frame), "column_names") else None
+        keys = list(names or (frame if isinstance(frame, Mapping) else frame.columns))
         header, kept = list(map(str, keys)), []
         for role, at in columns.find(header, "the data frame").items():
             for i in at:
@@ -62,7 +69,7 @@ class Frame:
                         f"column {header[i]!r} must hold a value for each row, not {brief(column)}"
                     )
                 values = np.array(column) if hasattr(column, "__array__") else None
-                if values is None or values.ndim != 1 or values.dtype.kind not in "biuf":
+                if values is None or values.ndim != 1 or values.dtype.kind not in "biufO":
                     values = np.fromiter(column, object)
                 elif values.dtype.kind == "f":
                     values = values.astype(np.float64, copy=False)
@@ -83,7 +90,14 @@ class Frame:
                 values, labels = _numbered(title, values.tolist())
                 cell = Cell(role, title, f"nullif(c{i}, -1)", partial(_looked_up, labels))
             else:
-                texts = ["" if item is None or _is_gap(item) else str(item) for item in values]
+                texts = [
+                    item
+                    if type(item) is str
+                    else ""
+                    if item is None or _is_gap(item)
+                    else str(item)
+                    for item in values.tolist()
+                ]
                 values = np.array(texts, object)
                 cell = Cell(role, title, f"nullif(c{i}::VARCHAR, '')")
             arrays[f"c{i}"] = values

@@ -1,4 +1,4 @@
-"""The kernels that go through a log's rows: numbering names, and finding where episodes start."""
+"""The kernels that go through a log's rows, turning their texts into numbers."""
 
 from typing import Any
 
@@ -16,102 +16,135 @@ STARTS, TIMED_OUT, CUT_SHORT = 1, 2, 4
 """The bits of a row's mark."""
 
 _U = np.uint64
+_ODD = _U(0x9E3779B97F4A7C15)
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(8)], _U)
+_MOST_DIGITS = _U(18)  # With a 1 before them, they fit 64 bits.
 
 
 @inlined
 def _mixed(x: Any) -> Any:
     """One to one, and each bit of `x` reaches every bit of the result."""
-    x = (x ^ (x >> _U(32))) * _U(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> _U(32))) * _ODD
     x = (x ^ (x >> _U(29))) * _U(0xBF58476D1CE4E5B9)
     return x ^ (x >> _U(32))
 
 
+def _words(data: Bytes) -> Hashes:
+    """The eight bytes from each position on, so that a short text takes a single load."""
+    return np.ndarray(max(len(data) - 7, 0), "<u8", data, strides=(1,))
+
+
+@inlined
+def _stirred(hashed: Any, data: Bytes, words: Hashes, at: Any, end: Any) -> Any:
+    """`hashed`, with a text mixed in. DuckDB's own hash is too weak to stand for the text."""
+    while end - at >= _U(8):
+        hashed = _mixed(hashed ^ words[at])
+        at += _U(8)
+    left, word = end - at, _U(0)
+    if at < _U(len(words)):
+        word = words[at] & _MASKS[left]
+    else:
+        for i in range(left):
+            word |= _U(data[at + _U(i)]) << _U(8 * i)
+    # The count takes the byte that the last, short word has free.
+    return _mixed(hashed ^ word ^ ((left + _U(1)) << _U(56)))
+
+
 @kernel
-def _stir(edges: Ints, words: Hashes, hashes: Hashes) -> None:
+def _stir(edges: Ints, data: Bytes, words: Hashes, hashes: Hashes) -> None:
     for row in range(len(hashes)):
-        at, end, hashed = _U(edges[row]), _U(edges[row + 1]), hashes[row]
-        while end - at >= _U(8):
-            hashed = _mixed(hashed ^ words[at])
-            at += _U(8)
-        left = end - at  # Its count takes the byte that the last, short word has free.
-        hashes[row] = _mixed(hashed ^ (words[at] & _MASKS[left]) ^ ((left + _U(1)) << _U(56)))
+        hashes[row] = _stirred(hashes[row], data, words, _U(edges[row]), _U(edges[row + 1]))
 
 
 def hashes_of(columns: list[Texts]) -> Hashes:
-    """By row. DuckDB's own hash is too weak to stand for the text."""
+    """By row. The chance that any two of a million different rows collide is 3 in 100 million."""
     hashes = np.zeros(len(columns[0].edges) - 1, _U)
     for edges, data in columns:
-        padded = np.concatenate([data, np.zeros(8, np.uint8)])
-        # The eight bytes from each position on, so that a short text takes a single load.
-        _stir(edges, np.ndarray(len(data) + 1, "<u8", padded, strides=(1,)), hashes)
+        _stir(edges, data, _words(data), hashes)
     return hashes
 
 
+@inlined
+def _bare(data: Bytes, at: Any, end: Any) -> Any:
+    """Without spaces around it (a no-break one is C2 A0), or the .0 after a whole number."""
+    one, two = _U(1), _U(2)
+    while at < end:
+        if data[at] <= 32:
+            at += one
+        elif data[end - one] <= 32:
+            end -= one
+        elif data[at] == 0xC2 and data[at + one] == 0xA0:
+            at += two
+        elif data[end - one] == 0xA0 and data[end - two] == 0xC2:
+            end -= two
+        else:
+            break
+    if end - at > two and data[end - two] == 46 and data[end - one] == 48:
+        point = at
+        while 48 <= data[point] <= 57:
+            point += one
+        end = point if point == end - two else end
+    return at, end
+
+
 @kernel
-def _look_up(hashes: Hashes, keys: Hashes, held: Codes, count: int, codes: Codes, new: Ints) -> int:
-    """Open addressing; `held` is a slot's code plus 1. Notes the rows with new keys in `new`."""
-    last, found = _U(len(keys) - 1), 0
-    for row in range(len(hashes)):
-        slot = hashes[row] & last
-        while held[slot] and keys[slot] != hashes[row]:
+def _name(edges: Ints, data: Bytes, words: Hashes, names: Hashes) -> int:
+    for row in range(len(names)):
+        at, end = _bare(data, _U(edges[row]), _U(edges[row + 1]))
+        if at == end:
+            return row
+        number, power = _U(0), _U(1)
+        for _ in range(min(end - at, _MOST_DIGITS)):
+            digit = _U(data[end - _U(1)]) - _U(48)
+            if digit > _U(9):
+                break
+            number, power, end = number + digit * power, power * _U(10), end - _U(1)
+        names[row] = _stirred(_mixed(names[row]), data, words, at, end) + power + number
+    return -1
+
+
+def names_of(columns: list[Texts]) -> tuple[Hashes, int]:
+    """A number for each row's episode, and a row that has none, or −1.
+
+    It is a hash plus the number that the name ends in, so that "run-9" and "run-10" rise.
+    """
+    names = np.zeros(len(columns[0].edges) - 1, _U)
+    return names, max(_name(edges, data, _words(data), names) for edges, data in columns)
+
+
+@kernel
+def _look_up(keys: Hashes, slots: Codes, known: Hashes, count: int, codes: Codes, new: Ints) -> int:
+    """Open addressing; a slot holds a code plus 1. Notes the rows with new keys in `new`."""
+    last, found = _U(len(slots) - 1), 0
+    for row in range(len(keys)):
+        slot = (keys[row] * _ODD >> _U(32)) & last
+        while slots[slot] and known[slots[slot]] != keys[row]:
             slot = (slot + _U(1)) & last
-        if not held[slot]:
+        if not slots[slot]:
             new[found] = row
             found += 1
-            keys[slot], held[slot] = hashes[row], count + found
-        codes[row] = held[slot] - 1
+            slots[slot], known[count + found] = count + found, keys[row]
+        codes[row] = slots[slot] - 1
     return found
 
 
-class Spellings:
-    """Numbers rows by their texts in several columns, in order of first appearance.
-
-    It goes by 64-bit hashes: the chance that any two of a million collide is 3 in 100 million.
-    """
+class Coder:
+    """Gives keys the codes 0, 1, 2 and so on, in order of first appearance."""
 
     def __init__(self) -> None:
-        self._keys, self._held, self._count = np.zeros(0, _U), np.zeros(0, np.uint32), 0
+        self._slots, self._known, self._count = np.zeros(0, np.uint32), np.zeros(0, _U), 0
 
-    def codes(self, columns: list[Texts]) -> tuple[Codes, Ints]:
-        """Each row's number, and the rows at which new numbers were given out."""
-        hashes = hashes_of(columns)
-        if (needed := 2 * (self._count + len(hashes))) > len(self._keys):
-            taken = np.flatnonzero(self._held)
-            known = self._keys[taken[np.argsort(self._held[taken])]]
-            size = 2 << needed.bit_length()
-            self._keys, self._held, self._count = np.zeros(size, _U), np.zeros(size, np.uint32), 0
-            self._number(known)
-        return self._number(hashes)
-
-    def _number(self, hashes: Hashes) -> tuple[Codes, Ints]:
-        codes, new = np.empty(len(hashes), np.uint32), np.empty(len(hashes), np.int64)
-        found = _look_up(hashes, self._keys, self._held, self._count, codes, new)
+    def __call__(self, keys: Hashes) -> tuple[Codes, Ints]:
+        """Each row's code, and the rows at which new codes were given out."""
+        if (needed := self._count + len(keys)) >= len(self._known):
+            known, size = self._known[1 : self._count + 1], 1 << needed.bit_length()
+            self._slots, self._known = np.zeros(2 * size, np.uint32), np.empty(size, _U)
+            self._count = 0
+            self(known)
+        codes, new = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
+        found = _look_up(keys, self._slots, self._known, self._count, codes, new)
         self._count += found
         return codes, new[:found]
-
-
-@kernel
-def compare_names(edges: Ints, data: Bytes, order: NDArray[np.int8]) -> bool:
-    """Whether each text comes after the one before (1), before it (−1) or is the same (0).
-
-    Shorter ones come first, so 9, 10, 11 rise. Returns False if one is empty or may be padded.
-    """
-    fine = True
-    for row in range(len(order)):
-        before, at, end = _U(edges[row]), _U(edges[row + 1]), _U(edges[row + 2])
-        size = end - at
-        if size == 0:
-            return False
-        sign = np.int64(size) - np.int64(at - before)
-        if sign == 0:
-            for i in range(size):  # To the end, since leaving early would be mispredicted.
-                difference = np.int64(data[at + _U(i)]) - np.int64(data[before + _U(i)])
-                sign = difference if sign == 0 else sign
-        first, last = data[at], data[end - _U(1)]  # A no-break space is C2 A0.
-        fine &= (first > 32) & (last > 32) & (first != 0xC2) & (last != 0xA0)
-        order[row] = np.sign(sign)
-    return fine
 
 
 @kernel
@@ -124,9 +157,9 @@ def fingerprint(
     """
     running, total = sums[0], sums[1]
     for row in range(len(marks)):
-        likely = chance[row] if chance[row] > 0 else 0.0
+        likely = chance[row] if len(chance) and chance[row] > 0 else 0.0
         step = _mixed(names[pair[row]] + np.float64(reward[row] + 0.0).view(np.uint64))
         step += np.float64(likely).view(np.uint64)
-        running = _mixed(running * _U(1 - (marks[row] & STARTS)) + step)
-        total += running
+        running = running * (_U(1 - (marks[row] & STARTS)) * _ODD) + step
+        total += _mixed(running)  # Outside the chain, so that rows overlap in the processor.
     sums[0], sums[1] = running, total

@@ -18,6 +18,9 @@ from mcpure.files.columns import Columns
 from mcpure.files.database import Database, compression, is_gzip, only, quoted
 
 LABELS = ("state", "action")
+TEXTS = ("episode", *LABELS)
+NUMBERS = {"step": "BIGINT", "reward": "DOUBLE", "probability": "DOUBLE"}
+FLAGS = ("timed_out", "truncated")
 ENCODINGS = {"utf-8": "utf-8-sig", "utf-16": "utf-16", "latin-1": "latin-1"}
 """Those built into DuckDB, and what Python calls them."""
 
@@ -30,6 +33,11 @@ class Cell(NamedTuple):
     sql: str
     read: Callable[[str], Hashable] = from_cell
     """From the text of a state or action to its value; raises ValueError with what is wrong."""
+
+    @property
+    def called(self) -> str:
+        role = self.role + " flag" * (self.role in FLAGS)
+        return f"the {role}" + f" (column {self.title!r})" * (self.title.casefold() != self.role)
 
 
 @frozen(kw_only=True)
@@ -48,11 +56,8 @@ class Sheet:
     """SQL for whether a row holds nothing at all."""
     first: int = 0
     """The row at which the steps start."""
-    excess: str = "NULL"
-    """SQL for what a row has beyond the header's last column."""
-    multiline: str = "false"
-    """SQL for whether a row has a line break within it."""
-    expect_closed_quotes: Callable[[], None] = lambda: None
+    expect_whole_rows: Callable[[], object] = lambda: None
+    """Raises if `rows` has left anything out."""
     points_may_group: bool = False
     """Whether 1.234 could as well mean a thousand and more."""
 

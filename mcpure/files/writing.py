@@ -29,7 +29,7 @@ _LONGEST_LABEL = 500_000  # Bytes. DuckDB reads lines of up to 2 MB.
 
 def _spelled(labels: Sequence[Hashable], format: str) -> tuple[NDArray[Any], str]:
     """States or actions as text, and the type to give that in the file."""
-    values = {label: plain(label) for label in labels}
+    values = {label: plain(label) for label in dict.fromkeys(labels)}
     spell = to_cell if format in ("csv", "tsv") else to_json
     texts, kind = {label: spell(value) for label, value in values.items()}, "VARCHAR"
     for label, text in texts.items():

@@ -1,0 +1,168 @@
+"""Puts a log's steps one episode after another, in bounded memory, and marks where each starts."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcpure.core.record import Codes, Ints
+from mcpure.engine.compile import kernel
+from mcpure.engine.index import starts
+from mcpure.files.scanning import Coder, Hashes
+from mcpure.files.steps import Steps, Untidy
+from mcpure.files.tape import Tape
+
+Records = NDArray[Any]
+
+_SHARE = 1 << 17  # Rows in memory at once.
+_BUCKET_BITS = 12  # So a share outgrows that only past 500 million rows.
+
+
+class Unordered(Exception):
+    """An episode comes back, or its steps do not rise."""
+
+
+class NamesFall(Unordered):
+    """The episodes' names are not in order, so telling whether one comes back takes more."""
+
+
+class Repeated(Untidy):
+    """The arguments are two rows that have the same episode and step."""
+
+
+@kernel
+def _deal(codes: Codes, places: Ints, order: Ints) -> None:
+    for row in range(len(codes)):
+        order[places[codes[row]]] = row
+        places[codes[row]] += 1
+
+
+def _by_code(codes: Codes, count: int) -> tuple[Ints, Ints]:
+    """A stable counting sort: the order of the rows, and where each code starts in it."""
+    edges, order = starts(np.bincount(codes, minlength=count)), np.empty(len(codes), np.int64)
+    _deal(codes, edges.copy(), order)
+    return order, edges
+
+
+def _records(columns: Steps) -> Records:
+    dtype = [(name, column.dtype) for name, column in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), dtype))
+
+
+def _columns(records: Records, *left_out: str) -> Steps:
+    return {name: records[name] for name in records.dtype.names or () if name not in left_out}
+
+
+def _joined(pieces: list[Records]) -> Records:
+    """As bytes, which NumPy copies many times faster than records."""
+    return np.concatenate([piece.view(np.uint8) for piece in pieces]).view(pieces[0].dtype)
+
+
+class _Pile:
+    """Takes records, and gives them back in shares. Those of one name stay together, in order."""
+
+    def __init__(self) -> None:
+        self._tape = Tape()
+        self._edges: list[Ints] = []
+
+    def add(self, names: Hashes, records: Records) -> None:
+        buckets = names * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(64 - _BUCKET_BITS)
+        order, edges = _by_code(buckets.astype(np.uint32), 1 << _BUCKET_BITS)
+        self._edges.append(self._tape.size + edges)
+        self._tape.append(records.take(order))
+
+    def shares(self) -> Iterator[Records]:
+        if not self._edges:
+            return
+        before = np.sum(self._edges, axis=0) - sum(edges[0] for edges in self._edges)
+        cuts = [0, *(np.flatnonzero(np.diff(before // _SHARE)) + 1).tolist(), 1 << _BUCKET_BITS]
+        for a, b in pairwise(cuts):
+            if before[b] > before[a]:
+                yield _joined([self._tape.read(at[a], at[b] - at[a]) for at in self._edges])
+
+
+def _expect_distinct(names: Hashes) -> None:
+    names = np.sort(names)
+    if (names[1:] == names[:-1]).any():
+        raise Unordered
+
+
+def as_they_come(chunks: Iterable[Steps], names_rise: bool = True) -> Iterator[Steps]:
+    """Raises `Unordered`, perhaps only at the end, unless the rows are in order already.
+
+    Names that only ever rise, as most logs' do, cannot come back. Any others have to be noted.
+    """
+    noted, last = _Pile(), None
+    for steps in chunks:
+        name, step = steps["name"], steps.get("step")
+        new = np.empty(len(name), np.bool_)
+        new[0], new[1:] = last is None or name[0] != last[0], name[1:] != name[:-1]
+        if step is not None and not (
+            (new[0] or (last and step[0] > last[1])) and (new[1:] | (step[1:] > step[:-1])).all()
+        ):
+            raise Unordered
+        if not names_rise:
+            _expect_distinct(name[new])
+            noted.add(name[new], name[new])
+        elif (last and name[0] < last[0]) or (name[1:] < name[:-1]).any():
+            raise NamesFall
+        last = name[-1], 0 if step is None else step[-1]
+        yield steps | {"mark": steps["mark"] | new}
+    for share in noted.shares():
+        _expect_distinct(share)
+
+
+def _sorted(share: Records) -> Records:
+    """By where each episode first appears, which becomes its name, and then by step."""
+    codes, new = Coder()(np.ascontiguousarray(share["name"]))
+    opening = share["row"][new]
+    ranks = np.empty(len(new), np.uint32)
+    ranks[opening.argsort()] = np.arange(len(new))
+    share["name"], rank = opening[codes], ranks[codes]
+    order, _ = _by_code(rank, len(new))
+    if "step" in _columns(share):
+        same, step = np.diff(rank[order]) == 0, share["step"][order]
+        if (same & (step[1:] <= step[:-1])).any():
+            order = share["step"].argsort()
+            order = order[_by_code(rank[order], len(new))[0]]
+            step = share["step"][order]
+            if len(ties := np.flatnonzero(same & (step[1:] == step[:-1]))):
+                raise Repeated(*sorted(share["row"][order[ties[0] : ties[0] + 2]].tolist()))
+    return _records(_columns(share, "step", "row")).take(order)
+
+
+def _merged(tape: Tape, edges: list[int]) -> Iterator[Records]:
+    """The runs that lie between `edges`, each of which is sorted by name, as one."""
+    at, ends, size = edges[:-1], edges[1:], _SHARE // len(edges) + 1
+    heads = [tape.read(0, 0)] * len(ends)
+    while True:
+        for run, head in enumerate(heads):
+            if 2 * len(head) < size and at[run] < ends[run]:
+                heads[run] = _joined([head, tape.read(at[run], min(size, ends[run] - at[run]))])
+                at[run] += size
+        if not any(map(len, heads)):
+            return
+        limit = min(head["name"][-1] for head in heads if len(head))
+        cuts = [head["name"].searchsorted(limit, "right") for head in heads]
+        ready = _joined([head[:cut] for head, cut in zip(heads, cuts, strict=True)])
+        heads = [head[cut:] for head, cut in zip(heads, cuts, strict=True)]
+        yield ready.take(ready["name"].argsort(kind="stable"))
+
+
+def in_order(chunks: Iterable[Steps]) -> Iterator[Steps]:
+    """Sorts a share of the episodes at a time, and merges the shares."""
+    pile, rows = _Pile(), 0
+    for steps in chunks:
+        row = np.arange(rows, rows := rows + len(steps["name"]))
+        pile.add(steps["name"], _records(steps | {"row": row}))
+    tape, edges = Tape(), [0]
+    for share in pile.shares():
+        tape.append(_sorted(share))
+        edges.append(tape.size)
+    del pile  # And its file.
+    return as_they_come(
+        {name: column.copy() for name, column in _columns(records).items()}
+        for records in _merged(tape, edges)
+    )
