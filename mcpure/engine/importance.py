@@ -9,7 +9,6 @@ take the action as given, and for V, which correct it too:
     discounting-aware    weight Q = 1 − γ + γ weight V′, and V′ counts by its share of that
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -78,8 +77,8 @@ def _weigh_each_horizon(
     for j in range(len(kind) - 1, -1, -1):
         k, e = kind[j], episode[j]
         scale = max(later.scale[e], 0.0) if later.weight[e] and gamma else 0.0
-        going_on = gamma * later.weight[e] * math.exp2(min(later.scale[e] - scale, 0.0))
-        q.weight[j], q.scale[j] = (1 - gamma) * math.exp2(-scale) + going_on, scale
+        going_on = gamma * later.weight[e] * 2.0 ** min(later.scale[e] - scale, 0.0)
+        q.weight[j], q.scale[j] = (1 - gamma) * 2.0**-scale + going_on, scale
         q.value[j] = later.value[e] = reward[k] + going_on / q.weight[j] * later.value[e]
         weight, scale = in_range(q.weight[j] * ratio[k], scale)
         v.weight[j] = later.weight[e] = weight
@@ -91,7 +90,7 @@ def _multiply(samples: Samples, out: Floats) -> None:
     for j in range(len(out)):
         out[j] = samples.value[j] * samples.weight[j]
         if samples.scale[j]:
-            out[j] *= math.exp2(min(samples.scale[j], 1023.0))
+            out[j] *= 2.0 ** min(samples.scale[j], 1023.0)
 
 
 @kernel

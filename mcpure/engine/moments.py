@@ -7,7 +7,6 @@ about a centre near the mean, so the variance stays right when returns are large
 spread.
 """
 
-import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -72,7 +71,7 @@ def _recentre(cell: Any, centre: float) -> None:
 
 @kernel
 def _rescale(cell: Any, scale: float) -> None:
-    factor = math.exp2(min(cell.scale - scale, 0.0))
+    factor = 2.0 ** min(cell.scale - scale, 0.0)
     cell.weight *= factor
     cell.offset *= factor
     cell.s0 *= factor * factor
@@ -102,7 +101,7 @@ def in_range(weight: float, scale: float) -> tuple[float, float]:
 def _on_one_scale(cell: Any, weight: float, scale: float) -> float:
     if weight > 0 and (scale > cell.scale or cell.weight == 0):
         _rescale(cell, scale)
-    return weight * math.exp2(min(scale - cell.scale, 0.0))
+    return weight * 2.0 ** min(scale - cell.scale, 0.0)
 
 
 @inlined
