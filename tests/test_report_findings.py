@@ -29,6 +29,13 @@ def test_estimators_are_compared_by_their_errors():
 
 
 def test_intervals_that_miss_far_too_often_are_called_out():
+    payouts = {(0, mc.END): 0.5, (1, mc.END): 0.4999, (10_000, mc.END): 0.0001}
+    stages = mc.play(mc.uniform, episodes=1000), mc.first_visit()
+    results = mc.repeat(*stages, seeds=40)(mc.Model("s", [0], lambda state, action: payouts))
+    assert "too few to be chance" in findings(mc.report(results))["Against the exact values"]
+
+
+def test_intervals_that_hold_only_by_saying_nothing_are_called_out():
     play = mc.play(mc.uniform, episodes=1000)
     report = mc.report(
         {
@@ -37,7 +44,7 @@ def test_intervals_that_miss_far_too_often_are_called_out():
         }
     )
     told = findings(report)
-    assert "too few to be chance" in told["Against the exact values: ordinary"]
+    assert "In 40 the standard error is infinite" in told["Against the exact values: ordinary"]
     assert "too few" not in told["Against the exact values: weighted"]
     assert "is 0 for weighted" in told["Mean squared error, early and late"]
     assert "Every run gave this estimate" in report.answers[1].notes[0]

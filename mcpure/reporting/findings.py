@@ -93,6 +93,11 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
             f"mean squared error of {words.number(error, 2)}. The 95% interval holds the exact "
             f"value in {held:,} of them."
         )
+        if vague := sum(math.isinf(estimate.stderr) for estimate in estimates):
+            sentences.append(
+                f"In {vague:,} the standard error is infinite, so the interval is just the range "
+                "of possible returns."
+            )
         if bdtr(held, len(estimates), 0.95) < _BEYOND_CHANCE:
             sentences.append("That is too few to be chance: do not trust one run’s interval here.")
     else:

@@ -19,7 +19,7 @@ from mcpure.engine.tally import MARKS, Statistics, Total
 from mcpure.results.curve import Curve
 from mcpure.results.estimates import Estimates, estimate_at, summary_of
 from mcpure.results.origin import Origin
-from mcpure.results.weights import guarded, mean_square_weights
+from mcpure.results.weights import SHORT, guarded, mean_square_weights
 
 
 @frozen(repr=False, slots=False)
@@ -45,7 +45,8 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
         if origin.reweighting is None:
             return sampled
         table = origin.table
-        if table and table.repeats and origin.behaviour is not None and origin.target is not None:
+        long = table is not None and (table.repeats or table.horizon > SHORT)
+        if table and long and origin.behaviour is not None and origin.target is not None:
             policies = Acting(table, origin.behaviour), Acting(table, origin.target)
             squares = mean_square_weights(table, *policies, origin.reweighting)[cells]
         return guarded(sampled, layers[-1], squares)

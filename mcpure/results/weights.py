@@ -10,6 +10,9 @@ from mcpure.engine.acting import Acting
 from mcpure.engine.moments import Moments, Summary
 from mcpure.engine.table import Table, remembered
 
+SHORT = 24
+"""Up to this many steps, and with no cycle, a sample shows its weights well enough by itself."""
+
 _MOST_STEPS, _MOST_WORK = 3000, 10**8
 _HOPELESS = 1e30
 _ENOUGH, _STANDARD_ERRORS = 100, 6
