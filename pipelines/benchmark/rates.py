@@ -45,7 +45,7 @@ def headline() -> None:
             partial(predict, Blackjack(GYMNASIUM), STICK_20, mc.first_visit(workers=n), 100_000_000)
             for n in (1, 2)
         ),
-        seconds=6,
+        seconds=12,
     )
     row(
         "prediction, 100,000,000 episodes, two workers",
