@@ -101,7 +101,7 @@ def in_range(weight: float, scale: float) -> tuple[float, float]:
 def _on_one_scale(cell: Any, weight: float, scale: float) -> float:
     if weight > 0 and (scale > cell.scale or cell.weight == 0):
         _rescale(cell, scale)
-    return weight * 2.0 ** min(scale - cell.scale, 0.0)
+    return float(weight * 2.0 ** min(scale - cell.scale, 0.0))
 
 
 @inlined
