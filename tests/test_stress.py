@@ -165,6 +165,15 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     assert output.split() == [str(package / "__init__.py"), "9"]
 
 
+def test_caches_go_to_the_users_folder_so_that_uninstalling_leaves_nothing(tmp_path):
+    code = """
+        mc.report(pipe(Blackjack(), mc.play(stick_at(20), episodes=9), mc.first_visit())).html
+    """
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
+    assert python(code, env=variables).communicate() == ("", "")
+    assert {".nbc", ".gz"} <= {path.suffix for path in (tmp_path / "mcpure").rglob("*")}
+
+
 def test_importing_loads_nothing_heavy():
     code = """
         import sys

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from mcpure.cache import user_cache
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba's cache notices edits to a kernel's own file but not to its callees', so the cache's name
@@ -29,10 +31,14 @@ def kernel(function: F) -> F:
     """Compile `function` on first use. It runs without the GIL, and may not allocate arrays."""
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__doc__, copy.__qualname__ = function.__doc__, f"{function.__name__}_{_EDITION}"
+    usual = numba.config.CACHE_DIR  # numba reads it here and now; others' kernels keep theirs.
+    numba.config.CACHE_DIR = usual or str(user_cache() or "")
     try:
         return cast(F, numba.njit(cache=True, **_OPTIONS)(copy))
     except RuntimeError:  # Nowhere to write the cache: compile afresh in each process.
         return inlined(copy)  # type: ignore[return-value]
+    finally:
+        numba.config.CACHE_DIR = usual
 
 
 def inlined(function: F) -> F:

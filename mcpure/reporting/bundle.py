@@ -1,7 +1,6 @@
 """Vega, Vega-Lite and vega-embed as one script, so that a page opens offline."""
 
 import gzip
-import os
 import zlib
 from contextlib import suppress
 from functools import cache
@@ -11,12 +10,11 @@ import altair as alt
 import vl_convert
 
 from mcpure.atomic import replacing
+from mcpure.cache import user_cache
 
 
 def _shelves() -> list[Path]:
-    """Where compiled code is kept: beside the package or, failing that, in the user's cache."""
-    user = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return [Path(__file__).with_name("__pycache__"), *[user / "mcpure"] * user.is_absolute()]
+    return [*filter(None, [user_cache()]), Path(__file__).with_name("__pycache__")]
 
 
 @cache
