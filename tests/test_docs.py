@@ -23,7 +23,13 @@ STUDIES = [
     "figure_5_3",
     "figure_5_4",
     "learners",
+    "racetrack",
 ]
+SLOW = """
+import time
+slow = mc.Simulator(lambda rng: 0, [0], lambda s, a, rng: (time.sleep(0.01) or 1, mc.END))
+pipe(slow, mc.play(mc.uniform, episodes=150), mc.first_visit())
+"""
 
 
 def examples(page):
@@ -54,7 +60,9 @@ def test_the_reference_lists_every_public_name():
 def test_the_notebook_is_stored_clean_and_runs(tmp_path):
     notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
+    notebook.cells.append(nbformat.v4.new_code_cell(SLOW))
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert "episodes/s" in "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
     ]

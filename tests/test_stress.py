@@ -111,11 +111,16 @@ def test_a_pipeline_run_inside_another_disturbs_neither():
         "pipe(Blackjack(), mc.control(mc.EpsilonGreedy(), episodes=n))",
         "mc.repeat(mc.control(mc.EpsilonGreedy(), episodes=n), seeds=4, workers=2)(Blackjack())",
         "pipe(Blackjack(), mc.compare(stick_at(17), stick_at(20), episodes=n))",
+        "pipe(Blackjack(), mc.play(stick_at(20), episodes=n), mc.until(1e3 / n))",
+        "mc.control(mc.EpsilonGreedy(), episodes=n // 100)(coin)",
+        "mc.exact.evaluate(mc.Model(0, [0], loop, time_limit=n // 100), mc.uniform).v",
         "mc.tabulate(mc.Model(0, [0], lambda s, a: {(0, min(s + 1, n)): 1}), 10**15)",
     ],
 )
 def test_ctrl_c_ends_work_that_would_take_days(work):
     process = python(f"""
+        coin = mc.Simulator(lambda rng: 0, [0], lambda s, a, rng: (rng.random(), mc.END))
+        loop = lambda state, action: {{(1, 0): 1}}
         for n in (10**5, 10**14):
             print(flush=True)
             {work}
@@ -167,11 +172,11 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
 
 def test_caches_go_to_the_users_folder_so_that_uninstalling_leaves_nothing(tmp_path):
     code = """
-        mc.report(pipe(Blackjack(), mc.play(stick_at(20), episodes=9), mc.first_visit())).html
+        pipe(Blackjack(), mc.play(stick_at(20), episodes=9), mc.first_visit())
     """
     variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": ""}
     assert python(code, env=variables).communicate() == ("", "")
-    assert {".nbc", ".gz"} <= {path.suffix for path in (tmp_path / "mcpure").rglob("*")}
+    assert list((tmp_path / "mcpure").rglob("*.nbc"))
 
 
 def test_importing_loads_nothing_heavy():

@@ -1,5 +1,6 @@
 """Ways in which a result could be quietly wrong, each ruled out."""
 
+import enum
 import math
 import random
 from collections import namedtuple
@@ -7,9 +8,10 @@ from collections import namedtuple
 import attrs
 import numpy as np
 import pytest
+from hypothesis import given
 from oracle import assert_holds, simulator_of
 from toolz import pipe
-from worlds import bandit, chain
+from worlds import bandit, chain, gammas, tasks
 
 import mcpure as mc
 from mcpure import END
@@ -75,10 +77,10 @@ def test_a_policy_that_is_random_in_one_state_is_refused(draw):
         folded(Blackjack(), policy)
 
 
-def test_a_table_is_reused_only_while_what_its_functions_read_is_unchanged(monkeypatch):
+def test_a_model_is_seen_afresh_when_what_its_functions_read_has_changed(monkeypatch):
     prize = {"size": 1}
     model = mc.Model("s", [0], lambda s, a: {(prize["size"], END): CHANCE, (0, END): 1 - CHANCE})
-    assert mc.tabulate(model) is mc.tabulate(model) and mc.exact.solve(model).episode_return == 0.5
+    assert mc.exact.solve(model).episode_return == 0.5
     prize["size"] = 4
     assert mc.exact.solve(model).episode_return == 2
     monkeypatch.setitem(globals(), "CHANCE", 0.25)
@@ -141,3 +143,59 @@ def test_a_set_of_actions_has_one_order():
     assert mc.tabulate(
         mc.Model("s", lambda s: set("hgfedcba"), lambda s, a: {(0, END): 1})
     ).index.actions == tuple("abcdefgh")
+
+
+def test_exploring_is_given_time_to_leave_a_loop_that_pays():
+    model = mc.Model(0, ["stay", "quit"], lambda s, a: {(1, 0) if a == "stay" else (0, END): 1})
+    for seed in range(6):
+        run = mc.control(mc.EpsilonGreedy(0.01), episodes=5000, seed=seed)(model)
+        assert (run.policy[0], run.abandoned) == ("stay", 0)
+
+
+def test_greedy_control_on_a_simulator_gets_past_one_loop_after_another():
+    grid = simulator_of(Gridworld(6, 6))
+    runs = mc.repeat(mc.control(mc.EpsilonGreedy(0), episodes=300, max_steps=1000), seeds=3)(grid)
+    assert all(run.episodes == 300 for run in runs) and max(run.abandoned for run in runs) > 8
+
+
+def test_a_simulator_is_known_by_its_data_and_not_by_where_its_last_episode_left_off(monkeypatch):
+    Move = enum.Enum("Move", "left right")
+    hidden = {"steps": 0, "huge": 1 << 20_000}
+
+    def reset(rng):
+        hidden["steps"] = 0
+        return 0
+
+    def step(state, action, rng):
+        hidden["steps"] += 1
+        return action.value * CHANCE, END if state == 2 else state + 1
+
+    walk, plan = mc.Simulator(reset, Move, step), [Move.left, Move.right, Move.left]
+    first = folded(walk, lambda state: plan[state])
+    assert first.merge(folded(walk, lambda state: plan[state], seed=1)).episodes == 4000
+    plan[2] = Move.right
+    others = [folded(walk, lambda state: plan[state], seed=1)]
+    plan[2] = Move.left
+    others.append(
+        folded(attrs.evolve(walk, step=lambda *_: (9, END)), lambda state: plan[state], seed=1)
+    )
+    monkeypatch.setitem(globals(), "CHANCE", 100)
+    others.append(folded(walk, lambda state: plan[state], seed=1))
+    for other in others:
+        with pytest.raises(ValueError, match="different problems"):
+            first.merge(other)
+
+
+@given(tasks(), gammas)
+def test_any_environments_results_come_back_whole(tmp_path_factory, task, gamma):
+    model, policy, _ = task
+    stream, path = mc.play(mc.uniform, episodes=50)(model), tmp_path_factory.mktemp("any") / "r"
+    results = (
+        mc.every_visit(gamma)(stream),
+        mc.off_policy(policy, "per_decision", gamma)(stream),
+        mc.control(mc.AdaptiveStarts(), episodes=300, gamma=gamma)(model),
+    )
+    mc.save(path)(results)
+    for loaded, result in zip(mc.load(path), results, strict=True):
+        assert loaded == result and loaded.q == result.q
+        assert mc.exact.of(loaded).v == mc.exact.of(result).v

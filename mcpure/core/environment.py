@@ -11,7 +11,6 @@ from attrs.validators import is_callable
 
 from mcpure.core import checks
 from mcpure.core.distribution import checked
-from mcpure.core.identity import identity
 from mcpure.core.layout import Layout
 
 
@@ -187,13 +186,9 @@ class Simulator:
     name: str = field(default="Simulator", kw_only=True)
     reason: str = field(default="it was given as a Simulator", kw_only=True)
     """Why there is no model, for whoever asks for exact values."""
-    identity: str = field(kw_only=True, eq=False)
+    identity: str | None = field(default=None, kw_only=True)
     """Results merge and resume only if this is the same. By default it is a digest of the
-    functions, and of all that they refer to, as they are when the simulator is made."""
-
-    @identity.default
-    def _identity(self) -> str:
-        return identity(self.reset, self.actions, self.step, self.observe)
+    functions and of all that they refer to, taken after a reset whenever a run begins."""
 
     def __repr__(self) -> str:
         return self.name

@@ -1,4 +1,4 @@
-"""Telling whether code and its data are what they were: a policy, a simulator or a model."""
+"""Telling whether code and its data are what they were: a policy, a learner or a simulator."""
 
 import dis
 import hashlib
@@ -6,10 +6,10 @@ import random
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from inspect import getattr_static
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,20 +21,27 @@ GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 def identity(*roots: object) -> str:
     """A digest of all that `roots` hold or refer to, the same in every process."""
     digest, queue = hashlib.sha256(), deque(roots)
-    seen: dict[int, object] = {}  # Holding each value keeps its id from reuse.
+    seen: dict[int, tuple[int, object]] = {}  # Holding each value keeps its id from reuse.
     while queue:
         value = queue.popleft()
         if isinstance(value, ATOMS):
             digest.update(spelled_atom(value))
-        elif id(value) not in seen or isinstance(value, tuple):
-            seen[id(value)], parts = value, list(parts_of(value))
+        elif id(value) in seen and not isinstance(value, tuple):
+            digest.update(b"@%d," % seen[id(value)][0])
+        else:
+            if not isinstance(value, tuple):  # Whether equal tuples are shared is an accident.
+                seen[id(value)] = len(seen), value
+            parts = list(parts_of(value))
             digest.update(f"{type(value).__name__}:{len(parts)},".encode())
             queue.extend(parts)
     return digest.hexdigest()[:32]
 
 
 def spelled_atom(value: object) -> bytes:
-    return f"{value.item() if isinstance(value, np.generic) else value!r},".encode()
+    plain = value.item() if isinstance(value, np.generic) else value
+    if isinstance(plain, bytes):
+        return hashlib.sha256(plain).digest()
+    return f"{hex(plain) if type(plain) is int else plain!r},".encode()
 
 
 def parts_of(value: Any) -> Iterable[Any]:
@@ -44,7 +51,7 @@ def parts_of(value: Any) -> Iterable[Any]:
         return value.shape, value.dtype.str, *flat
     if isinstance(value, GENERATORS):
         return ()
-    if isinstance(value, Mapping):
+    if isinstance(value, dict | MappingProxyType):
         return (part for item in value.items() for part in item)
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
@@ -71,7 +78,7 @@ def _contents(value: Any) -> Iterable[Any]:
         return (value.__wrapped__,)
     try:
         if hasattr(type(value), "__array__"):  # A data frame or a tensor.
-            return _shown(value), np.asarray(value)
+            return np.asarray(value), *map(np.asarray, getattr(value, "axes", ()))
         recipe = value.__reduce_ex__(4)  # What a copy would be made from.
     except Exception:
         return (_shown(value),)
@@ -100,17 +107,35 @@ def _definition(value: Any) -> Iterable[Any]:
 
 
 def members_of(value: type) -> Iterable[Any]:
-    members = (v for k, v in vars(value).items() if k == "__call__" or k[:2] != "__")
+    members = (
+        v
+        for k, v in vars(value).items()
+        if k[:2] != "__" or (isinstance(v, FunctionType) and _is_written(v))
+    )
     return value.__qualname__, *value.__bases__, *members
+
+
+def _is_written(method: FunctionType) -> bool:
+    """Rather than generated, as a record's `__hash__` is, with numbers that vary by process."""
+    return not method.__code__.co_filename.startswith(("<attrs", "<string>")) and not hasattr(
+        method, "__wrapped__"
+    )
 
 
 def _used(function: FunctionType) -> list[Any]:
     """The globals that it reads, and what it reads from the user's other modules."""
     scope, code = function.__globals__, function.__code__
     used = [scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope]
-    for module in [v for v in used if isinstance(v, ModuleType) and _is_users(v.__name__)]:
-        read = _names(code, "LOAD_ATTR", "LOAD_METHOD")
-        used += [vars(module)[name] for name in read if name in vars(module)]
+    used += [
+        sys.modules[name]
+        for name in _names(code, "IMPORT_NAME")
+        if name in sys.modules and _is_users(name)
+    ]
+    read, opened = _names(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"), set()
+    for module in used:  # Grows as it goes, into a package's modules.
+        if isinstance(module, ModuleType) and module not in opened and _is_users(module.__name__):
+            opened.add(module)
+            used += [vars(module)[name] for name in read if name in vars(module)]
     return [
         v
         for v in used

@@ -196,9 +196,10 @@ class TablePractice:
         if stuck < limit:
             return Stint(done, timed_out)
         loop = self._lesson.pair[track.kind[stuck // 2 : stuck]]
-        return Stint(
-            done, timed_out, loop, self._trapped(self._table.successor[track.kind[stuck - 1]])
-        )
+        # Exploring does get out in the end, and that is worth waiting for if the loop might pay.
+        futile = plan.gamma == 1 and self._lesson.reward[track.kind[stuck // 2 : stuck]].sum() <= 0
+        row = self._table.successor[track.kind[stuck - 1]]
+        return Stint(done, timed_out, loop, (futile or not epsilon[done]) and self._trapped(row))
 
     def _trapped(self, row: int) -> bool:
         if self._plan.behaviour is not None:  # It takes every action, so it finds the way out.

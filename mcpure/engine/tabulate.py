@@ -1,12 +1,10 @@
 """Walking an environment once, to write down its table."""
 
-import dataclasses
 from array import array
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
-import attrs
 import numpy as np
 
 from mcpure.core import checks
@@ -20,7 +18,6 @@ from mcpure.core.environment import (
     outcomes_of,
     start_of,
 )
-from mcpure.core.identity import identity
 from mcpure.engine.index import Index, Numbering
 from mcpure.engine.table import Table
 
@@ -32,8 +29,8 @@ OUTCOMES_PER_STATE = 20
 def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
     """The table of every state that `environment` can reach.
 
-    Stages call this themselves. Call it first to raise the limit on size, and pass the table on
-    in the environment's place.
+    Stages call this themselves. Call it first, and pass the table on in the environment's place,
+    to walk a large model only once or to raise the limit on size.
     """
     if isinstance(environment, Table):
         return environment
@@ -44,15 +41,8 @@ def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
         )
     expect_environment(environment, "this")
     max_states = checks.whole("max_states", max_states, 1)
-    if not _is_value(environment):
-        return _walk(environment, max_states)
-    # Users' functions may read global variables, which a notebook changes between one cell and the
-    # next. So a table is reused only while all that they refer to is as it was.
-    makers = (getattr(environment, name, None) for name in ("start", "actions", "step", "observe"))
-    ours = all(str(getattr(m, "__module__", "")).startswith("mcpure.") for m in makers if m)
-    return _remembered(
-        cast(Hashable, environment), max_states, None if ours else identity(environment)
-    )
+    walk: Callable[[Any, int], Table] = _remembered if _is_built_in(environment) else _walk
+    return walk(environment, max_states)
 
 
 def expect_environment(environment: object, stage: str) -> None:
@@ -70,17 +60,14 @@ def expect_environment(environment: object, stage: str) -> None:
     raise TypeError(f"{stage} expects an environment, not {brief(environment)}{hint}")
 
 
-def _is_value(environment: Any) -> bool:
-    """Whether it is frozen and hashable, and so can be looked up among the remembered."""
-    kind = type(environment)
-    if dataclasses.is_dataclass(kind):
-        is_frozen = environment.__dataclass_params__.frozen
-    else:
-        is_frozen = attrs.has(kind) and kind.__setattr__ is Table.__setattr__
-    try:
-        return bool(is_frozen) and hash(environment) is not None
-    except TypeError:
-        return False
+def _is_built_in(environment: object) -> bool:
+    """Whether it is a frozen record of ours, with only our functions, whose table cannot go stale.
+
+    Users' functions may read variables that a notebook changes from one cell to the next.
+    """
+    names = "start", "actions", "step", "observe", "layout"
+    parts = type(environment), *filter(None, (getattr(environment, name, None) for name in names))
+    return all(str(getattr(part, "__module__", "")).startswith("mcpure.") for part in parts)
 
 
 def _walk(environment: Any, max_states: int) -> Table:
@@ -145,6 +132,4 @@ def _walk(environment: Any, max_states: int) -> Table:
     )
 
 
-@lru_cache(maxsize=4, typed=True)
-def _remembered(environment: Any, max_states: int, _identity: str | None) -> Table:
-    return _walk(environment, max_states)
+_remembered = lru_cache(maxsize=8)(_walk)

@@ -34,7 +34,7 @@ from mcpure.results.estimates import Estimates
 from mcpure.results.origin import Origin
 from mcpure.results.run import Memory, Run, greedy_positions
 
-_FRUITLESS = 8  # So many episodes in a row at `max_steps` end the run.
+_FRUITLESS = 8  # So many episodes in a row at `max_steps`, with no new loop, end the run.
 _STINT = 1 << 16  # The most episodes in one call to the engine.
 
 
@@ -194,13 +194,17 @@ class _Learning:
         if not trapped and self.patience < self.max_steps:
             self.patience = min(4 * self.patience, self.max_steps)
             return
-        self.practice.mind.pairs["score"][loop] = -np.inf
+        score, pairs = self.practice.mind.pairs["score"], np.unique(loop)
+        progress = 2 * len(pairs) < len(loop) and (score[pairs] > -np.inf).any()
+        score[pairs] = -np.inf
         improve_all(self.practice.mind)
         self.done, self.abandoned = self.done + 1, self.abandoned + 1
         if trapped:
             self.patience = min(
                 max(self.patience // 4, self.practice.least_patience), self.max_steps
             )
+        elif progress:  # It went round and round, and the next episode will go another way.
+            self.fruitless = 0
         elif (fruitless := self.fruitless + 1) < _FRUITLESS:
             self.fruitless = fruitless
         else:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from attrs import converters, field, frozen
+import numpy as np
+from attrs import converters, evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import Environment, Simulator
 from mcpure.core.episode import Source
+from mcpure.core.identity import identity
 from mcpure.core.policy import AnyPolicy, as_policy, describe
 from mcpure.engine import stepping
 from mcpure.engine.acting import Acting, acting
@@ -58,8 +60,18 @@ def limit_on_steps() -> Any:
     )
 
 
+def identified(simulator: Simulator) -> Simulator:
+    """With its `identity` filled in: as near to the task's as can be had without a model."""
+    if simulator.identity is not None:
+        return simulator
+    with stepping.TURNS:
+        simulator.reset(np.random.default_rng(0))  # So that hidden state is always the same.
+        parts = simulator.reset, simulator.actions, simulator.step, simulator.observe
+        return evolve(simulator, identity=identity(*parts))
+
+
 def simulator_digest(simulator: Simulator) -> str:
-    return digest(simulator.name, simulator.time_limit, simulator.identity)
+    return digest(simulator.name, simulator.time_limit, identified(simulator).identity)
 
 
 @frozen(repr=False, kw_only=True)

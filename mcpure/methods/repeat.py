@@ -17,6 +17,7 @@ from mcpure.engine.table import Table
 from mcpure.engine.tabulate import expect_environment, tabulate
 from mcpure.engine.tally import NOTHING
 from mcpure.engine.workers import expect_executor, in_order
+from mcpure.methods.play import identified
 from mcpure.methods.progress import Progress
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -101,7 +102,9 @@ class repeat:
 
     def __call__(self, environment: Environment | Simulator) -> tuple[Any, ...]:
         expect_environment(environment, "mc.repeat")
-        task = environment if isinstance(environment, Simulator) else tabulate(environment)
+        task = (
+            identified(environment) if isinstance(environment, Simulator) else tabulate(environment)
+        )
         run = _run_elsewhere if self.executor and isinstance(task, Table) else _run
         results, unrolled = [], cache(Table.unrolled)
         each = in_order(partial(run, task, self.stages), self.seeds, self.workers, self.executor)

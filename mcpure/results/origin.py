@@ -89,4 +89,13 @@ class Origin(Record):
 
 
 def _both(one: Origin, other: Origin) -> str:
-    return f"[{one}] and [{other}]"
+    hint = (
+        ". They are named alike, so their numbers, code or the data that it refers to differ. A "
+        "simulator whose data changes as it plays needs mc.Simulator(..., identity=...)"
+    )
+    alike = (one.environment, one.policy, one.method) == (
+        other.environment,
+        other.policy,
+        other.method,
+    )
+    return f"[{one}] and [{other}]{hint * alike}"

@@ -41,9 +41,10 @@ def _on_a_maze(states: int) -> tuple[dict[str, float], float]:
     """Each stage's time and the memory gained, in this process, after a small maze warms it."""
     for size in (3000, states):
         before = peak_megabytes()
-        model, times = maze(size), {}
+        start = time.perf_counter()
+        model = mc.tabulate(maze(size))
+        times = {"tabulating": time.perf_counter() - start}
         stages = {
-            "tabulating": partial(mc.tabulate, model),
             "prediction": partial(predict, model, mc.uniform, mc.first_visit(), 200_000, 0),
             "control": partial(learn, model, mc.EpsilonGreedy(0.1), 200_000, 0),
             "solving": partial(mc.exact.solve, model),
@@ -66,7 +67,9 @@ def ten_times_as_much() -> None:
     ):
         by_episodes = (partial(job, Blackjack(), STICK_20, n) for n in (10**7, 10**8))
         _row(f"10 and 100 million episodes, {name}", *in_turns(*by_episodes))
-        by_length = (partial(job, clock(steps), mc.uniform, 20) for steps in (10**5, 10**6))
+        by_length = (
+            partial(job, mc.tabulate(clock(steps)), mc.uniform, 20) for steps in (10**5, 10**6)
+        )
         _row(f"episodes of 100,000 and 1 million steps, {name}", *in_turns(*by_length))
     fresh = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool:

@@ -53,6 +53,7 @@ def survey(*roots: object) -> Survey:
     data: deque[Any] = deque(roots)
     code: deque[Any] = deque()
     seen: dict[int, tuple[object, bool]] = {}  # Holding each value keeps its id from reuse.
+    order: dict[int, int] = {}
     while data or code:
         queue = data or code
         value = queue.popleft()
@@ -61,9 +62,12 @@ def survey(*roots: object) -> Survey:
         elif queue is data and isinstance(value, FunctionType | type):
             code.append(value)
         elif id(value) in seen and not isinstance(value, tuple):
+            digest.update(b"@%d," % order[id(value)])
             copies &= queue is data or not seen[id(value)][1] or isinstance(value, _FIXED)
         else:
             seen[id(value)] = value, queue is data
+            if not isinstance(value, tuple):
+                order[id(value)] = len(order)
             # EzPickle copies by calling the constructor again, which loses later edits.
             copies &= not isinstance(value, gymnasium.utils.EzPickle)
             copies &= queue is data or not isinstance(value, gymnasium.Env)
