@@ -51,6 +51,11 @@ study("first-visit, FrozenLake", LAKE, mc.play(CAREFUL, episodes=2000), FIRST)
 study("every-visit, FrozenLake", LAKE, mc.play(CAREFUL, episodes=4000), EVERY)
 study("every-visit, gridworld", Gridworld(), mc.play(mc.uniform, episodes=3000), EVERY)
 study("weighted, Blackjack", GAME, mc.play(mc.uniform, episodes=500_000), WEIGHTED)
+for left in (0.28, 0.31, 0.34):  # The further from uniform, the heavier the weights' tail.
+    leaning = dict.fromkeys(("up", "down", "right"), (1 - left) / 3) | {"left": left}
+    grid = mc.tabulate(Gridworld())
+    fold = mc.off_policy(dict.fromkeys(grid.index.states, leaning))
+    study(f"weighted, gridworld, left {left}", grid, mc.play(mc.uniform, episodes=5000), fold)
 
 few = partial(study, sizes=(24, 60))
 few("a few dozen returns, Blackjack V", GAME, mc.play(STICK_20, episodes=6000), FIRST)

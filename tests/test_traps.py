@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pytest
 from hypothesis import given
-from oracle import assert_holds, simulator_of
+from oracle import assert_holds, simulator_of, z_for
 from toolz import pipe
 from worlds import bandit, chain, gammas, tasks
 
@@ -55,6 +55,20 @@ def test_a_target_that_never_ends():
     # With no model to go by, the weights themselves show that something is missing.
     logged = mc.off_policy(left)(list(mc.play(mc.uniform, episodes=5000)(Gridworld())))
     assert logged.episode_return.stderr == math.inf
+
+
+@pytest.mark.parametrize("left", [0.28, 0.34])
+def test_moderately_heavy_weights_keep_their_coverage(left):
+    def target(cell):
+        return dict.fromkeys(("up", "down", "right"), (1 - left) / 3) | {"left": left}
+
+    truth, seeds = mc.exact.evaluate(Gridworld(), target).episode_return, 600
+    stages = mc.play(mc.uniform, episodes=5000), mc.off_policy(target), lambda r: r.episode_return
+    found = [each.interval() for each in mc.repeat(*stages, seeds=seeds)(Gridworld())]
+    excess = sum(low <= truth <= high for low, high in found) / seeds - 0.95
+    slack = z_for(3) * math.sqrt(0.95 * 0.05 / seeds)
+    assert excess > -slack
+    assert excess < slack or left > 0.3  # Only heavy tails may make intervals wider than need be.
 
 
 def test_heavy_tailed_weights_give_no_false_precision():

@@ -13,13 +13,12 @@ from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
-from mcpure.engine.acting import Acting
 from mcpure.engine.moments import Moments, Summary
 from mcpure.engine.tally import MARKS, Statistics, Total
 from mcpure.results.curve import Curve
 from mcpure.results.estimates import Estimates, estimate_at, summary_of
 from mcpure.results.origin import Origin
-from mcpure.results.weights import SHORT, guarded, mean_square_weights
+from mcpure.results.weights import guarded
 
 
 @frozen(repr=False, slots=False)
@@ -41,15 +40,7 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
         return self.statistics.timed_out / max(self.episodes, 1)
 
     def _summary(self, layers: Moments, cells: slice) -> Summary:
-        sampled, origin, squares = summary_of(layers), self.origin, None
-        if origin.reweighting is None:
-            return sampled
-        table = origin.table
-        long = table is not None and (table.repeats or table.horizon > SHORT)
-        if table and long and origin.behaviour is not None and origin.target is not None:
-            policies = Acting(table, origin.behaviour), Acting(table, origin.target)
-            squares = mean_square_weights(table, *policies, origin.reweighting)[cells]
-        return guarded(sampled, layers[-1], squares)
+        return guarded(summary_of(layers), layers, cells, self.origin)
 
     def _estimates(self, by_pair: bool) -> Estimates:
         index, edge = self.statistics.index, 1 + len(self.statistics.index.states)

@@ -1,6 +1,7 @@
 """Whether importance weights have shown enough of themselves for a standard error to be trusted.
 
 Heavy-tailed weights mislead: a sample looks most precise just when it has missed the large ones.
+Where there is a model, it says how large they really get. It never touches an estimate's mean.
 """
 
 import numpy as np
@@ -9,43 +10,74 @@ from mcpure.core.record import Floats
 from mcpure.engine.acting import Acting
 from mcpure.engine.moments import Moments, Summary
 from mcpure.engine.table import Table, remembered
+from mcpure.results.origin import Origin
 
-SHORT = 24
-"""Up to this many steps, and with no cycle, a sample shows its weights well enough by itself."""
-
+_SHORT = 24  # Up to this many steps, with no cycle, a sample shows its weights well enough.
 _MOST_STEPS, _MOST_WORK = 3000, 10**8
-_HOPELESS = 1e30
+_HOPELESS, _SETTLED = 1e30, 1e-6
 _ENOUGH, _STANDARD_ERRORS = 100, 6
 
 
 @remembered
-def mean_square_weights(table: Table, behaviour: Acting, target: Acting, gamma: float) -> Floats:
-    """E[w²] by cell: for the episode, then each state, then each pair."""
-    taken = behaviour.chance > 0
-    gain = np.divide(target.chance**2, behaviour.chance, out=np.zeros(len(taken)), where=taken)
-    v = np.ones(table.rows)
+def _squared_weights(
+    table: Table, played: Acting, target: Acting, reach: float, gamma: float
+) -> Floats:
+    """E[w²], E[w² G] and E[w² G²], each by cell: the episode, then each state, then each pair."""
+    taken, reward = played.chance > 0, table.reward
+    gain = np.divide(target.chance**2, played.chance, out=np.zeros(len(taken)), where=taken)
+    v = np.zeros((3, table.rows + 1))  # The last column stands for the end.
+    v[0] = 1
     for _ in range(
-        min(table.time_limit or _MOST_STEPS, _MOST_STEPS, _MOST_WORK // len(table.reward) + 1)
+        min(table.time_limit or _MOST_STEPS, _MOST_STEPS, _MOST_WORK // len(reward) + 1)
     ):
-        after = np.append(1 - gamma**2 + gamma**2 * v, 1)[table.successor]
-        q = np.add.reduceat(table.probability * after, table.first_outcome[:-1])
-        before, v = v, np.add.reduceat(gain * q, table.first_choice[:-1]).clip(1, _HOPELESS)
-        if (v <= before * (1 + 1e-6)).all():
+        w, g, gg = v[:, table.successor]
+        after = (
+            1 - reach**2 + reach**2 * w,
+            reward * w + gamma * g,
+            reward**2 * w + gamma * (2 * reward * g + gamma * gg),
+        )
+        q = np.add.reduceat(table.probability * after, table.first_outcome[:-1], axis=1)
+        new = np.add.reduceat(gain * q, table.first_choice[:-1], axis=1)
+        new[0] = new[0].clip(1)
+        new *= np.minimum(_HOPELESS / new[0], 1)
+        settled = np.allclose(new[::2], v[::2, :-1], rtol=_SETTLED, atol=0)
+        v[:, :-1] = new
+        if settled:
             break
-    states, pairs = np.ones(len(table.index.states)), np.ones(len(table.index.state_of))
-    np.maximum.at(states, table.observation, v)
-    np.maximum.at(pairs, table.pair_of, q)
-    return np.concatenate([[table.initial @ v], states, pairs])
+    # Among look-alikes, the one with the wildest weights speaks for all.
+    states, pairs = np.ones((3, len(table.index.states))), np.ones((3, len(table.index.state_of)))
+    for cells, key, values in ((states, table.observation, new), (pairs, table.pair_of, q)):
+        order = np.argsort(values[0])
+        cells[:, key[order]] = values[:, order]
+    return np.column_stack([new @ table.initial, states, pairs])
 
 
-def guarded(sampled: Summary, weights: Moments, mean_squares: Floats | None) -> Summary:
+def _by_the_model(
+    sampled: Summary, count: Floats, weighted: bool, cells: slice, origin: Origin
+) -> Floats:
+    table, stderr = origin.table, sampled.stderr
+    if table is None or origin.behaviour is None or origin.target is None:
+        return stderr
+    if not table.repeats and table.horizon <= _SHORT:
+        return stderr
+    policies = Acting(table, origin.behaviour), Acting(table, origin.target)
+    w, g, gg = _squared_weights(table, *policies, origin.reweighting or 0.0, origin.gamma)[:, cells]
+    flattery = sampled.effective * w / count
+    stderr = np.where(flattery > 2, stderr * np.sqrt(flattery), stderr)
+    if weighted and origin.reweighting == 1 and not table.time_limit:
+        # The large weights often come with the far-out returns: E[w² (G − mean)²] counts both.
+        spread = (1 - 100 * _SETTLED) * gg - sampled.mean * (2 * g - sampled.mean * w)
+        stderr = np.fmax(stderr, np.sqrt(spread / count) * (w > 1 + _SETTLED))
+    return np.where(flattery > 100, np.inf, stderr)
+
+
+def guarded(sampled: Summary, layers: Moments, cells: slice, origin: Origin) -> Summary:
     """`sampled`, with the standard errors raised where the weights are known to be understated."""
-    count, stderr = weights["samples"], sampled.stderr
+    if origin.reweighting is None:
+        return sampled
+    weights, count = layers[-1], layers[-1]["samples"]
     with np.errstate(all="ignore"):
-        if mean_squares is not None:
-            flattery = sampled.effective * mean_squares / count
-            stderr = np.where(flattery > 2, stderr * np.sqrt(flattery), stderr)
-            stderr = np.where(flattery > 100, np.inf, stderr)
+        stderr = _by_the_model(sampled, count, len(layers) == 1, cells, origin)
         # Weights average 1 in the long run. Far below that, most of the target is yet to be seen.
         mean = weights["weight"] * np.exp2(weights["scale"]) / count
         error = np.maximum(mean / np.sqrt(np.maximum(sampled.effective, 1)), 1 / count)
