@@ -81,11 +81,12 @@ def _contents(value: Any) -> Iterable[Any]:
             return np.asarray(value), *map(np.asarray, getattr(value, "axes", ()))
         recipe = value.__reduce_ex__(4)  # What a copy would be made from.
     except Exception:
-        return (_shown(value),)
+        return (shown(value),)
     return (recipe,) if isinstance(recipe, str) else recipe[1:]
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
+    """`repr`, without the addresses that change from one process to the next."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
@@ -99,8 +100,7 @@ def _is_users(module: str) -> bool:
 
 def _definition(value: Any) -> Iterable[Any]:
     """A library's classes go by name; a user's, and any function, by what they are made of."""
-    is_class = isinstance(value, type)
-    if not is_class:
+    if not isinstance(value, type):
         cells = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
         return value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *_used(value)
     return members_of(value) if _is_users(str(value.__module__)) else (value.__qualname__,)

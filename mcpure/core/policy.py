@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from attrs import field, frozen
 
@@ -181,6 +181,11 @@ def choices(
                 f"the legal ones are {brief(legal)}"
             )
     return weights
+
+
+def may_roll_dice(policy: AnyPolicy) -> TypeGuard[Callable[[Any], Any]]:
+    """Whether it is a function that is not known to give the same answer every time."""
+    return callable(policy) and not isinstance(policy, FixedPolicy)
 
 
 def impure(state: Hashable) -> ValueError:

@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
-from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, choices, impure
+from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, choices, impure, may_roll_dice
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field, sealed
 from mcpure.engine import graph
 from mcpure.engine.index import Index
@@ -37,14 +37,13 @@ def consult(policy: AnyPolicy, index: Index) -> list[Answer]:
     """What `policy` does in each state. A fault is kept, to be raised only if it is reached."""
     legal = index.legal if index.complete else [None] * len(index.states)
     answers: list[Answer] = []
-    changeable = callable(policy) and not isinstance(policy, FixedPolicy)
-    before = changeable and _shared_dice()
+    before = _shared_dice() if may_roll_dice(policy) else None
     for state, actions in zip(index.states, legal, strict=True):
         try:
             answers.append(choices(policy, state, actions))
         except Exception as fault:
             answers.append(fault)
-    if changeable and callable(policy):
+    if may_roll_dice(policy):
         sound = [
             s for s, a in zip(index.states, answers, strict=True) if not isinstance(a, Exception)
         ]
@@ -85,7 +84,7 @@ class Acting(Record):
 
     def expect_an_end(self) -> None:
         """Refuse a policy that can get into a loop with no way out."""
-        if self.table.time_limit or not self.table.repeats:
+        if not self.table.may_loop:
             return
         trapped = np.flatnonzero(self.endless & np.isfinite(self.distance))
         if len(trapped):

@@ -3,16 +3,14 @@
 import dataclasses
 import functools
 import hashlib
-import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
-from mcpure.core.identity import identity
+from mcpure.core.identity import identity, shown
 
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _DEEPEST = 100
 
 
@@ -48,7 +46,7 @@ def spelled(value: object, depth: int = 0) -> str:
         return f"{type(value).__name__}{deeper([getattr(value, name) for name in names])}"
     if isinstance(value, np.ndarray):
         return hashlib.sha256(value.tobytes()).hexdigest()
-    return _ADDRESS.sub("", repr(value))
+    return shown(value)
 
 
 def digest(*values: object) -> str:

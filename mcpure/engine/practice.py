@@ -148,7 +148,7 @@ class TablePractice:
             self._world, self._start, kinds = _open(table)
         else:
             behaviour = acting(table, plan.behaviour)
-            if behaviour.table is not table and behaviour.table != table:
+            if behaviour.table != table:
                 raise ValueError("the behaviour of mc.OffPolicy must not depend on the step")
             chance = behaviour.chance
             for choice in np.flatnonzero(chance == 0)[:1]:

@@ -13,7 +13,7 @@ from attrs import frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import END, TIME_UP, Simulator, legal_actions
-from mcpure.core.policy import AnyPolicy, FixedPolicy, choices, impure
+from mcpure.core.policy import AnyPolicy, choices, impure, may_roll_dice
 from mcpure.engine.batch import Batch
 from mcpure.engine.dice import seed_of
 from mcpure.engine.index import Index, Numbering, index_of
@@ -87,8 +87,7 @@ class Catalogue:
 def menu(policy: AnyPolicy, sight: Hashable, legal: tuple[Hashable, ...]) -> list[float]:
     """The policy's probability of each legal action."""
     answer = choices(policy, sight, legal)
-    changeable = callable(policy) and not isinstance(policy, FixedPolicy)
-    if changeable and any(choices(policy, sight, legal) != answer for _ in range(2)):
+    if may_roll_dice(policy) and any(choices(policy, sight, legal) != answer for _ in range(2)):
         raise impure(sight)
     return [answer.get(action, 0.0) for action in legal]
 

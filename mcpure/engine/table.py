@@ -95,6 +95,11 @@ class Table(Record):
         seen, on = self.observation, there >= 0
         return graph.has_cycle(len(self.index.states), seen[here[on]], seen[there[on]])
 
+    @property
+    def may_loop(self) -> bool:
+        """Whether an episode might go on for ever."""
+        return not self.time_limit and self.repeats
+
     @cached_property
     def horizon(self) -> float:
         """A number of steps that no episode exceeds."""
@@ -165,10 +170,10 @@ class Table(Record):
     observe = state
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and all(
-            self is other or getattr(self, part) == getattr(other, part)
-            for part in ("digest", "name", "index", "drawing")
-        )
+        if not isinstance(other, Table):
+            return False
+        parts = "digest", "name", "index", "drawing"
+        return self is other or all(getattr(self, p) == getattr(other, p) for p in parts)
 
     def __hash__(self) -> int:
         return hash(self.digest)

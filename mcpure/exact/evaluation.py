@@ -60,7 +60,7 @@ class Values(Record, Shown):
         table, chance, gamma = self._target.table, self._target.chance, self.gamma
         backup = backup_for(table)
         faulty = backup.per_row(chance) == 0
-        if gamma == 1 and table.repeats and not table.time_limit:
+        if gamma == 1 and table.may_loop:
             faulty = faulty | self._target.endless
         if faulty.any():
             faulty = graph.reached(faulty, *reversed(self._target.edges))

@@ -91,7 +91,7 @@ class control:
 
 
 def _expect_a_way_out(table: Table) -> None:
-    if table.repeats and not table.time_limit:
+    if table.may_loop:
         for row in np.flatnonzero(acting(table, uniform).endless)[:1]:
             raise EndlessEpisodeError(
                 f"no policy can end an episode from state {checks.brief(table.state(row))}. "
@@ -129,7 +129,7 @@ class _Learning:
         )
         self.max_steps = stage.max_steps or self.practice.max_steps
         self.done = self.abandoned = self.timed_out = self.fruitless = 0
-        self.patience = min(self.practice.least_patience, self.max_steps)
+        self._be_patient(0)
         self.round_ends: float = 0 if stage.learner.chooses_starts else math.inf
         self.starts: Floats | None = None
         if stage.resume is not None:
@@ -147,12 +147,8 @@ class _Learning:
         self.practice.recall(earlier.index, mind, memory.random_state)
         self.done, self.abandoned = earlier.episodes, earlier.abandoned
         self.timed_out = earlier.timed_out_episodes
-        self.patience, self.fruitless = (
-            min(max(memory.patience, 1), self.max_steps),
-            memory.fruitless,
-        )
-        if isinstance(self.practice, SteppedPractice):
-            self.patience = self.max_steps
+        self.fruitless = memory.fruitless
+        self._be_patient(memory.patience)
         if memory.starts is not None:
             self._start_from(memory.starts)
             while self.round_ends < self.done:
@@ -186,13 +182,16 @@ class _Learning:
         self._extend_round()
         self._start_from(self.stage.learner.starts(q, self.round_ends - self.done))
 
+    def _be_patient(self, steps: int) -> None:
+        self.patience = min(max(steps, self.practice.least_patience), self.max_steps)
+
     def _outlasted(self, loop: Codes, trapped: bool) -> None:
         """Play the episode again with more patience, unless it cannot end or has had all there is.
 
         Dropping episodes that are merely long would bias every value toward the short ones.
         """
         if not trapped and self.patience < self.max_steps:
-            self.patience = min(4 * self.patience, self.max_steps)
+            self._be_patient(4 * self.patience)
             return
         score, pairs = self.practice.mind.pairs["score"], np.unique(loop)
         progress = 2 * len(pairs) < len(loop) and (score[pairs] > -np.inf).any()
@@ -200,9 +199,7 @@ class _Learning:
         improve_all(self.practice.mind)
         self.done, self.abandoned = self.done + 1, self.abandoned + 1
         if trapped:
-            self.patience = min(
-                max(self.patience // 4, self.practice.least_patience), self.max_steps
-            )
+            self._be_patient(self.patience // 4)
         elif progress:  # It went round and round, and the next episode will go another way.
             self.fruitless = 0
         elif (fruitless := self.fruitless + 1) < _FRUITLESS:

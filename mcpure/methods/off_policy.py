@@ -118,7 +118,7 @@ def _uncovered(index: Index, answers: list[Any], state: int, taken: Iterable[int
 def _expect_an_end(target: Acting, behaviour: Acting) -> None:
     """Weighing whole episodes would give the target's value in just those that it ends."""
     table = target.table
-    if table.repeats and not table.time_limit:
+    if table.may_loop:
         for row in np.flatnonzero(target.endless & np.isfinite(behaviour.distance))[:1]:
             raise EndlessEpisodeError(
                 f"the target never ends an episode from state {brief(table.state(row))}. With a "
