@@ -21,10 +21,10 @@ from .envs.gym import from_gymnasium as from_gymnasium
 from .envs.gym import to_gymnasium as to_gymnasium
 from .files.frames import to_csv as to_csv
 from .files.frames import to_frame as to_frame
-from .files.reading import read_episodes as read_episodes
-from .files.storage import load as load
-from .files.storage import save as save
-from .files.writing import write_episodes as write_episodes
+from .files.logs.reading import read_episodes as read_episodes
+from .files.logs.writing import write_episodes as write_episodes
+from .files.stored.storage import load as load
+from .files.stored.storage import save as save
 from .methods.adaptive import AdaptiveStarts as AdaptiveStarts
 from .methods.compare import compare as compare
 from .methods.control import control as control

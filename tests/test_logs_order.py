@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcpure as mc
-from mcpure.files import ordering, spool, tidying
+from mcpure.files.logs import ordering, spool, tidying
 
 HEADER = "episode,step,state,action,reward,truncated\n"
 

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 import mcpure as mc
-from mcpure.files import tidying
-from mcpure.files.database import opened
+from mcpure.files.logs import tidying
+from mcpure.files.logs.database import opened
 
 HEADER = "episode,state,action,reward\n"
 CLEAN = HEADER + "1,é,0,0.5\n1,b,1,-1250.25\n2,b,0,2\n"
@@ -306,7 +306,7 @@ def test_the_database_keeps_to_itself():
 def test_ctrl_c_in_a_query_is_a_keyboard_interrupt():
     script = """
 import _thread, signal, threading
-from mcpure.files.database import opened
+from mcpure.files.logs.database import opened
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 try:
     with opened() as database:

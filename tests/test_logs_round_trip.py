@@ -16,7 +16,7 @@ from toolz import pipe, take
 
 import mcpure as mc
 from mcpure.envs import blackjack
-from mcpure.files import cells
+from mcpure.files.logs import cells
 
 FORMATS = ["csv", "tsv", "jsonl", "parquet"]
 AWKWARD = [

@@ -15,8 +15,8 @@ from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.estimate import Average
 from mcpure.engine.index import Numbering
-from mcpure.files.cells import plain, to_cell
-from mcpure.files.rows import are_episodes, header, in_use, joined, rows_of
+from mcpure.files.logs.cells import plain, to_cell
+from mcpure.files.logs.rows import are_episodes, header, in_use, joined, rows_of
 from mcpure.results.estimates import Estimates, Keyed
 from mcpure.results.run import Run
 

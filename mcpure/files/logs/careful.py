@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from mcpure.core.checks import LARGEST_REWARD, brief
-from mcpure.files.database import Database
-from mcpure.files.sheets import FLAGS, LABELS, NUMBERS, Cell, Sheet
+from mcpure.files.logs.database import Database
+from mcpure.files.logs.sheets import FLAGS, LABELS, NUMBERS, Cell, Sheet
 
 _UNRECORDED = "('', 'na', 'n/a', 'nan', 'none', 'null')"
 _OTHER = {".": ",", ",": "."}

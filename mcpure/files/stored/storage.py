@@ -9,8 +9,8 @@ from attrs import field, frozen
 from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.version import VERSION
-from mcpure.files import archive
-from mcpure.files.archive_format import FORMAT, Result, decoded, encoded
+from mcpure.files.stored import archive
+from mcpure.files.stored.format import FORMAT, Result, decoded, encoded
 
 R = TypeVar("R", bound=Result | tuple[Result, ...] | list[Any])
 

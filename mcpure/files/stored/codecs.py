@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from mcpure.core.checks import brief
-from mcpure.files.archive import Archive, array_name, expect
-from mcpure.files.labels import LabelReader, LabelWriter
+from mcpure.files.stored.archive import Archive, array_name, expect
+from mcpure.files.stored.labels import LabelReader, LabelWriter
 
 
 @attrs.define

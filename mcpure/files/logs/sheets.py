@@ -13,9 +13,9 @@ import duckdb
 from attrs import frozen
 
 from mcpure.core.checks import brief
-from mcpure.files.cells import from_cell, json_reader
-from mcpure.files.columns import Columns
-from mcpure.files.database import Database, compression, is_gzip, only, quoted
+from mcpure.files.logs.cells import from_cell, json_reader
+from mcpure.files.logs.columns import Columns
+from mcpure.files.logs.database import Database, compression, is_gzip, only, quoted
 
 LABELS = ("state", "action")
 TEXTS = ("episode", *LABELS)

@@ -12,8 +12,8 @@ from mcpure.engine.index import Index
 from mcpure.engine.moments import Moments
 from mcpure.engine.table import Table
 from mcpure.engine.tally import Statistics, cells_in, marks_to
-from mcpure.files.archive import expect
-from mcpure.files.label_classes import KINDS, Shape
+from mcpure.files.stored.archive import expect
+from mcpure.files.stored.classes import KINDS, Shape
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction

@@ -15,9 +15,9 @@ from uuid import UUID
 import numpy as np
 
 from mcpure.core.checks import brief
-from mcpure.files import label_classes as classes
-from mcpure.files.archive import expect
-from mcpure.files.label_classes import Shape, StandIn, TupleStandIn
+from mcpure.files.stored import classes
+from mcpure.files.stored.archive import expect
+from mcpure.files.stored.classes import Shape, StandIn, TupleStandIn
 
 DEEPEST = 100
 _PLAIN = frozenset({type(None), bool, int, str})

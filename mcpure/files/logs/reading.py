@@ -16,14 +16,14 @@ from mcpure.core.checks import brief
 from mcpure.core.episode import Source
 from mcpure.core.record import Record
 from mcpure.engine.batch import Batch, Batched
-from mcpure.files import sheets
-from mcpure.files.columns import Columns
-from mcpure.files.database import Database, complaint, format_of, opened
-from mcpure.files.delimited import ENCODING_ADVICE, delimited
-from mcpure.files.framed import Frame
-from mcpure.files.sheets import ENCODINGS, Sheet
-from mcpure.files.spool import Spool
-from mcpure.files.tidying import spooled
+from mcpure.files.logs import sheets
+from mcpure.files.logs.columns import Columns
+from mcpure.files.logs.database import Database, complaint, format_of, opened
+from mcpure.files.logs.delimited import ENCODING_ADVICE, delimited
+from mcpure.files.logs.framed import Frame
+from mcpure.files.logs.sheets import ENCODINGS, Sheet
+from mcpure.files.logs.spool import Spool
+from mcpure.files.logs.tidying import spooled
 
 
 @frozen(repr=False, slots=False, kw_only=True)

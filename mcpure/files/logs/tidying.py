@@ -11,14 +11,14 @@ from typing import Any
 import duckdb
 from attrs import evolve
 
-from mcpure.files.careful import Careful, Failed, passing
-from mcpure.files.chunks import chunks_of
-from mcpure.files.database import Database
-from mcpure.files.ordering import NamesFall, Repeated, Unordered, as_they_come, in_order
-from mcpure.files.scanning import CUT_SHORT, TIMED_OUT
-from mcpure.files.sheets import FLAGS, NUMBERS, TEXTS, Sheet
-from mcpure.files.spool import Spool
-from mcpure.files.steps import Nameless, Pairs, Steps, Untidy, steps_of
+from mcpure.files.logs.careful import Careful, Failed, passing
+from mcpure.files.logs.chunks import chunks_of
+from mcpure.files.logs.database import Database
+from mcpure.files.logs.ordering import NamesFall, Repeated, Unordered, as_they_come, in_order
+from mcpure.files.logs.scanning import CUT_SHORT, TIMED_OUT
+from mcpure.files.logs.sheets import FLAGS, NUMBERS, TEXTS, Sheet
+from mcpure.files.logs.spool import Spool
+from mcpure.files.logs.steps import Nameless, Pairs, Steps, Untidy, steps_of
 
 _SAMPLE = 2000  # Rows.
 

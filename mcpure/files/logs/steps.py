@@ -11,9 +11,9 @@ from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes
 from mcpure.engine.digest import digest
 from mcpure.engine.index import Numbering
-from mcpure.files.chunks import Texts
-from mcpure.files.scanning import Coder, hashes_of, names_of
-from mcpure.files.sheets import LABELS, Cell
+from mcpure.files.logs.chunks import Texts
+from mcpure.files.logs.scanning import Coder, hashes_of, names_of
+from mcpure.files.logs.sheets import LABELS, Cell
 
 Steps = dict[str, NDArray[Any]]
 """`name` (of the episode), `pair`, `reward` and `mark`; `step` and `probability` if logged."""

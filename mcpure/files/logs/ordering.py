@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from mcpure.core.record import Codes, Ints
 from mcpure.engine.compile import kernel
 from mcpure.engine.index import starts
-from mcpure.files.scanning import Coder, Hashes
-from mcpure.files.steps import Steps, Untidy
-from mcpure.files.tape import Tape
+from mcpure.files.logs.scanning import Coder, Hashes
+from mcpure.files.logs.steps import Steps, Untidy
+from mcpure.files.logs.tape import Tape
 
 Records = NDArray[Any]
 

@@ -15,9 +15,9 @@ from mcpure.core.record import Codes, Flags
 from mcpure.engine.batch import Batch, Kinds
 from mcpure.engine.compile import kernel
 from mcpure.engine.index import Numbering, index_of
-from mcpure.files.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, Coder, fingerprint
-from mcpure.files.steps import Pairs, Steps
-from mcpure.files.tape import Tape
+from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, Coder, fingerprint
+from mcpure.files.logs.steps import Pairs, Steps
+from mcpure.files.logs.tape import Tape
 
 _BATCH = 1 << 16
 

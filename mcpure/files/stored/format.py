@@ -15,9 +15,10 @@ from mcpure.engine.index import Index
 from mcpure.engine.moments import MOMENTS
 from mcpure.engine.table import Table
 from mcpure.engine.tally import NOTHING, Statistics
-from mcpure.files import archive_checks as checks
-from mcpure.files.archive import Archive, expect
-from mcpure.files.archive_codecs import (
+from mcpure.files.stored import checks
+from mcpure.files.stored.archive import Archive, expect
+from mcpure.files.stored.classes import Shape
+from mcpure.files.stored.codecs import (
     FLAG,
     LABEL,
     TEXT,
@@ -34,8 +35,7 @@ from mcpure.files.archive_codecs import (
     shared,
     whole,
 )
-from mcpure.files.label_classes import Shape
-from mcpure.files.labels import LabelReader
+from mcpure.files.stored.labels import LabelReader
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction

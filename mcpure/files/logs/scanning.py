@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mcpure.core.record import Codes, Floats, Ints
 from mcpure.engine.compile import inlined, kernel
-from mcpure.files.chunks import Texts
+from mcpure.files.logs.chunks import Texts
 
 Hashes = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]

@@ -13,9 +13,9 @@ from typing import IO
 import duckdb
 
 from mcpure.core.checks import brief
-from mcpure.files.columns import Columns, loosely
-from mcpure.files.database import Database, compression, only, quoted
-from mcpure.files.sheets import NUMBERS, Cell, Sheet, text_of
+from mcpure.files.logs.columns import Columns, loosely
+from mcpure.files.logs.database import Database, compression, only, quoted
+from mcpure.files.logs.sheets import NUMBERS, Cell, Sheet, text_of
 
 ENCODING_ADVICE = 'Save it as UTF-8, or give encoding="utf-16" or encoding="latin-1" if it is such'
 _HEADER_WITHIN = 1000  # Lines.

@@ -13,9 +13,9 @@ from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.engine.index import Numbering
-from mcpure.files.cells import from_cell, plain, to_cell, to_json
-from mcpure.files.database import Database, complaint, compression, format_of, opened, quoted
-from mcpure.files.rows import header, in_use, rows_of
+from mcpure.files.logs.cells import from_cell, plain, to_cell, to_json
+from mcpure.files.logs.database import Database, complaint, compression, format_of, opened, quoted
+from mcpure.files.logs.rows import header, in_use, rows_of
 
 _OPTIONS = {
     "csv": "FORMAT csv, HEADER true",

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
 from mcpure.engine.index import Numbering
-from mcpure.files.columns import Columns
-from mcpure.files.database import Database
-from mcpure.files.sheets import LABELS, Cell, Sheet, all_null, typed
+from mcpure.files.logs.columns import Columns
+from mcpure.files.logs.database import Database
+from mcpure.files.logs.sheets import LABELS, Cell, Sheet, all_null, typed
 
 
 def _is_gap(value: object) -> bool:
