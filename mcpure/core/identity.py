@@ -6,7 +6,7 @@ import random
 import re
 import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from inspect import getattr_static
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -14,30 +14,49 @@ from typing import Any
 
 import numpy as np
 
-ATOMS = (type(None), int, float, str, bytes, np.generic)
+_ATOMS = (type(None), int, float, str, bytes, np.generic)
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+
+
+class Walk:
+    """Goes breadth first through values and their `parts`, and digests all that it meets."""
+
+    def __init__(self, parts: Callable[[Any], Iterable[Any]]) -> None:
+        self._parts, self._hash = parts, hashlib.sha256()
+        self._seen: dict[int, tuple[int, object]] = {}  # Holding each keeps its id from reuse.
+
+    def through(self, roots: Iterable[object], but: tuple[type, ...] = ()) -> list[Any]:
+        """All that is met on the way, atoms aside. Values of the types `but` are not entered."""
+        queue, met, seen, note = deque(roots), [], self._seen, self._hash.update
+        while queue:
+            value = queue.popleft()
+            if isinstance(value, _ATOMS):
+                note(_spelled(value))
+                continue
+            met.append(value)
+            if id(value) in seen:
+                note(b"@%d," % seen[id(value)][0])
+            elif not isinstance(value, but):
+                if not isinstance(value, tuple):  # Whether equal tuples are shared is an accident.
+                    seen[id(value)] = len(seen), value
+                parts = list(self._parts(value))
+                note(f"{type(value).__name__}:{len(parts)},".encode())
+                queue.extend(parts)
+        return met
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
 
 
 def identity(*roots: object) -> str:
     """A digest of all that `roots` hold or refer to, the same in every process."""
-    digest, queue = hashlib.sha256(), deque(roots)
-    seen: dict[int, tuple[int, object]] = {}  # Holding each value keeps its id from reuse.
-    while queue:
-        value = queue.popleft()
-        if isinstance(value, ATOMS):
-            digest.update(spelled_atom(value))
-        elif id(value) in seen and not isinstance(value, tuple):
-            digest.update(b"@%d," % seen[id(value)][0])
-        else:
-            if not isinstance(value, tuple):  # Whether equal tuples are shared is an accident.
-                seen[id(value)] = len(seen), value
-            parts = list(parts_of(value))
-            digest.update(f"{type(value).__name__}:{len(parts)},".encode())
-            queue.extend(parts)
-    return digest.hexdigest()[:32]
+    walk = Walk(parts_of)
+    walk.through(roots)
+    return walk.digest
 
 
-def spelled_atom(value: object) -> bytes:
+def _spelled(value: object) -> bytes:
     plain = value.item() if isinstance(value, np.generic) else value
     if isinstance(plain, bytes):
         return hashlib.sha256(plain).digest()

@@ -1,8 +1,6 @@
 """What a live environment is made of: its identity, its dice, and whether it copies."""
 
 import copy
-import hashlib
-from collections import deque
 from collections.abc import Iterable
 from enum import Enum
 from types import CodeType, FunctionType, ModuleType
@@ -11,13 +9,14 @@ from typing import Any, NamedTuple, TypeVar
 import gymnasium
 import numpy as np
 
-from mcpure.core.identity import ATOMS, GENERATORS, members_of, parts_of, spelled_atom
+from mcpure.core.identity import GENERATORS, Walk, members_of, parts_of
 from mcpure.envs.gym.layers import is_bystander
 
 T = TypeVar("T")
 
 _INCIDENTAL = {"spec", "_cached_spec", "_np_random", "_np_random_seed", "render_mode"}
-_FIXED = (tuple, frozenset, CodeType, FunctionType, type, ModuleType, Enum, np.dtype)
+_CODE = (FunctionType, type)
+_FIXED = (*_CODE, tuple, frozenset, CodeType, ModuleType, Enum, np.dtype)
 _SEEDED = (gymnasium.Env, gymnasium.Space)
 
 
@@ -49,40 +48,23 @@ def survey(*roots: object) -> Survey:
     A deep copy shares its functions with the original. If one of them refers to the original's
     data, as `lambda reward: reward + env.unwrapped.s` does, the copy would read stale values.
     """
-    digest, copies = hashlib.sha256(), True
-    data: deque[Any] = deque(roots)
-    code: deque[Any] = deque()
-    seen: dict[int, tuple[object, bool]] = {}  # Holding each value keeps its id from reuse.
-    order: dict[int, int] = {}
-    while data or code:
-        queue = data or code
-        value = queue.popleft()
-        if isinstance(value, ATOMS):
-            digest.update(spelled_atom(value))
-        elif queue is data and isinstance(value, FunctionType | type):
-            code.append(value)
-        elif id(value) in seen and not isinstance(value, tuple):
-            digest.update(b"@%d," % order[id(value)])
-            copies &= queue is data or not seen[id(value)][1] or isinstance(value, _FIXED)
-        else:
-            seen[id(value)] = value, queue is data
-            if not isinstance(value, tuple):
-                order[id(value)] = len(order)
-            # EzPickle copies by calling the constructor again, which loses later edits.
-            copies &= not isinstance(value, gymnasium.utils.EzPickle)
-            copies &= queue is data or not isinstance(value, gymnasium.Env)
-            parts = list(_parts(value))
-            digest.update(f"{type(value).__name__}:{len(parts)},".encode())
-            queue.extend(parts)
-    held = [value for value, is_data in seen.values() if is_data]
+    walk = Walk(_parts)
+    met = walk.through(roots, but=_CODE)
+    data = {id(value): value for value in met}
+    code = {id(value): value for value in walk.through(v for v in met if isinstance(v, _CODE))}
+    stale = any(
+        isinstance(value, gymnasium.Env) or (key in data and not isinstance(value, _FIXED))
+        for key, value in code.items()
+    )
+    # EzPickle copies by calling the constructor again, which loses later edits.
+    remade = any(isinstance(v, gymnasium.utils.EzPickle) for v in (data | code).values())
+    seeded = (value for value in data.values() if isinstance(value, _SEEDED))
     return Survey(
-        digest.hexdigest()[:32],
-        copies,
-        holders=[
-            v for v in held if isinstance(v, _SEEDED) and not isinstance(v, gymnasium.Wrapper)
-        ],
-        own=[v for v in held if isinstance(v, GENERATORS)],
-        borrowed=[v for v, is_data in seen.values() if isinstance(v, GENERATORS) and not is_data],
+        walk.digest,
+        copies=not (stale or remade),
+        holders=[value for value in seeded if not isinstance(value, gymnasium.Wrapper)],
+        own=[value for value in data.values() if isinstance(value, GENERATORS)],
+        borrowed=[v for key, v in code.items() if isinstance(v, GENERATORS) and key not in data],
     )
 
 
@@ -91,7 +73,7 @@ def _parts(value: Any) -> Iterable[Any]:
         return getattr(value, "_max_episode_steps", None), value.env
     if isinstance(value, _SEEDED):
         return type(value), {k: v for k, v in sorted(vars(value).items()) if k not in _INCIDENTAL}
-    if isinstance(value, FunctionType | type):
+    if isinstance(value, _CODE):
         module = value.__module__ if isinstance(value, type) else value.__globals__.get("__name__")
         if str(module).startswith("gymnasium."):
             return (value.__qualname__,)
