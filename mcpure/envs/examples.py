@@ -1,19 +1,16 @@
-"""The textbook's small environments (Sutton & Barto), and a way to choose where one starts."""
+"""The textbook's small environments (Sutton & Barto)."""
 
-from collections.abc import Hashable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from mcpure.core import checks
-from mcpure.core.checks import brief
 from mcpure.core.distribution import Distribution
-from mcpure.core.environment import END, Environment, Model, Outcome, start_of
+from mcpure.core.environment import END, Outcome
 from mcpure.core.layout import Layout, Place, Square
 from mcpure.envs.maps import arrows, map_layout
-from mcpure.envs.reach import reachable
+from mcpure.envs.starts import starting_at as starting_at
 
 UP, DOWN, LEFT, RIGHT = "up", "down", "left", "right"
 
@@ -108,79 +105,3 @@ class Gridworld:
             squares=(Square(column, row, "goal") for row, column in self.goals),
             moves=arrows((direction, direction) for direction in _SHIFTS),
         )
-
-
-@frozen(repr=False)
-class starting_at:
-    """The stage that makes every episode of a model start at `state`, which it must reach.
-
-    `state` is what the agent observes or, if nothing looks like that, a hidden state. Look-alikes
-    keep their odds if episodes could already start at some; otherwise all are equally likely.
-
-    >>> from mcpure.envs.blackjack import Blackjack
-    >>> starting_at((13, 2, True))(Blackjack())
-    starting_at((13, 2, True))(Blackjack(SIMPLE))
-    """
-
-    state: Hashable = field()
-
-    @state.validator
-    def _check(self, _: object, state: object) -> None:
-        if not isinstance(state, Hashable):
-            raise TypeError(f"a state must be hashable, not {brief(state)}; use a tuple")
-
-    def __call__(self, environment: Environment) -> Model:
-        if isinstance(environment, type) or not isinstance(environment, Environment):
-            raise TypeError(
-                f"only a model, with start, actions and step, can be started at a chosen state; "
-                f"{brief(environment)} is not one"
-            )
-        weights = self._look_alikes(environment)
-        total = sum(weights.values())
-        drawn = getattr(environment, "layout", None) or getattr(environment, "drawing", None)
-        return Model(
-            {state: weight / total for state, weight in weights.items()},
-            environment.actions,
-            environment.step,
-            observe=getattr(environment, "observe", None),
-            time_limit=getattr(environment, "time_limit", None),
-            layout=None if drawn is None else partial(_narrowed, drawn),
-            name=f"{self}({brief(environment)})",
-        )
-
-    def _look_alikes(self, environment: Environment) -> dict[Any, float]:
-        observe = getattr(environment, "observe", None)
-
-        def matches(state: Any) -> bool:
-            return bool((state if observe is None else observe(state)) == self.state)
-
-        if found := {state: p for state, p in start_of(environment).items() if matches(state)}:
-            return found
-        states = []
-        for state in reachable(environment, "give it that start in an mc.Model"):
-            states.append(state)
-            if matches(state):
-                found[state] = 1.0
-                if observe is None:
-                    break
-        if found := found or {state: 1.0 for state in states if state == self.state}:
-            return found
-        example = states[0] if observe is None else observe(states[0])
-        raise ValueError(
-            f"{brief(environment)} never reaches {brief(self.state)}; "
-            f"one of its states looks like {brief(example)}"
-        )
-
-    def __repr__(self) -> str:
-        return f"starting_at({self.state!r})"
-
-
-def _narrowed(drawn: Any, states: Sequence[Hashable]) -> Layout:
-    """A layout without the states that the new start cannot reach."""
-    layout: Layout = drawn(states) if callable(drawn) else drawn
-    reached = set(states)
-    return evolve(
-        layout,
-        places=(place for place in layout.places if place.state in reached),
-        key_states=dict.fromkeys(s for s in (states[0], *layout.key_states) if s in reached),
-    )
