@@ -11,9 +11,6 @@ import mcpure as mc
 from mcpure.reporting.blocks import Figure
 
 DESKTOP, PHONE = 1200, 375
-# Where panels have rows of their own, Vega-Lite warns that it takes each layer's rows to be the
-# same field. They are, and a layered chart has no way to say so.
-RAGGED = "union domain of the same fields"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +38,7 @@ def visit(browser, tmp_path):
             path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', "utf-8")
         with browser.new_context(offline=True, viewport={"width": width, "height": 900}) as context:
             tab = context.new_page()
-            tab.on("console", lambda line: RAGGED in line.text or faults.append(line.text))
+            tab.on("console", lambda line: faults.append(line.text))
             tab.on("pageerror", lambda error: faults.append(str(error)))
             tab.on("request", lambda ask: ask.url != path.as_uri() and faults.append(ask.url))
             tab.goto(path.as_uri())
@@ -152,3 +149,15 @@ def test_a_notebook_frame_grows_to_hold_the_page(visit):
     with visit(mc.report(items(main)[2]), framed=True) as tab:
         assert tab.frames[-1].locator("svg").count() > 5
         assert tab.locator("iframe").bounding_box()["height"] > 3000
+
+
+def test_on_panels_with_different_rows_every_layer_keeps_to_its_cells(visit):
+    values = items(main)[0]
+    with visit(mc.report(values, mc.charts.paths(values))) as tab:
+        grids = figure(tab, "Error against the exact values")
+        middles = """nodes => nodes.map(node => node.getBoundingClientRect())
+            .map(box => (box.top + box.bottom) / 2)"""
+        rects = grids.locator(".mark-rect.role-mark path").evaluate_all(middles)
+        texts = grids.locator(".mark-text.role-mark text").evaluate_all(middles)
+        assert len(texts) == 280 and len(rects) == 2 * 280  # Each cell has a place for an outline.
+        assert sorted(rects) == pytest.approx(sorted(texts * 2), abs=2)

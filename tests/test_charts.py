@@ -22,6 +22,7 @@ from test_report_cases import (
 
 import mcpure as mc
 from mcpure.envs import blackjack, racetrack
+from mcpure.envs.examples import Gridworld
 from mcpure.reporting.entries import sheet_of
 from mcpure.reporting.paths import likeliest_paths
 
@@ -205,3 +206,10 @@ def test_a_policy_that_never_ends_has_no_path():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_no_path_outlasts_the_time_limit():
+    grid = Gridworld(5, 5)
+    task = mc.Model(grid.start, grid.actions, grid.step, layout=grid.layout, time_limit=2)
+    paths = likeliest_paths(sheet_of(mc.exact.evaluate(task, mc.uniform)), 23)
+    assert len(paths) == 10 and max(len(path.places) for path in paths) == 2

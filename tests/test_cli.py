@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import pytest
 from storage_cases import FORMAT_1
 from toolz import pipe
@@ -332,3 +333,12 @@ def test_a_closed_pipe_is_quiet():
     with subprocess.Popen([*COMMAND, "solve", "gridworld"], **pipes) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_stored_result_of_a_timed_policy_stands_for_the_task_itself():
+    lake = mc.from_gymnasium(gymnasium.make("FrozenLake-v1", max_episode_steps=12))
+    policies = mc.exact.solve(lake).policy, mc.uniform
+    results = [mc.first_visit()(mc.play(policy, episodes=10)(lake)) for policy in policies]
+    mc.save("both.mcpure")(tuple(results))
+    assert main(["predict", "both.mcpure", "--episodes", "10", "--save", "again.mcpure"]) == 0
+    assert mc.load("again.mcpure").origin.table == mc.tabulate(lake)

@@ -14,10 +14,11 @@ from test_report_cases import (
 )
 
 import mcpure as mc
+from mcpure.core.layout import Axis, Place
 from mcpure.envs import blackjack
 from mcpure.envs.examples import OneStateLoop
 from mcpure.reporting import words
-from mcpure.reporting.blocks import Figure
+from mcpure.reporting.blocks import Figure, Listing
 
 
 def test_estimators_are_compared_by_their_errors():
@@ -67,3 +68,61 @@ def test_each_of_five_learners_has_its_panels_on_one_line():
         grids.spec.index(f"L{n} \\\\u00b7 {p}") for n in range(5) for p in ("No usable", "Usable")
     ]
     assert at == sorted(at)
+
+
+def test_targets_that_are_named_alike_are_not_taken_for_seeds_of_one():
+    coin = mc.Model("s", [0, 1], lambda state, action: {(action, mc.END): 1})
+    both = [predicted(coin, mc.uniform, 50, mc.off_policy({"s": a}), seed=a) for a in (0, 1)]
+    assert [answer.value for answer in mc.report(both).answers] == ["0", "1"]
+
+
+def test_each_discount_has_its_own_optimum_in_the_table():
+    runs = [mc.control(mc.EpsilonGreedy(0.1), episodes=50, gamma=g)(GAME) for g in (1, 0)]
+    (table,) = blocks(mc.report(runs), Listing)
+    rows = {row[1]: row[2:] for row in table.rows if row[0] == "No usable ace"}
+    assert rows["The optimum, γ = 1"] != rows["The optimum, γ = 0"]
+
+
+def test_an_action_that_is_best_by_the_time_it_is_taken_is_not_said_to_go_unused():
+    steps = {
+        ("first", "wait"): (0, "second"),
+        ("second", "wait"): (0, "third"),
+        ("second", "cash"): (1, mc.END),
+        ("third", "cash"): (5, mc.END),
+    }
+    task = mc.Model(
+        "first",
+        lambda state: [action for there, action in steps if there == state],
+        lambda state, action: {steps[state, action]: 1},
+        time_limit=2,
+    )
+    told = findings(mc.report(learned(task, 500)))["Against the optimum"]
+    assert "in 1 of 2 visited states, but that costs nothing from the start" in told
+
+
+def drifting(states, **options):
+    """Later states pay more, and are reached with less time left."""
+
+    def step(state, action):
+        return {(state, min(state + 1, states - 1)): 1}
+
+    return mc.Model(0, [0], step, time_limit=states, **options)
+
+
+def test_under_a_time_limit_the_best_states_are_those_with_the_best_values_shown():
+    solution = mc.exact.solve(drifting(150))
+    (table,) = blocks(mc.report(solution), Listing)
+    best = sorted(solution.v, key=solution.v.get, reverse=True)[:100]
+    assert [row[0] for row in table.rows] == list(map(str, best))
+
+
+def test_exact_values_that_would_take_too_long_are_said_to_be_left_out(monkeypatch):
+    def layout(states):
+        places = [Place(state, state, 0) for state in states]
+        return mc.Layout(columns=Axis("At", "abcdefghi"), rows=Axis("", "a"), places=places)
+
+    monkeypatch.setattr("mcpure.reporting.sheet._EXACT_WORK", 0)
+    for options in ({}, {"layout": layout}):
+        told = findings(mc.report(mc.exact.solve(drifting(9, **options))))
+        assert "only 5 of the 9 states" in told["What is left out"]
+        assert "The highest value shown" in told["Best and worst states"]

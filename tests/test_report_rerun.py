@@ -20,6 +20,7 @@ from toolz import pipe
 
 import mcpure as mc
 from mcpure.envs import blackjack
+from mcpure.envs.examples import Gridworld
 
 STICK_20 = blackjack.stick_at(20)
 
@@ -116,3 +117,32 @@ def test_markup_stays_inside_strings():
     names = {n.id for n in ast.walk(ast.parse(page(marked_up).code)) if isinstance(n, ast.Name)}
     stems = {name.partition("_")[0] for name in names}
     assert stems == {"pipe", "mc", "environment", "policy", "values", "run", "results"}
+
+
+def test_a_policy_that_changes_with_time_is_of_the_same_task():
+    lake = mc.from_gymnasium(gymnasium.make("FrozenLake-v1", max_episode_steps=12))
+    best = mc.exact.solve(lake)
+    assert len(best.policy.steps) == 12
+    report = mc.report(best, mc.exact.evaluate(lake, best.policy), predicted(lake, best.policy, 50))
+    assert [section.title for section in report.sections] == ["Exact values", "Prediction"]
+    code = report.code.replace("= ...", "= mine")
+    assert numbers(again(report, code, mine=best.policy)) == numbers(report)
+
+
+def test_exact_values_come_again_under_their_own_visit_rule_and_behaviour():
+    lake = mc.from_gymnasium(gymnasium.make("FrozenLake-v1", max_episode_steps=12))
+    down = dict.fromkeys(range(16), 1)
+    weighted = predicted(lake, mc.uniform, 50, mc.off_policy(down))
+    for values, mine in (
+        (mc.exact.evaluate(lake, down, every_visit=True), down),
+        (mc.exact.of(weighted), weighted),
+    ):
+        names = {"mine": mine}
+        exec(mc.report(values).code.replace("= ...", "= mine"), names)
+        assert dict(names["exact"].v) == dict(values.v) != dict(mc.exact.evaluate(lake, down).v)
+
+
+def test_a_run_that_abandoned_episodes_asks_for_max_steps():
+    run = mc.control(mc.EpsilonGreedy(0.5), episodes=50, max_steps=8)(Gridworld())
+    assert run.abandoned and "max_steps=" in mc.report(run).code
+    assert "max_steps=" not in page(main).code

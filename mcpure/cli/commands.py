@@ -11,6 +11,7 @@ from toolz import pipe
 import mcpure as mc
 from mcpure.cli import sources, summaries
 from mcpure.cli.arguments import EPISODES, LEARNERS
+from mcpure.cli.policies import policy_named
 from mcpure.cli.sources import OTHER, PAGE, RESULT, given, refuse
 from mcpure.cli.summaries import Summary
 from mcpure.envs.blackjack import GYMNASIUM, SIMPLE, Blackjack, stick_at
@@ -133,7 +134,7 @@ def _fold(options: Namespace, task: Any, settings: dict[str, Any]) -> Any:
     if options.target is None:
         refuse(options, ["estimator"], "without --target")
         return (mc.every_visit if options.every_visit else mc.first_visit)(**settings)
-    target = sources.policy(options.target, task, settings["gamma"], options.otherwise)
+    target = policy_named(options.target, task, settings["gamma"], options.otherwise)
     return mc.off_policy(target, (options.estimator or "weighted").replace("-", "_"), **settings)
 
 
@@ -147,7 +148,7 @@ def predict(options: Namespace) -> Summary:
     task, gamma = sources.environment(options)
     sample, keep = _settings(options, mc.Prediction, gamma)
     word = "uniform" if options.policy is None else options.policy
-    policy = sources.policy(word, task, keep["gamma"], options.otherwise)
+    policy = policy_named(word, task, keep["gamma"], options.otherwise)
     fold = _fold(options, task, keep | given(options, "workers"))
     return _delivered(pipe(task, mc.play(policy, **sample), fold), outputs)
 
@@ -170,7 +171,7 @@ def solve(options: Namespace) -> Summary:
     gamma = gamma if options.gamma is None else options.gamma
     table, policy = mc.tabulate(task), None
     if options.policy is not None:
-        policy = sources.policy(options.policy, task, gamma, options.otherwise)
+        policy = policy_named(options.policy, task, gamma, options.otherwise)
     best = mc.exact.solve(table, gamma)
     values = best if policy is None else mc.exact.evaluate(table, policy, gamma)
     if "csv" in outputs:

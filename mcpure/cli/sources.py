@@ -1,4 +1,4 @@
-"""From words on the command line to environments, logs, stored results and policies."""
+"""From words on the command line to environments, logs and stored results."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from typing import Any
 import mcpure as mc
 from mcpure.cli.arguments import literal
 from mcpure.envs import blackjack
+from mcpure.reporting.rolled import rolled
 
 LOG_OPTIONS = ("column", "cut_short", "decimal", "encoding")
 GYMNASIUM_OPTIONS = ("option", "time_limit")
@@ -77,7 +78,7 @@ def one_stored(path: str, kind: Any) -> Any:
     """The one result of this kind in the file."""
     found = [result for result in stored(path) if isinstance(result, kind)]
     if len(found) != 1:
-        what = {mc.Run: "control run", mc.Prediction: "prediction"}.get(kind, "result")
+        what = "control run" if kind is mc.Run else "prediction"
         raise ValueError(f"expected one {what} in {path}, but it holds {len(found)}")
     return found[0]
 
@@ -104,7 +105,8 @@ def environment(options: Namespace) -> tuple[Any, float]:
         refuse(options, GYMNASIUM_OPTIONS, f"to {source}, only to a Gymnasium id")
     if not is_file(source):
         return named(source, options), 1.0
-    tasks = {(result.origin.table, result.origin.gamma) for result in stored(source)}
+    origins = [result.origin for result in stored(source)]
+    tasks = {(origin.table and rolled(origin.table), origin.gamma) for origin in origins}
     if len(tasks) != 1:
         raise ValueError(f"expected results of one task in {source}, but it holds {len(tasks)}")
     ((table, gamma),) = tasks
@@ -155,71 +157,3 @@ def _from_gymnasium(source: str, options: Namespace) -> Any:
         raise ValueError(f"Gymnasium cannot make {source} with {settings}: {error!r}") from error
     limit = {"time_limit": options.time_limit} if "time_limit" in options else {}
     return mc.from_gymnasium(made, **limit)
-
-
-def _hashable(value: Any) -> Any:
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value
-
-
-def _action(word: str, task: Any) -> Any:
-    """An action as it is written, or by the name that a layout or an enum gives it."""
-    action = _hashable(literal(word))
-    if not isinstance(action, str) or task is None or isinstance(task, mc.Simulator):
-        return action
-    table = mc.tabulate(task)
-    actions, moves = table.index.actions, getattr(table.drawing, "moves", ())
-    names = {str(getattr(each, "name", each)).lower(): each for each in actions}
-    names |= {move.name.lower(): move.action for move in moves}
-    return action if action in actions else names.get(action.lower(), action)
-
-
-def policy(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
-    """The policy that `word` names. `task` is None for a log."""
-    name, _, argument = word.partition(":")
-    if name == "stick-at" and argument.isdecimal():
-        if task is not None and "blackjack" not in repr(task).lower():
-            raise ValueError(f"{word} is a policy for Blackjack, not for {task!r}")
-        return blackjack.stick_at(int(argument))
-    if name == "always" and argument:
-        action = _action(argument, task)
-
-        def always(state: object) -> Any:
-            return action
-
-        always.__name__ = f"always({action!r})"
-        return always
-    if word in ("uniform", "optimal"):
-        if task is None:
-            raise ValueError(f"the policy {word} needs an environment; a log does not describe one")
-        return mc.uniform if word == "uniform" else mc.exact.solve(task, gamma).policy
-    if not is_file(word):
-        raise ValueError(
-            "a policy is uniform, optimal, stick-at:SUM, always:ACTION or the file of a stored "
-            f"control run, not {word!r}"
-        )
-    return _greedy(word, task, None if otherwise is None else policy(otherwise, task, gamma))
-
-
-def _greedy(path: str, task: Any, otherwise: Any) -> Any:
-    run = one_stored(path, mc.Run)
-    learned = run.policy
-    if learned and task is not None and not isinstance(task, mc.Simulator):
-        table = mc.tabulate(task)
-        if not any(state in learned for state in table.index.states):
-            raise ValueError(
-                f"the run in {path} is of {run.origin.environment}, "
-                f"and knows no state of {table.name}"
-            )
-    if otherwise is not None:
-        return learned.otherwise(otherwise)
-
-    def greedy(state: object) -> Any:
-        if state not in learned:
-            raise ValueError(
-                f"the run in {path} never visited a state that is reached; "
-                "add --otherwise uniform to act at random in such states"
-            )
-        return learned[state]
-
-    greedy.__name__ = f"greedy({path})"
-    return greedy

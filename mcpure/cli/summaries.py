@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import mcpure as mc
+from mcpure.core.estimate import to_precision
 
 _SHOWN = 5
 
@@ -75,10 +76,11 @@ def _about(result: Any, kind: str) -> dict[str, Any]:
 
 def _with_interval(estimate: Any) -> str:
     low, high = estimate.interval()
-    if not 1e-9 < high - low < 1e9:
-        return f"{_figure(estimate.mean)} [{_figure(low)}, {_figure(high)}]"
-    places = max(0, 1 - math.floor(math.log10((high - low) / 2)))
-    return f"{estimate.mean:.{places}f} [{low:.{places}f}, {high:.{places}f}]"
+    figures = (
+        "-" if math.isnan(x) else to_precision(x + 0, (high - low) / 2)
+        for x in (estimate.mean, low, high)
+    )
+    return "{} [{}, {}]".format(*figures)
 
 
 def predictions_text(results: Sequence[Any]) -> str:

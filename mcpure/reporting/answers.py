@@ -12,8 +12,8 @@ from mcpure.reporting import words
 from mcpure.reporting.blocks import Answer, Listing
 from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry, method_name
-from mcpure.reporting.figures import across, exploring_return, holds, pooled_return
-from mcpure.reporting.sheet import PredictionSheet
+from mcpure.reporting.figures import across, exploring_return, pooled_return
+from mcpure.reporting.sheet import PredictionSheet, outside
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -83,7 +83,7 @@ def _prediction(entry: Entry) -> Answer:
         notes.append("No episode followed the target policy to its end, so none has any weight.")
     if sheet.truth is not None:
         figures.append(("Exact value", words.beside(sheet.exact_return, estimate.stderr)))
-        if not math.isnan(estimate.mean) and not holds(estimate, sheet.exact_return):
+        if not math.isnan(estimate.mean) and outside(sheet.exact_return, *estimate.interval()):
             often = ", and more if a few weights are very heavy" * sheet.off_policy
             notes.append(
                 f"The interval misses the exact value. One in twenty does by chance{often}."

@@ -44,13 +44,9 @@ class Deciding(Sheet):
         lead: Floats = padded[self.chosen] - padded[second]
         return lead
 
-    @cached_property
-    def _best(self) -> dict[Hashable, tuple[Hashable, ...]]:
-        return dict(self.solution.best) if self.solution else {}
-
     def best(self, number: int) -> tuple[Hashable, ...]:
         """A state's optimal actions, if they are known."""
-        return self._best.get(self.index.states[number], ())
+        return self.solution.best.get(self.index.states[number], ()) if self.solution else ()
 
     def is_wrong(self, number: int, pair: int) -> bool:
         best = self.best(number) if pair >= 0 else ()

@@ -1,6 +1,7 @@
 """All that is known of a state, in words: for tooltips and tables alike."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from mcpure.core.record import Ints
@@ -21,6 +22,12 @@ TITLES = {
     "count": "Count",
     "effective": "Effective count",
 }
+
+
+def titles_of(rows: Iterable[dict[str, Any]]) -> dict[str, str]:
+    """Those of `TITLES` that any of these rows has."""
+    fields = {key for row in rows for key in row}
+    return {key: title for key, title in TITLES.items() if key in fields}
 
 
 def details(sheet: Sheet, numbers: Ints) -> list[dict[str, Any]]:

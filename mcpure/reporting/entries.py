@@ -69,7 +69,8 @@ def _pipeline(item: object) -> Hashable:
     """The same for results that differ only in their seed."""
     if isinstance(item, Prediction | Run) and len(item.origin.seeds) == 1:
         origin = item.origin
-        return type(item).__name__, origin.environment, origin.policy, origin.problem, origin.method
+        named = type(item).__name__, origin.environment, origin.policy, origin.method
+        return *named, origin.problem, origin.recipe  # Different things can have one name.
     return None
 
 

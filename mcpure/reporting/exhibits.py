@@ -10,10 +10,11 @@ from attrs import evolve, field, frozen
 
 from mcpure.reporting import charts, findings, strategy, words
 from mcpure.reporting.blocks import Block, Figure, Finding, Listing
-from mcpure.reporting.details import TITLES, details
+from mcpure.reporting.details import details, titles_of
 from mcpure.reporting.entries import Entry
+from mcpure.reporting.naming import MOST_CELLS
 from mcpure.reporting.selection import chosen_states
-from mcpure.reporting.sheet import MOST_CELLS, Sheet
+from mcpure.reporting.sheet import Sheet
 
 _MOST_GRIDS = 6
 """The results in a section that are shown state by state."""
@@ -71,18 +72,18 @@ def _states_table(title: str, caption: str, entries: Sequence[Entry], states: An
     rows = []
     for entry in entries:
         sheet = entry.sheet
-        found = [(at, sheet.index.state_number(state)) for at, state in enumerate(states)]
-        numbers = np.array([number for _, number in found if number is not None], np.int64)
-        known = iter(details(sheet, numbers))
-        for at, number in found:
-            row = {"state": sheet.name(states[at]), "count": "0"} if number is None else next(known)
+        found, numbers = sheet.numbers_of(states)
+        known = dict(zip(found, details(sheet, numbers), strict=True))
+        for at, state in enumerate(states):
+            row = known.get(at) or {"state": sheet.name(state), "count": "0"}
             rows.append((at, row | {"result": entry.sheet_label}))
-    titles = {"state": "State", **({"result": "Result"} if len(entries) > 1 else {}), **TITLES}
-    keys = [key for key in titles if any(key in row for _, row in rows)]
-    head = [titles[key] for key in keys]
-    body = [[row.get(k, words.ABSENT) for k in keys] for _, row in sorted(rows, key=lambda r: r[0])]
+    titles = {"state": "State", **({"result": "Result"} if len(entries) > 1 else {})}
+    titles |= titles_of(row for _, row in rows)
+    head = list(titles.values())
+    rows.sort(key=lambda each: each[0])
+    body = [[row.get(key, words.ABSENT) for key in titles] for _, row in rows]
     characters = sum(max(map(len, column)) + 2 for column in zip(head, *body, strict=True))
-    names = len({"state", "result", "action", "best"} & set(keys))
+    names = len({"state", "result", "action", "best"} & set(titles))
     return Listing(title, caption, head, body, names, wide=characters > 72)
 
 

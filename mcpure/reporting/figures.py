@@ -8,7 +8,6 @@ import numpy as np
 from mcpure.core.environment import UNBOUNDED
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Floats
-from mcpure.exact.solving import TIE
 from mcpure.reporting.entries import Entry
 from mcpure.results.run import Run
 
@@ -29,12 +28,6 @@ def pooled_return(entry: Entry) -> Estimate:
     if not entry.repeated:
         return each[0]
     return across([estimate.mean for estimate in each if not math.isnan(estimate.mean)])
-
-
-def holds(estimate: Estimate, truth: float) -> bool:
-    """Whether the 95% interval holds `truth`, rounding aside."""
-    (low, high), slack = estimate.interval(), TIE * abs(truth)
-    return low - slack <= truth <= high + slack
 
 
 def final_totals(run: Run) -> Floats:

@@ -13,11 +13,10 @@ from mcpure.core.record import Ints
 from mcpure.exact.solving import TIE
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding
-from mcpure.reporting.cells import cells_of
 from mcpure.reporting.deciding import RunSheet
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.figures import across, exploring_return, holds, outcome_counts
-from mcpure.reporting.sheet import PredictionSheet, Sheet
+from mcpure.reporting.figures import across, exploring_return, outcome_counts
+from mcpure.reporting.sheet import PredictionSheet, Sheet, outside
 
 _LONGEST_LIST = 150  # In characters.
 _BEYOND_CHANCE = 0.001
@@ -27,7 +26,7 @@ MOST_LISTED = 100
 
 def shown_states(sheet: Sheet) -> Ints:
     """The numbers of the states that the page shows."""
-    return sheet.foremost(MOST_LISTED) if sheet.layout is None else cells_of(sheet).numbers
+    return sheet.foremost(MOST_LISTED) if sheet.layout is None else sheet.cells.numbers
 
 
 def coverage(sheet: Sheet) -> Iterator[Finding]:
@@ -35,15 +34,22 @@ def coverage(sheet: Sheet) -> Iterator[Finding]:
     states, known, sentences = len(sheet.index.states), sheet.known, []
     if sheet.table is not None and sheet.visits is not None and known < states:
         sentences.append(f"There is an estimate for {known:,} of the {states:,} states.")
+    if sheet.uncomputed:
+        sentences.append(
+            f"Each state’s value takes a computation of its own, so only {known:,} of the "
+            f"{known + sheet.uncomputed:,} states have theirs here. The result itself has them all."
+        )
     if sheet.too_large:
         sentences.append("The environment’s layout has too many cells to draw.")
     which = sheet.foremost_are
     if sheet.layout is None and known > MOST_LISTED:
         sentences.append(
             f"The table lists the {MOST_LISTED} {which} of {known:,} states, and leaves out "
-            f"{known - MOST_LISTED:,}. The result itself has them all."
+            f"{known - MOST_LISTED:,}."
+            + " The result itself has them all."
+            * (not sheet.uncomputed)
         )
-    elif sheet.layout is not None and cells_of(sheet).shared:
+    elif sheet.layout is not None and sheet.cells.shared:
         total = " Visits are summed over all of them." * (sheet.visits is not None)
         sentences.append(f"Several states share a cell, which shows the {which} of them.{total}")
     if sentences:
@@ -54,7 +60,7 @@ def extremes(sheet: Sheet) -> Iterator[Finding]:
     """The best and the worst of the states shown."""
     numbers = shown_states(sheet)
     values = sheet.value_at(numbers)
-    if np.count_nonzero(~np.isnan(values)) < 2 or np.nanmax(values) == np.nanmin(values):
+    if (shown := np.count_nonzero(~np.isnan(values))) < 2 or np.nanmax(values) == np.nanmin(values):
         return
 
     def told(at: np.intp) -> str:
@@ -65,7 +71,7 @@ def extremes(sheet: Sheet) -> Iterator[Finding]:
         return f"{state} ({words.number(values[at], 3)}{seen}{tied})"
 
     what = "value" if sheet.visits is None else "estimate"
-    among = " shown" * (len(numbers) < sheet.known)
+    among = " shown" * bool(shown < sheet.known + sheet.uncomputed)
     yield Finding(
         "Best and worst states",
         f"The highest {what}{among} is for {told(np.nanargmax(values))}, and the lowest is for "
@@ -84,7 +90,7 @@ def accuracy(entry: Entry) -> Iterator[Finding]:
     if not estimates:
         return
 
-    held = sum(holds(estimate, truth) for estimate in estimates)
+    held = sum(not outside(truth, *estimate.interval()) for estimate in estimates)
     if entry.repeated:
         error = float(np.mean([(estimate.mean - truth) ** 2 for estimate in estimates]))
         error = error if error > (TIE * truth) ** 2 else 0.0
@@ -213,7 +219,9 @@ def optimality(entry: Entry) -> Iterator[Finding]:
     if sheet.truth is None:
         text = f"The greedy policy may never end an episode. It {differs}."
     elif sheet.regret == 0 and wrong:
-        text = f"The greedy policy has no regret. It {differs}, but never goes there."
+        text = (
+            f"The greedy policy has no regret. It {differs}, but that costs nothing from the start."
+        )
     elif sheet.regret == 0:
         text = f"The greedy policy has no regret, and its action is optimal in all {visited}."
     else:
@@ -282,7 +290,7 @@ def ranking(entries: Sequence[Entry]) -> Iterator[Finding]:
     told = [f"{label} ({words.number(mean, 2)})" for mean, label in order[:6]]
     one, other = (regrets[label] for _, label in order[:2])
     if one.count < 2 or other.count < 2:
-        caution = "One run each cannot rank learners: use mc.repeat."
+        caution = "A single run cannot rank a learner: use mc.repeat."
     elif _reach(one, 1) < _reach(other, 0):
         caution = "The 95% intervals of the first two do not overlap."
     else:

@@ -109,7 +109,7 @@ def _sections(items: Sequence[Labelled], options: Options) -> list[Section]:
             estimates.append(item)
         else:
             kinds = {Prediction: "Prediction", Run: "Control"}
-            kind, table = kinds.get(type(item.first), "Exact values"), item.sheet.table
+            kind, table = kinds.get(type(item.first), "Exact values"), item.sheet.task
             key = kind, item.sheet.environment, table and table.digest, item.sheet.layout
             if key not in groups:
                 order.append(groups.setdefault(key, (kind, [])))

@@ -36,7 +36,10 @@ def _goal(layout: Layout, places: list[Place]) -> Place | None:
 
 
 def likeliest_paths(sheet: Sheet, most: int) -> list[Path]:
-    """From up to `most` starts, evenly spread over those from which the policy can end."""
+    """From up to `most` starts, evenly spread over those from which the policy can end.
+
+    A path that the time limit would cut is no episode, and is left out.
+    """
     table, layout, chance = sheet.table, sheet.layout, sheet.chance
     if table is None or layout is None or chance is None:
         return []
@@ -65,7 +68,7 @@ def likeliest_paths(sheet: Sheet, most: int) -> list[Path]:
         while onward[rows[-1]] != end:
             rows.append(onward[rows[-1]])
         places = [place_of[table.state(row)] for row in rows if table.state(row) in place_of]
-        if places:
+        if places and len(rows) <= (table.time_limit or len(rows)):
             goal = _goal(layout, places) if table.reward[final[rows[-1]]] == best_ending else None
             paths.append(Path(tuple(places), float(np.exp(-cost[start])), goal))
     return paths

@@ -6,7 +6,7 @@ from typing import Any
 from mcpure.exact import Solution, Values
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.script import Script, literal, plain
-from mcpure.reporting.sheet import PredictionSheet
+from mcpure.reporting.sheet import PredictionSheet, Sheet
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -25,15 +25,23 @@ def _fold(script: Script, sheet: PredictionSheet) -> str:
     return stage.replace("(None", f"({target}", 1)
 
 
+def _exact(script: Script, sheet: Sheet) -> str:
+    visiting = sheet.result.v.visiting
+    if visiting.behaviour is not visiting.target:
+        return f"mc.exact.of({script.blank('prediction', 'The off-policy prediction')})"
+    environment = script.environment(sheet)
+    if isinstance(sheet.result, Solution):
+        return f"mc.exact.solve({environment}, gamma={sheet.gamma})"
+    policy = script.blank("policy", "The policy that was evaluated")
+    every = ", every_visit=True" * visiting.every_visit
+    return f"mc.exact.evaluate({environment}, {policy}, gamma={sheet.gamma}{every})"
+
+
 def _pipeline(script: Script, entry: Entry) -> str:
     """The expression that makes an entry's results."""
     sheet, first = entry.sheet, entry.first
     if isinstance(first, Values):
-        environment = script.environment(sheet)
-        if isinstance(first, Solution):
-            return f"mc.exact.solve({environment}, gamma={sheet.gamma})"
-        policy = script.blank("policy", "The policy that was evaluated")
-        return f"mc.exact.evaluate({environment}, {policy}, gamma={sheet.gamma})"
+        return _exact(script, sheet)
     origin = first.origin
     whole = all(isinstance(seed, int) and start == 0 for seed, start, _ in origin.used)
     # Episodes that were handled one by one may have been chosen or changed on the way.
@@ -48,6 +56,8 @@ def _pipeline(script: Script, entry: Entry) -> str:
     else:
         learner = script.either(origin.method, "learner", origin.recipe)
         source, rest, folds = f"mc.control({learner}", f", gamma={origin.gamma}", []
+        if any(run.abandoned for run in entry.results):  # A run does not record the option.
+            script.lines.append("# Give mc.control your max_steps=, if you had one.")
     used = [(seed, stop) for result in entry.results for seed, _, stop in result.origin.used]
     if entry.repeated and len({stop for _, stop in used}) == 1:
         seeds = [seed for seed, _ in used]

@@ -172,7 +172,7 @@ class Script:
         return code + "  # Add your observe=, if you had one." * bool(found[3])
 
     def environment(self, sheet: Sheet) -> str:
-        digest = sheet.table.digest if sheet.table else None
+        digest = sheet.task.digest if sheet.task else None
         key = sheet.environment, digest
         if ("environment", key) not in self.variables:
             if (code := self.code(sheet.environment, own=False) or self._gymnasium(sheet)) is None:

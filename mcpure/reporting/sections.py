@@ -5,7 +5,6 @@ from typing import Any
 
 from mcpure.reporting import charts, exhibits, findings, strategy, words
 from mcpure.reporting.blocks import Block, Finding, Findings, Section
-from mcpure.reporting.cells import cells_of
 from mcpure.reporting.deciding import RunSheet, SolutionSheet
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.exhibits import Options, about, figure
@@ -109,13 +108,13 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
 
 def _policy(shown: Sequence[Entry], title: str, caption: str) -> Iterator[Block]:
     yield from exhibits.paths(shown)
-    if not cells_of(shown[0].sheet).shared:
+    if not shown[0].sheet.cells.shared:
         yield figure(title, caption, charts.policy(shown))
         yield from strategy.threshold_table(shown)
 
 
 def _learned(shown: Sequence[Entry]) -> Iterator[Block]:
-    if not cells_of(shown[0].sheet).shared:
+    if not shown[0].sheet.cells.shared:
         yield figure(
             "The gap between the actions", "Pale cells are close calls.", charts.gaps(shown)
         )
@@ -151,7 +150,7 @@ def _control(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     yield from policy if alone else ()
     yield from _learning(entries, options)
     if alone and sheet.mistakes:
-        caption = "The loss in a state, times how often it comes up. Together they are the regret."
+        caption = "The loss in a state, times how often it comes up. All of them make the regret."
         yield figure("What the mistakes cost", caption, charts.mistakes(shown))
     yield from states if alone else [*policy, *states]
     if shown and options.key_states is not None:

@@ -7,28 +7,26 @@ reason, so that a page can give it in the number's place.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from mcpure import exact
-from mcpure.core.layout import Layout, Place, Square
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
 from mcpure.exact import Solution, Values
 from mcpure.exact.solving import TIE
-from mcpure.reporting.words import named
+from mcpure.reporting.cells import Cells, cells_of
+from mcpure.reporting.naming import Naming
+from mcpure.reporting.rolled import rolled
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 Result: TypeAlias = Prediction | Run | Values
 T = TypeVar("T")
-
-MOST_CELLS = 4_000
-"""A layout with more cells than this is not drawn."""
 
 _EXACT_WORK = 2e8
 """About how many outcomes may be swept for exact values that take a computation each."""
@@ -41,106 +39,41 @@ def _or_reason(compute: Callable[[], T]) -> T | str:
         return str(refusal)
 
 
-def _checked(layout: Layout, environment: str) -> Layout:
-    """`layout`, or an error where it would draw something wrong."""
-    columns, rows = layout.columns.labels, layout.rows.labels
-    where = f"the layout of {environment}"
-    for label in (*columns, *rows, *layout.panels):
-        if not isinstance(label, str):
-            raise TypeError(f"{where} has the label {named(label)}; expected text")
-    sizes = len(columns), len(rows), len(layout.panels)
-    cells: list[Place | Square] = [*layout.places, *layout.squares]
-    for cell in cells:
-        at = cell.column, cell.row, getattr(cell, "panel", 0)
-        if not all(0 <= i < size for i, size in zip(at, sizes, strict=True)):
-            raise ValueError(
-                f"{where} has {named(cell)} outside its (columns, rows, panels) of {sizes}"
-            )
-    for fact in layout.facts:
-        if len(fact.probabilities) != len(columns):
-            raise ValueError(f"{where} needs one probability for each column in {named(fact)}")
-    return layout
+def outside(truth: Any, low: Any, high: Any) -> Any:
+    """Whether an interval, or each of many, leaves out the truth, rounding aside."""
+    slack = TIE * np.abs(truth)
+    return (truth < low - slack) | (truth > high + slack)
 
 
-class Sheet:
+class Sheet(Naming):
     """Arrays are by state number in `index`, and NaN or −1 where there is nothing to say."""
 
     policy_name = ""
     visits: Floats | None = None
+    uncomputed = 0
+    """How many states have a value that would take too long to show."""
 
     def __init__(
         self, result: Any, environment: str, gamma: float, index: Index, table: Table | None
     ) -> None:
-        self.result, self.environment, self.gamma = result, environment, gamma
-        self.index, self.table = index, table
-
-    @cached_property
-    def _described(self) -> Layout | None:
-        drawn = self.table.drawing if self.table else None
-        return None if drawn is None else _checked(drawn, self.environment)
-
-    @cached_property
-    def cell_count(self) -> int:
-        drawn = self._described
-        if drawn is None:
-            return 0
-        return len(drawn.columns.labels) * len(drawn.rows.labels) * len(drawn.panels)
+        super().__init__(environment, table.drawing if table else None)
+        self.result, self.gamma, self.index, self.table = result, gamma, index, table
 
     @property
-    def too_large(self) -> bool:
-        return self.cell_count > MOST_CELLS
-
-    @property
-    def layout(self) -> Layout | None:
-        """The environment's layout, if it can be drawn."""
-        return None if self.too_large else self._described
-
-    @property
-    def contest(self) -> bool:
-        return self._described is not None and self._described.contest
-
-    @property
-    def key_states(self) -> tuple[Hashable, ...]:
-        return self._described.key_states if self._described else ()
+    def task(self) -> Table | None:
+        """The same for all results on one model, whatever their policies."""
+        return self.table and rolled(self.table)
 
     @cached_property
-    def _names(self) -> dict[Hashable, str]:
-        places = self._described.places if self._described else ()
-        return {place.state: place.name for place in places if place.name}
+    def cells(self) -> Cells:
+        assert self.layout is not None
+        return cells_of(self.layout, self.index, self.prominence, self.visits)
 
-    @cached_property
-    def _squares(self) -> dict[Hashable, str]:
-        """Where on a map each state lies that is a bare number."""
-        drawn = self.layout
-        if drawn is None or not drawn.squares:
-            return {}
-        return {
-            p.state: f" at ({drawn.rows.labels[p.row]}, {drawn.columns.labels[p.column]})"
-            for p in drawn.places
-            if isinstance(p.state, int)
-        }
-
-    def name(self, state: Hashable) -> str:
-        return self._names.get(state) or named(state) + self._squares.get(state, "")
-
-    def brief_name(self, state: Hashable) -> str:
-        """For an axis, where a record's field names would crowd out its values."""
-        name = self.name(state)
-        wordy = len(name) > 24 and isinstance(state, tuple) and state not in self._names
-        return named(tuple(state)) if wordy else name  # type: ignore[arg-type]
-
-    def mention(self, state: Hashable) -> str:
-        """For a sentence, where a bare number would not read as a state."""
-        bare = state not in self._names and not hasattr(state, "_fields")
-        return "state " * bare + self.name(state)
-
-    def action_name(self, action: Hashable) -> str:
-        moves = self._described.moves if self._described else ()
-        return next((move.name for move in moves if move.action == action), named(action))
-
-    def action_mention(self, action: Hashable) -> str:
-        name = self.action_name(action)
-        return "action " * (not any(map(str.isalpha, name))) + name
+    def numbers_of(self, states: Sequence[Hashable]) -> tuple[list[int], Ints]:
+        """The positions in `states` of those that the index has, and their numbers."""
+        numbers = list(map(self.index.state_number, states))
+        found = [at for at, number in enumerate(numbers) if number is not None]
+        return found, np.array([numbers[at] for at in found], np.int64)
 
     @cached_property
     def _truth(self) -> Values | str:
@@ -159,7 +92,7 @@ class Sheet:
 
     @cached_property
     def _solution(self) -> Solution | str:
-        table = self.table
+        table = self.task
         return "" if table is None else _or_reason(lambda: exact.solve(table, self.gamma))
 
     @property
@@ -185,19 +118,17 @@ class Sheet:
 
     def exact_at(self, numbers: Ints) -> Floats:
         """Exact V. Where each takes long, only the most visited states get theirs."""
-        found = np.full(len(numbers), np.nan)
         if self.truth is None or self.table is None:
-            return found
-        v = self.truth.v
-        each = (self.table.time_limit or 300) * (self.table.rows * 4 + len(self.table.reward) + 2e3)
-        allowance = max(int(_EXACT_WORK / each), 5)
-        weight = np.zeros(len(numbers)) if self.visits is None else self.visits[numbers]
-        for at in np.argsort(-weight, kind="stable").tolist():
-            state = self.index.states[numbers[at]]
-            if (known := v.index.state_number(state)) is not None and not np.isnan(v.mean[known]):
-                allowance -= bool(v.mixed[known])
-                if allowance >= 0 or not v.mixed[known]:
-                    found[at] = v[state]
+            return np.full(len(numbers), np.nan)
+        v, table = self.truth.v, self.table
+        found: Floats = v.mean[numbers]
+        slow = np.flatnonzero(v.mixed[numbers] & ~np.isnan(found))
+        if self.visits is not None:
+            slow = slow[np.argsort(-self.visits[numbers[slow]], kind="stable")]
+        each = (table.time_limit or 300) * (table.rows * 4 + len(table.reward) + 2e3)
+        found[slow] = np.nan
+        for at in slow[: max(int(_EXACT_WORK / each), 5)]:
+            found[at] = v[self.index.states[numbers[at]]]
         return found
 
     def value_at(self, numbers: Ints) -> Floats:
@@ -253,10 +184,9 @@ class PredictionSheet(Sheet):
 
     def misses(self, numbers: Ints) -> Flags:
         """Whether each state's interval is known to leave out its exact value."""
-        truth, (low, high) = self.exact_at(numbers), self.intervals
-        slack = TIE * np.abs(truth)
-        outside = (truth < low[numbers] - slack) | (truth > high[numbers] + slack)
-        return outside & ~np.isnan(self.value_at(numbers))
+        low, high = (ends[numbers] for ends in self.intervals)
+        missed: Flags = outside(self.exact_at(numbers), low, high)
+        return missed & ~np.isnan(self.value_at(numbers))
 
     @property
     def prominence(self) -> Floats:
@@ -283,10 +213,15 @@ class ExactSheet(Sheet):
     def value_at(self, numbers: Ints) -> Floats:
         return self.exact_at(numbers)
 
-    @property
+    @cached_property
     def prominence(self) -> Floats:
         """Nothing was visited, so the best states come first."""
-        return np.where(np.isnan(self.result.v.mean), -np.inf, self.result.v.mean)
+        values = self.exact_at(np.arange(len(self.index.states)))
+        return np.where(np.isnan(values), -np.inf, values)
+
+    @property
+    def uncomputed(self) -> int:  # type: ignore[override]
+        return len(self.result.v) - self.known
 
     @property
     def chance(self) -> Floats | None:

@@ -9,7 +9,6 @@ from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding, Listing
-from mcpure.reporting.cells import cells_of
 from mcpure.reporting.deciding import Deciding, SolutionSheet
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.sheet import Sheet
@@ -24,11 +23,11 @@ def _is_a_chart_of_two_moves(sheet: Sheet) -> bool:
     layout = sheet.layout
     if layout is None or layout.squares or len(layout.moves) != 2:
         return False
-    return len(layout.columns.labels) <= _MOST_COLUMNS and not cells_of(sheet).shared
+    return len(layout.columns.labels) <= _MOST_COLUMNS and not sheet.cells.shared
 
 
 def _grid(sheet: Deciding) -> Grid:
-    places, numbers, *_ = cells_of(sheet)
+    places, numbers, *_ = sheet.cells
     return {
         (place.panel, place.column, place.row): sheet.action(pair)
         for place, pair in zip(places, sheet.chosen[numbers].tolist(), strict=True)
@@ -83,8 +82,12 @@ def threshold_table(entries: Sequence[Entry]) -> Iterator[Listing]:
     sheets = {e.sheet_label if len(entries) > 1 else "Learned": e.sheet for e in entries}
     if isinstance(first, SolutionSheet):
         sheets = {entry.label: entry.sheet for entry in entries}
-    elif first.solution is not None:
-        sheets["The optimum"] = SolutionSheet(first.solution)
+    else:
+        solutions = {entry.sheet.gamma: entry.sheet.solution for entry in entries}
+        for gamma, solution in solutions.items():
+            if solution is not None:
+                which = f", γ = {gamma:g}" * (len(solutions) > 1)
+                sheets[f"The optimum{which}"] = SolutionSheet(solution)
     grids = {label: _grid(sheet) for label, sheet in sheets.items() if isinstance(sheet, Deciding)}
     columns, panelled = range(len(layout.columns.labels)), any(layout.panels)
     yield Listing(
@@ -118,9 +121,9 @@ def _switches(sheet: Deciding, panel: int) -> str:
 def panel_effects(sheet: Sheet) -> Iterator[Finding]:
     """What each later panel changes, cell for cell, against the first."""
     layout = sheet.layout
-    if layout is None or len(layout.panels) < 2 or cells_of(sheet).shared:
+    if layout is None or len(layout.panels) < 2 or sheet.cells.shared:
         return
-    places, numbers, *_ = cells_of(sheet)
+    places, numbers, *_ = sheet.cells
     value = {
         (place.panel, place.column, place.row): v
         for place, v in zip(places, sheet.value_at(numbers).tolist(), strict=True)

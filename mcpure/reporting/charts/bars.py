@@ -12,8 +12,6 @@ from mcpure.exact import Values
 from mcpure.reporting import words
 from mcpure.reporting.charts.grid import layout_of
 from mcpure.reporting.charts.style import (
-    COLOURS,
-    DASHES,
     HEIGHT,
     INK,
     WIDTH,
@@ -24,7 +22,7 @@ from mcpure.reporting.charts.style import (
     layered,
     note,
     pick,
-    series,
+    strokes,
     tone,
     toned,
     tooltip,
@@ -104,14 +102,10 @@ def _histogram(samples: dict[str, Floats], window: str) -> alt.LayerChart:
         rows += [{"series": label, "at": float(at), "size": size} for at, size in steps]
     x = amount("at", "Return", scale={"zero": False, "nice": False}, axis={"grid": False})
     y = amount("size", "Share of episodes", axis={"format": "%", "tickCount": 5}, stack=None)
-    key = {"symbolType": "stroke", "symbolSize": 400}
-    colour, step = series(list(samples), COLOURS, **key), {"interpolate": "step-after"}
-    dashes = series(list(samples), DASHES, **key)
+    step = {"interpolate": "step-after"}
     layers = [
         layer("area", None, step | {"opacity": 0.2}, x=x, y=y, fill=tone(list(samples))),
-        layer(
-            "line", None, step | {"strokeWidth": 1.5}, x=x, y=y, stroke=colour, strokeDash=dashes
-        ),
+        layer("line", None, step | {"strokeWidth": 1.5}, x=x, y=y, **strokes(list(samples))),
     ]
     beyond = float(((everything < edges[0]) | (everything > edges[-1])).mean())
     cut = f"Beyond the axis: {words.share(beyond)} of them" * (beyond > 0)

@@ -29,7 +29,7 @@ from mcpure.reporting.charts.style import (
     toned,
     tooltip,
 )
-from mcpure.reporting.details import TITLES, details
+from mcpure.reporting.details import details, titles_of
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.figures import pooled_return
 from mcpure.reporting.selection import chosen_states
@@ -59,9 +59,7 @@ def _dots(
         down["yOffset"] = category(
             "tone", scale={"domain": list(range(len(labels)))}, sort="ascending"
         )
-    fields = {key for row in rows for key in row}
-    tips = tooltip(series="Result") * (len(labels) > 1)
-    tips += tooltip(**{key: title for key, title in TITLES.items() if key in fields})
+    tips = tooltip(series="Result") * (len(labels) > 1) + tooltip(**titles_of(rows))
     colour = series(labels, COLOURS)
     layers = [
         layer(
@@ -92,7 +90,7 @@ def _dots(
             **down,
         ),
     ]
-    key = ["Bars: 95% intervals"] * ("low" in fields)
+    key = ["Bars: 95% intervals"] * any("low" in row for row in rows)
     key += ["Upright lines: exact values"] * any(
         math.isfinite(r.get("truth", math.nan)) for r in rows
     )
@@ -106,18 +104,15 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> al
     rows = []
     for entry in entries:
         sheet = entry.sheet
-        found = {at: sheet.index.state_number(state) for at, state in enumerate(states)}
-        lines = {at: number for at, number in found.items() if number is not None}
-        numbers = np.array(list(lines.values()), np.int64)
+        lines, numbers = sheet.numbers_of(states)
         values, truths = sheet.value_at(numbers).tolist(), sheet.exact_at(numbers).tolist()
-        for at, row, value, truth in zip(
-            lines, details(sheet, numbers), values, truths, strict=True
-        ):
+        known = zip(lines, numbers, details(sheet, numbers), values, truths, strict=True)
+        for at, number, row, value, truth in known:
             row |= {"line": at, "series": entry.sheet_label, "value": value}
             if isinstance(sheet, PredictionSheet):
                 row["truth"] = truth
                 if not math.isnan(value):
-                    row["low"], row["high"] = (float(end[lines[at]]) for end in sheet.intervals)
+                    row["low"], row["high"] = (float(end[number]) for end in sheet.intervals)
             rows.append(row)
     seen = {row["line"] for row in rows if not math.isnan(row["value"])}
     names = [entries[0].sheet.brief_name(state) for state in states]

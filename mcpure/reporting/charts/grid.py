@@ -22,8 +22,8 @@ from mcpure.reporting.charts.style import (
     pick,
     tooltip,
 )
-from mcpure.reporting.entries import Entry
-from mcpure.reporting.sheet import MOST_CELLS
+from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.reporting.naming import MOST_CELLS
 from mcpure.reporting.words import clipped
 
 Placed = list[tuple[Place, Row]]
@@ -44,6 +44,14 @@ def layout_of(entry: Entry, chart: str) -> Layout:
             "mc.charts.ranked draws any result"
         )
     return sheet.layout
+
+
+def laid_out(results: Results, chart: str, *kinds: type) -> list[Entry]:
+    """As `entries_of`, for a chart that needs a layout."""
+    entries = entries_of(results, chart, *kinds)
+    for entry in entries:
+        layout_of(entry, chart)
+    return entries
 
 
 def cell_size(layout: Layout) -> tuple[int, int]:
@@ -146,6 +154,18 @@ def gutters(layout: Layout) -> Row:
     return {"stroke": "white", "strokeWidth": 1 if is_roomy(layout) else 0.3}
 
 
+def _following(mark: Any, lines: list[list[int]]) -> Any:
+    """A layer placed by the rows that each facet has, in `lines`, and not through the scale.
+
+    Vega-Lite counts a facet's own rows to size it, and warns unless just one layer supplies them.
+    """
+    rows = f"{json.dumps(lines)}[datum.facet]"
+    step = f"item.mark.group.height / length({rows})"
+    edges = {"y": 0, "y2": 1} if mark.mark["type"] == "rect" else {"y": 0.5}
+    exprs = {edge: f"(indexof({rows}, datum.row) + {at}) * {step}" for edge, at in edges.items()}
+    return mark.encode(**{edge: alt.value({"expr": expr}) for edge, expr in exprs.items()})
+
+
 def _grid(
     layout: Layout,
     entries: Sequence[Entry],
@@ -174,6 +194,9 @@ def _grid(
     width, height = cell_size(layout)
     spans = {frozenset(p.row for p in layout.places if p.panel == panel) for panel in used}
     ragged = len(spans) > 1 and not layout.squares
+    if ragged:
+        lines = [sorted({p.row for p, _ in cells[at] if p.panel == panel}) for panel, at in facets]
+        layers = [layers[0], *(_following(each, lines) for each in layers[1:])]
     shared = {
         "encoding": {
             "x": _position("column", layout.columns, width, True),

@@ -10,19 +10,19 @@ from mcpure.core.layout import Layout
 from mcpure.core.record import Floats
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
-from mcpure.reporting.cells import cells_of
 from mcpure.reporting.charts.dots import ranked
 from mcpure.reporting.charts.grid import (
     Placed,
     cell_layers,
     cell_size,
     is_roomy,
+    laid_out,
     layout_of,
     on_grids,
 )
 from mcpure.reporting.charts.style import Chart, Row, amount, tooltip
 from mcpure.reporting.deciding import Deciding
-from mcpure.reporting.details import TITLES, details
+from mcpure.reporting.details import details, titles_of
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.sheet import Sheet
 from mcpure.results.prediction import Prediction
@@ -94,7 +94,7 @@ def _heat(
     reach = math.inf if counts else _reach(np.abs(finite))
     cells: list[Placed] = []
     for at, (entry, shade) in enumerate(zip(entries, shades, strict=True)):
-        places, numbers, *_ = cells_of(entry.sheet)
+        places, numbers, *_ = entry.sheet.cells
         rows, roomy = details(entry.sheet, numbers), is_roomy(layouts[at])
         for i, (row, value) in enumerate(zip(rows, shade.tolist(), strict=True)):
             row["shade"] = words.number(value, 3) if tip else None
@@ -103,8 +103,7 @@ def _heat(
                 if roomy:
                     row["label"] = _count(value) if counts else _short(value, reach)
         cells.append(list(zip(places, rows, strict=True)))
-    fields = {key for placed in cells for _, row in placed for key in row}
-    tips = tooltip(**{key: name for key, name in TITLES.items() if key in fields})
+    tips = tooltip(**titles_of(row for placed in cells for _, row in placed))
     tips[1:1] = tooltip(shade=tip) if tip else []
     lacking, missed = len(finite) < sum(map(len, shades)), any(map(np.any, flagged or ()))
 
@@ -130,15 +129,8 @@ def _heat(
     )
 
 
-def _drawn(results: Results, chart: str, *kinds: type) -> list[Entry]:
-    entries = entries_of(results, chart, *kinds)
-    for entry in entries:
-        layout_of(entry, chart)
-    return entries
-
-
 def _values(sheet: Sheet) -> Floats:
-    return sheet.value_at(cells_of(sheet).numbers)
+    return sheet.value_at(sheet.cells.numbers)
 
 
 def values(results: Results) -> Chart:
@@ -155,20 +147,20 @@ def values(results: Results) -> Chart:
 
 def visits(results: Results) -> Chart:
     """How many returns stand behind each cell, on a log scale."""
-    entries = _drawn(results, "visits", Prediction, Run)
-    counts = [cells_of(entry.sheet).visits for entry in entries]
+    entries = laid_out(results, "visits", Prediction, Run)
+    counts = [entry.sheet.cells.visits for entry in entries]
     shades = [np.where(each > 0, each, np.nan) for each in counts]
-    tip = "Count for the whole cell" * any(cells_of(entry.sheet).shared for entry in entries)
+    tip = "Count for the whole cell" * any(entry.sheet.cells.shared for entry in entries)
     return _heat(entries, shades, "Returns seen (log scale)", "never visited", tip=tip, counts=True)
 
 
 def errors(results: Results) -> Chart:
     """Each estimate less its exact value, outlined where the interval misses."""
-    entries = _drawn(results, "errors", Prediction)
+    entries = laid_out(results, "errors", Prediction)
     shades, missed = [], []
     for entry in entries:
         sheet: Any = entry.sheet
-        numbers = cells_of(sheet).numbers
+        numbers = sheet.cells.numbers
         shades.append(_values(sheet) - sheet.exact_at(numbers))
         missed.append(sheet.misses(numbers))
     title, absent = "Estimate − exact", "no estimate, or no exact value"
@@ -177,7 +169,7 @@ def errors(results: Results) -> Chart:
 
 def gaps(results: Results) -> Chart:
     """How far apart the actions' values are: with two, one less the other."""
-    entries = _drawn(results, "gaps", Run, Solution)
+    entries = laid_out(results, "gaps", Run, Solution)
     moves = {layout_of(entry, "gaps").moves for entry in entries}
     pair = next(iter(moves)) if len(moves) == 1 else ()
     title, shades = "Best Q − next best", []
@@ -188,5 +180,5 @@ def gaps(results: Results) -> Chart:
         if len(pair) == 2:
             title = f"Q({pair[0].name}) − Q({pair[1].name})"
             gap = sheet.q_of(pair[0].action) - sheet.q_of(pair[1].action)
-        shades.append(gap[cells_of(sheet).numbers])
+        shades.append(gap[sheet.cells.numbers])
     return _heat(entries, shades, title, "fewer than two actions have a value", tip=title)

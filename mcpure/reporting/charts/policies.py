@@ -10,13 +10,13 @@ from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
-from mcpure.reporting.cells import cells_of
 from mcpure.reporting.charts.grid import (
     Placed,
     cell_layers,
     cell_size,
     gutters,
     is_roomy,
+    laid_out,
     layout_of,
     on_grids,
 )
@@ -34,21 +34,15 @@ from mcpure.reporting.charts.style import (
 )
 from mcpure.reporting.deciding import Deciding
 from mcpure.reporting.details import TITLES, details
-from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.reporting.entries import Entry, Results
 from mcpure.reporting.paths import likeliest_paths
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 _TINTS = ("#b4d5ea", "#fbe0bb", "#bfe5d6", "#ecd0e1", "#f5efb4", "#d5d2ee")
 _PLAIN = "#eef2f6"
-_CHECKPOINT: Row = {
-    "orient": "bottom",
-    "anchor": "start",
-    "offset": 14,
-    "fontSize": 13,
-    "color": INK,
-}
-_CHECKPOINT |= {"subtitleFontSize": 11, "subtitleColor": MUTED, "subtitlePadding": 6}
+_CHECKPOINT: Row = {"orient": "bottom", "anchor": "start", "offset": 14, "fontSize": 13}
+_CHECKPOINT |= {"color": INK, "subtitleFontSize": 11, "subtitleColor": MUTED, "subtitlePadding": 6}
 
 
 def _moves(entries: list[Entry]) -> dict[Hashable, tuple[str, str]]:
@@ -64,7 +58,7 @@ def _moves(entries: list[Entry]) -> dict[Hashable, tuple[str, str]]:
 
 def _cells(sheet: Deciding, actions: list[Hashable], stops: list[int]) -> Placed:
     """Each cell's action at every stop of the slider, and whether it was wrong."""
-    places, numbers, *_ = cells_of(sheet)
+    places, numbers, *_ = sheet.cells
     stages = sheet.stages or {0: sheet.chosen}
     reached = [max((n for n in stages if n <= stop), default=min(stages)) for stop in stops]
     number_of = [actions.index(action) for action in sheet.index.actions]
@@ -83,7 +77,7 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
 
     A run gets a slider through its checkpoints, which starts at the end.
     """
-    entries = entries_of(results, "policy", Run, Solution)
+    entries = laid_out(results, "policy", Run, Solution)
     sheets: list[Any] = [entry.sheet for entry in entries]
     moves = _moves(entries)
     names, symbols = zip(*moves.values(), strict=True)
@@ -140,12 +134,11 @@ def policy(results: Results, *, slider: bool = True) -> Chart:
 
 def paths(results: Results, *, starts: int = 6) -> Chart:
     """On a map, the policy's most likely episode from each of up to `starts` starts."""
-    entries = entries_of(results, "paths", Prediction, Run, Values)
+    entries = laid_out(results, "paths", Prediction, Run, Values)
     starts = checks.whole("starts", starts, 1)
     cells: list[Placed] = []
     for entry in entries:
-        layout_of(entry, "paths")
-        placed: Placed = [(place, {"road": True}) for place in cells_of(entry.sheet).places]
+        placed: Placed = [(place, {"road": True}) for place in entry.sheet.cells.places]
         for number, path in enumerate(likeliest_paths(entry.sheet, starts)):
             about: Row = {"path": number, "chance": words.share(path.probability)}
             for step, place in enumerate(path.places):
@@ -174,6 +167,8 @@ def paths(results: Results, *, starts: int = 6) -> Chart:
             layer("point", "datum.state", dot | {"strokeWidth": 0.6}, color=colour, tooltip=tips),
         ]
 
+    timed = any(entry.sheet.table and entry.sheet.table.time_limit for entry in entries)
+    why = "no likely way to the end in time" if timed else "no way to the end"
     lost = [not any("path" in row for _, row in placed) for placed in cells]
     return on_grids(
         entries,
@@ -181,5 +176,5 @@ def paths(results: Results, *, starts: int = 6) -> Chart:
         layers,
         "Dashed: the last step, drawn to the nearest goal"
         * any(row.get("last") for placed in cells for _, row in placed),
-        "No path: the policy has no way to the end" * any(lost),
+        f"No path: the policy has {why}" * any(lost),
     )

@@ -18,7 +18,7 @@ Row: TypeAlias = dict[str, Any]
 INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
-DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
+_DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 WIDTH, HEIGHT = 420, 250
 
@@ -94,6 +94,12 @@ def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
     columns = math.ceil(len(labels) / math.ceil(len(labels) / across))
     shown = {"orient": "bottom", "columns": columns, "labelLimit": 300, **legend}
     return category("series", scale=scale, legend=shown if len(labels) > 1 else None)
+
+
+def strokes(labels: Sequence[str]) -> dict[str, Any]:
+    """The channels that tell lines apart, by colour and by dashes."""
+    key = {"symbolType": "stroke", "symbolSize": 400, "symbolOpacity": 1}
+    return {"stroke": series(labels, COLOURS, **key), "strokeDash": series(labels, _DASHES, **key)}
 
 
 def tone(labels: Sequence[str]) -> Row:

@@ -1,0 +1,76 @@
+"""From words on the command line to policies."""
+
+from typing import Any
+
+import mcpure as mc
+from mcpure.cli.arguments import literal
+from mcpure.cli.sources import is_file, one_stored
+from mcpure.envs import blackjack
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+
+
+def _action(word: str, task: Any) -> Any:
+    """An action as it is written, or by the name that a layout or an enum gives it."""
+    action = _hashable(literal(word))
+    if not isinstance(action, str) or task is None or isinstance(task, mc.Simulator):
+        return action
+    table = mc.tabulate(task)
+    actions, moves = table.index.actions, getattr(table.drawing, "moves", ())
+    names = {str(getattr(each, "name", each)).lower(): each for each in actions}
+    names |= {move.name.lower(): move.action for move in moves}
+    return action if action in actions else names.get(action.lower(), action)
+
+
+def policy_named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
+    """The policy that `word` names. `task` is None for a log."""
+    name, _, argument = word.partition(":")
+    if name == "stick-at" and argument.isdecimal():
+        if task is not None and "blackjack" not in repr(task).lower():
+            raise ValueError(f"{word} is a policy for Blackjack, not for {task!r}")
+        return blackjack.stick_at(int(argument))
+    if name == "always" and argument:
+        action = _action(argument, task)
+
+        def always(state: object) -> Any:
+            return action
+
+        always.__name__ = f"always({action!r})"
+        return always
+    if word in ("uniform", "optimal"):
+        if task is None:
+            raise ValueError(f"the policy {word} needs an environment; a log does not describe one")
+        return mc.uniform if word == "uniform" else mc.exact.solve(task, gamma).policy
+    if not is_file(word):
+        raise ValueError(
+            "a policy is uniform, optimal, stick-at:SUM, always:ACTION or the file of a stored "
+            f"control run, not {word!r}"
+        )
+    return _greedy(word, task, None if otherwise is None else policy_named(otherwise, task, gamma))
+
+
+def _greedy(path: str, task: Any, otherwise: Any) -> Any:
+    run = one_stored(path, mc.Run)
+    learned = run.policy
+    if learned and task is not None and not isinstance(task, mc.Simulator):
+        table = mc.tabulate(task)
+        if not any(state in learned for state in table.index.states):
+            raise ValueError(
+                f"the run in {path} is of {run.origin.environment}, "
+                f"and knows no state of {table.name}"
+            )
+    if otherwise is not None:
+        return learned.otherwise(otherwise)
+
+    def greedy(state: object) -> Any:
+        if state not in learned:
+            raise ValueError(
+                f"the run in {path} never visited a state that is reached; "
+                "add --otherwise uniform to act at random in such states"
+            )
+        return learned[state]
+
+    greedy.__name__ = f"greedy({path})"
+    return greedy
