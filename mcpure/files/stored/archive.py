@@ -4,6 +4,7 @@ Nothing is compressed and no array is read twice, so that reading a file never t
 fixed multiple of its size, whatever it claims to hold.
 """
 
+import io
 import json
 import math
 import zipfile
@@ -83,12 +84,13 @@ class Archive:
         return json.loads(self._zip.read(info), parse_constant=_not_json)
 
     def array(self, name: str, dtype: np.dtype[Any], dimensions: int) -> NDArray[Any]:
-        with self._zip.open(self._take(name)) as member:
-            expect(npy.read_magic(member) == (1, 0), f"{name} is not of .npy version 1.0")
-            shape, by_column, found = npy.read_array_header_1_0(member)
-            data = member.read()
+        data = self._zip.read(self._take(name))  # Whole: reading on from a header would copy it.
+        member = io.BytesIO(data)
+        expect(npy.read_magic(member) == (1, 0), f"{name} is not of .npy version 1.0")
+        shape, by_column, found = npy.read_array_header_1_0(member)
+        start = member.tell()
         expect(found == dtype and not by_column, f"{name} holds the wrong type of number")
         expect(len(shape) == dimensions, f"{name} has {len(shape)} dimensions, not {dimensions}")
-        sound = min(shape) >= 0 and math.prod(shape) * dtype.itemsize == len(data)
+        sound = min(shape) >= 0 and math.prod(shape) * dtype.itemsize == len(data) - start
         expect(sound, f"{name} is not of the size that it claims")
-        return np.frombuffer(data, dtype).reshape(shape)
+        return np.require(np.frombuffer(data, dtype, offset=start).reshape(shape), None, "A")

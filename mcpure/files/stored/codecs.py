@@ -55,6 +55,10 @@ def _plain(kind: type, what: str) -> Codec:
 
 TEXT, FLAG = _plain(str, "text"), _plain(bool, "true or false")
 LABEL = Codec(lambda value, to: to.label(value), lambda data, source: source.label(data))
+LABELS = Codec(  # As one tuple that adds no depth, which saves two calls for each of millions.
+    lambda values, to: to.label(values, -1),
+    lambda data, source: source.label(_of_type(data, list, "an array"), -1),
+)
 
 
 def whole(low: int = 0, high: float = 2**63 - 1) -> Codec:

@@ -21,6 +21,7 @@ from mcpure.files.stored.classes import Shape
 from mcpure.files.stored.codecs import (
     FLAG,
     LABEL,
+    LABELS,
     TEXT,
     Codec,
     Reading,
@@ -64,8 +65,8 @@ _CLASS = record(
 _INDEX = record(
     _index,
     {
-        "states": each(LABEL),
-        "actions": each(LABEL),
+        "states": LABELS,
+        "actions": LABELS,
         "state_of": _CODES,
         "action_of": _CODES,
         "complete": FLAG,
