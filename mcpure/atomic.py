@@ -43,8 +43,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
-        if error.errno is None:
-            raise
+        if error.errno is None or error.filename not in (None, os.fspath(draft)):
+            raise  # It is about another file, such as one that the contents come from.
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)

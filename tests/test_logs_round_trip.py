@@ -192,6 +192,12 @@ def test_what_a_log_cannot_hold_is_refused(tmp_path, episodes, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_source_that_cannot_be_read_is_not_blamed_on_the_log(tmp_path):
+    episodes = ((tmp_path / name).read_text() for name in ["absent.txt"])
+    with pytest.raises(FileNotFoundError, match=r"absent\.txt"):
+        mc.write_episodes(tmp_path / "log.csv")(episodes)
+
+
 def test_a_log_can_be_written_over_itself(tmp_path):
     assert list(through(through(hands(50), tmp_path, "csv"), tmp_path, "csv")) == list(hands(50))
 
