@@ -82,6 +82,7 @@ def test_a_log_with_no_cut_episode_keeps_to_the_quick_way(tmp_path, monkeypatch)
     assert len(mc.read_episodes(saved(tmp_path, [(1, 0, "x", 0, 1, 0)]))) == 1
 
 
-def test_steps_may_be_nanoseconds(tmp_path):
+@pytest.mark.parametrize("between", ["", "\r\n"], ids=["quick", "careful"])
+def test_steps_may_be_nanoseconds(tmp_path, between):
     rows = [(1, 1_700_000_000_000_000_000 + tick, "x", 0, tick, 0) for tick in (2, 1)]
-    assert list(mc.read_episodes(saved(tmp_path, rows))) == grouped(rows)
+    assert list(mc.read_episodes(saved(tmp_path, rows, between))) == grouped(rows)

@@ -1,5 +1,6 @@
 """Logs as people save them give the clean result, or an error that names the place."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -58,6 +59,8 @@ SAVED = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "title": 'Rewards by episode, state and action; 5" wheels\n\n"a\nnote",,\n' + CLEAN,
     "title and decimal comma": "sep=;\nRun 3, Monday\n" + GERMAN,
+    "short rows": CLEAN.replace("reward", "reward,note"),
+    "short rows and a note of two lines": CLEAN.replace("d\n", "d,note\n").strip() + ',"a\nb"',
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "all quoted": "\n".join('"' + row.replace(",", '","') + '"' for row in CLEAN.splitlines()),
     "interleaved": HEADER + "9,é,0,0.5\n1,b,0,2\n9,b,1,-1250.25\n",
@@ -83,12 +86,24 @@ def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
 
 
 @pytest.mark.parametrize(
-    "text", ["Title\n\n" + CLEAN, GERMAN, CLEAN.replace("\n1,", "\nzebra,"), "\ufeff" + CLEAN]
+    "text",
+    [
+        *("Title\n\n" + CLEAN, GERMAN, CLEAN.replace("\n1,", "\nzebra,"), "\ufeff" + CLEAN),
+        *(SAVED["short rows"], SAVED["empty rows"].lstrip()),
+    ],
 )
-def test_a_title_a_decimal_comma_or_unordered_names_need_no_sort(read, monkeypatch, text):
+def test_slight_untidiness_needs_neither_a_sort_nor_the_careful_way(read, monkeypatch, text):
     monkeypatch.setattr(tidying, "_carefully", None)
     monkeypatch.setattr(tidying, "in_order", None)
     assert read(text) == EPISODES
+
+
+def test_a_long_cell_is_no_open_quote(read):
+    text, limit = f"{HEADER[:-1]},note\r\n1,a,0,1,{'x' * 200_000}\n", csv.field_size_limit()
+    assert len(read(text + "2,a,0,1\n")) == 2
+    with pytest.raises(ValueError, match="line 3: the reward is missing"):
+        read(text + "2,a,0,\n")
+    assert csv.field_size_limit() == limit
 
 
 def test_a_decimal_mark_that_shows_only_late_is_heeded(read):
@@ -120,6 +135,8 @@ FAULTS = [
     (HEADER + "1,a,0,1\n,a,0,1\n", "line 3: the episode is missing"),
     (HEADER + "1,a,0,0,5\n", "line 2: the row has more cells than the header"),
     (HEADER + "1,a,0,0\n1,a,0,0,,5\n", "line 3: the row has more cells than the header"),
+    (HEADER + "1,a,0\n", "line 2: the reward is missing"),
+    (HEADER[:-1] + ",note\n1,a,0,0\n1,a,0,0,x,5\n", "line 3: the row has more cells"),
     (HEADER + '1,a,0,0\n1,"a" b,0,0\n', "line 3: a quote opens"),
     (HEADER + '1,a,0,0.5\n1,a,0,"0,5"\n', "line 3: the reward is '0,5'"),
     (HEADER + '1,a,0,1\n1,a,0,"1,250"\n', "line 3: the mark in '1,250' could be"),
@@ -240,6 +257,48 @@ def test_parquet_from_another_program(tmp_path, read):
         list(mc.read_episodes(path))
     with pytest.raises(ValueError, match=r"cannot read cut\.parquet"):
         read(path.read_bytes()[:-20], "cut.parquet")
+
+
+def test_parquet_columns_that_differ_only_in_case_are_told_apart(tmp_path):
+    path, columns = tmp_path / "log.parquet", {"episode": [1], "action": [0], "reward": [1]}
+    pytest.importorskip("pyarrow")
+    pd.DataFrame({"info": [{"x": [3]}], "X": [1], "x": [2]} | columns).to_parquet(path)
+    assert [next(iter(mc.read_episodes(path, state=name))).states for name in "Xx"] == [(1,), (2,)]
+    pd.DataFrame({"state": [1], "Reward": [5]} | columns).to_parquet(path)
+    with pytest.raises(ValueError, match="could each be the reward"):
+        len(mc.read_episodes(path))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category"])
+def test_an_empty_row_rounds_none_of_a_frames_integers(dtype):
+    large = pd.Series([2**60, None, 2**60 + 1], dtype="Int64").astype(dtype)
+    frame = pd.DataFrame(
+        {"episode": large, "state": large, "action": large, "reward": [1, None, 1]}
+    )
+    assert [episode.states for episode in mc.read_episodes(frame)] == [(2**60,), (2**60 + 1,)]
+
+
+@pytest.mark.parametrize("role", ["episode", "state", "action", "reward"])
+def test_a_masked_value_is_a_gap(role):
+    columns = dict.fromkeys(HEADER.strip().split(","), np.ones(2))
+    with pytest.raises(ValueError, match=f"row 1 .*: the {role} is missing"):
+        len(mc.read_episodes(columns | {role: np.ma.array([1, 99], mask=[False, True])}))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_forked_processes_read_one_log_at_once():
+    script = """
+import multiprocessing, numpy as np, mcpure as mc
+from mcpure.files.logs import spool
+spool._BATCH, rows = 500, np.arange(600_000)
+log = mc.read_episodes(dict(episode=rows, state=rows % 5, action=rows % 2, reward=rows))
+def whole(_):
+    return np.array_equal(np.concatenate([batch.kinds.reward for batch in log.batches()]), rows)
+len(log)
+with multiprocessing.get_context("fork").Pool(3) as pool:
+    print(all(pool.map(whole, range(6))))
+"""
+    assert run(script) == "True\n"
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,8 @@ from attrs import field, frozen
 from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.estimate import Average
-from mcpure.engine.index import Numbering
 from mcpure.files.logs.cells import plain, to_cell
-from mcpure.files.logs.rows import are_episodes, header, in_use, joined, rows_of
+from mcpure.files.logs.rows import Labels, are_episodes, header, in_use, joined, rows_of
 from mcpure.results.estimates import Estimates, Keyed
 from mcpure.results.run import Run
 
@@ -70,11 +69,10 @@ def _table(result: Any, level: float) -> Table:
 
 
 def _log(episodes: Any) -> Table:
-    pairs = Numbering()
-    rows = joined(rows_of(episodes, pairs))
-    listed: list[Any] = list(pairs)
-    for side, name in enumerate(("state", "action")):
-        rows[name] = _array([pair[side] for pair in listed])[rows["pair"]]
+    labels = {"state": Labels(), "action": Labels()}
+    rows = joined(rows_of(episodes, *labels.values()))
+    for name, used in labels.items():
+        rows[name] = _array(list(used.numbers))[rows[name]]
     return {name: rows[name] for name in header(in_use(rows))}
 
 

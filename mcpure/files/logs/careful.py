@@ -116,7 +116,13 @@ class Careful:
         return found[1] if found else None
 
     def numbers(self, decimal: str | None) -> dict[str, str]:
-        return {role: _number(text, decimal or ".") for role, text in self._numeric.items()}
+        """SQL for each of them, by role."""
+        numbers = {role: _number(text, decimal or ".") for role, text in self._numeric.items()}
+        if step := numbers.get("step"):  # A double would round a clock's nanoseconds.
+            huge = f"SELECT abs({step}) BETWEEN 2 ** 53 AND 2 ** 62 FROM {self.table} LIMIT 1"
+            if self._run(huge) == [(True,)]:
+                numbers["step"] = f"try_cast({self._numeric['step']} AS BIGINT)"
+        return numbers
 
     def checks(self, decimal: str | None, cut_short: str | None) -> list[_Check]:
         """They refer to the `numbers` by role. Without `decimal`, nothing has shown the mark."""

@@ -17,9 +17,8 @@ from mcpure.files.logs.columns import Columns, loosely
 from mcpure.files.logs.database import Database, compression, only, quoted
 from mcpure.files.logs.sheets import NUMBERS, Cell, Sheet, text_of
 
-ENCODING_ADVICE = 'Save it as UTF-8, or give encoding="utf-16" or encoding="latin-1" if it is such'
 _HEADER_WITHIN = 1000  # Lines.
-_LONGEST_HEADER = 1 << 20
+_LONGEST_LINE = 1 << 21  # DuckDB reads no longer one.
 _BUFFER = 1 << 23  # Bytes. Less costs time, and the default only takes more memory.
 
 
@@ -29,14 +28,12 @@ def _header(
     """The line that has most of our columns: its number, names, separator and quote."""
     wanted = [loosely(name) for _, name in columns.required]
     with text_of(path, encoding) as file:
-        lines = [file.readline(_LONGEST_HEADER) for _ in range(_HEADER_WITHIN)]
+        lines = [file.readline(_LONGEST_LINE) for _ in range(_HEADER_WITHIN)]
     if not any(line.strip() for line in lines):
         raise ValueError(f"{path.name} is empty; a log starts with a header row")
     scores = [
         sum(map(loosely(line).__contains__, wanted)) if line.strip() else -1 for line in lines
     ]
-    if max(scores) < len(wanted) and "\0" in lines[0]:
-        raise ValueError(f"{path.name} is not {encoding} text. {ENCODING_ADVICE}")
     found = []
     for number in sorted(range(len(lines)), key=lambda number: -scores[number])[:10]:
         # The header alone shows the separator: titles and decimal commas would only mislead.
@@ -66,6 +63,7 @@ def _lines(file: IO[str], name: str, top: int, separator: str, quote: str) -> It
     )
     reader = csv.reader(lines, delimiter=separator, quotechar=quote, strict=True)
     line, width = top, 0
+    usual = csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
     try:
         for row in reader:
             width = width or len(row)
@@ -83,6 +81,8 @@ def _lines(file: IO[str], name: str, top: int, separator: str, quote: str) -> It
             f"{name}, line {line}: a quote opens here and does not close at the end of a cell "
             f"({error}); close it, and double any quote inside a cell"
         ) from None
+    finally:
+        csv.field_size_limit(usual)
 
 
 def delimited(database: Database, path: Path, columns: Columns, encoding: str) -> Sheet:
@@ -100,12 +100,12 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
             f"buffer_size = {_BUFFER}, columns = {{{listed}}}, {options})"
         )
 
-    typed = ["VARCHAR"] * len(header)
+    texts, typed = ["VARCHAR"] * len(header), ["VARCHAR"] * len(header)
     for role in NUMBERS.keys() & found.keys():
         if not any(found[role][0] in found[other] for other in found.keys() - {role}):
             typed[found[role][0]] = NUMBERS[role]
     lenient = "header = false, null_padding = true, strict_mode = false, parallel = false"
-    rows = table(["VARCHAR"] * len(header), lenient)
+    rows = table(texts, lenient)
     top = database.run(f"FROM {rows} LIMIT {line}")
     starts = (n for n, row in enumerate(top, 1) if not columns.absent([c or "" for c in row]))
     if (first := next(starts, None)) is None:
@@ -113,13 +113,17 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
             f"{path.name}: the header on line {line} cannot be reached. Close any quote above the "
             "header, and save the file as UTF-8"
         )
-    quick, skip = ["VARCHAR"] * len(header), f"skip = {line - 1}"
-    lands = line == 1
+    skip, lands = f"skip = {line - 1}", line == 1
     if not lands:  # Quotes in a title make DuckDB count its lines otherwise.
         with suppress(duckdb.InvalidInputException):
-            landed = database.run(f"FROM {table(quick, f'header = false, {skip}')} LIMIT 1")
+            landed = database.run(f"FROM {table(texts, f'header = false, {skip}')} LIMIT 1")
             lands = [[(name or "").strip() for name in row] for row in landed] == [header]
-    strict = table(quick, f"header = true, {skip}") if lands else None
+
+    def strict(by_point: bool) -> list[str]:
+        """Padding short rows comes second, as DuckDB then refuses line ends within quotes."""
+        kinds, options = typed if by_point else texts, f"header = true, {skip}"
+        padded = table(texts, f"{options}, null_padding = true")
+        return [table(kinds, options), padded] if lands else []
 
     def line_of(row: int) -> int | None:
         with text_of(path, encoding) as file:
@@ -127,8 +131,9 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
             return next(islice(lines, row - first + 1, None), None)
 
     def expect_whole_rows() -> None:
-        with suppress(duckdb.InvalidInputException):
-            if strict and database.run(f"SELECT count(*) FROM {strict}"):
+        for whole in strict(False):
+            with suppress(duckdb.Error):
+                database.run(f"SELECT count(*) FROM {whole}")
                 return
         line_of(sys.maxsize - 1)
 
@@ -139,8 +144,7 @@ def delimited(database: Database, path: Path, columns: Columns, encoding: str) -
         cells=cells,
         rows=rows,
         place=lambda row: f"line {line_of(row)}",
-        quick=strict,
-        parsed=table(typed, f"header = true, {skip}"),
+        strict=strict,
         blank=f"if({named}, false, regexp_full_match({every}, '[\\s\xa0]*'))",
         first=first,
         expect_whole_rows=expect_whole_rows,

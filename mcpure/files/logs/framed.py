@@ -16,6 +16,8 @@ from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database
 from mcpure.files.logs.sheets import LABELS, Cell, Sheet, all_null, typed
 
+_TYPES = {"b": "BOOLEAN", "i": "INTEGER", "u": "INTEGER", "f": "DOUBLE"}
+
 
 def _is_gap(value: object) -> bool:
     """NaN, or pandas' NA or NaT, even within a tuple."""
@@ -46,6 +48,24 @@ def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], list[Hashabl
     return np.array(kept, np.int64)[codes], list(numbers)
 
 
+def _copied(role: str, column: Any) -> NDArray[Any]:
+    """Numbers as DuckDB takes them, and anything else as objects."""
+    if isinstance(column, np.ma.MaskedArray) and column.mask.any():
+        column = np.where(column.mask, np.nan, column.data.astype(object))
+    values = np.array(column) if hasattr(column, "__array__") else None
+    if values is None or values.ndim != 1 or values.dtype.kind not in "biufO":
+        return np.fromiter(column, object)
+    if values.dtype.kind != "f":
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
+    if role not in ("reward", "probability") and np.isnan(values).any():
+        return np.array(column, object)  # Integers with gaps came out as floats, which round them.
+    return values.astype(np.float64, copy=False)
+
+
+def _text(item: object) -> str:
+    return item if type(item) is str else "" if item is None or _is_gap(item) else str(item)
+
+
 @frozen(eq=False, repr=False)
 class Frame:
     """A copy of the columns that a log uses, so that later edits to the frame change nothing."""
@@ -68,14 +88,7 @@ class Frame:
                     raise TypeError(
                         f"column {header[i]!r} must hold a value for each row, not {brief(column)}"
                     )
-                values = np.array(column) if hasattr(column, "__array__") else None
-                if values is None or values.ndim != 1 or values.dtype.kind not in "biufO":
-                    values = np.fromiter(column, object)
-                elif values.dtype.kind == "f":
-                    values = values.astype(np.float64, copy=False)
-                else:
-                    values = values.astype(values.dtype.newbyteorder("="), copy=False)
-                kept.append((role, header[i], values))
+                kept.append((role, header[i], _copied(role, column)))
         if len({len(values) for *_, values in kept}) > 1:
             sizes = {title: len(values) for _, title, values in kept}
             raise ValueError(f"a log's columns must be equally long, not {brief(sizes)}")
@@ -85,20 +98,12 @@ class Frame:
         arrays, cells = {}, []
         for i, (role, title, values) in enumerate(self.columns):
             if values.dtype != object:
-                cell = typed(role, title, f"c{i}", "BOOLEAN" if values.dtype == bool else "")
+                cell = typed(role, title, f"c{i}", _TYPES[values.dtype.kind])
             elif role in LABELS:  # DuckDB would give 1 and "1" one type.
                 values, labels = _numbered(title, values.tolist())
                 cell = Cell(role, title, f"nullif(c{i}, -1)", partial(_looked_up, labels))
             else:
-                texts = [
-                    item
-                    if type(item) is str
-                    else ""
-                    if item is None or _is_gap(item)
-                    else str(item)
-                    for item in values.tolist()
-                ]
-                values = np.array(texts, object)
+                values = np.array(list(map(_text, values.tolist())), object)
                 cell = Cell(role, title, f"nullif(c{i}::VARCHAR, '')")
             arrays[f"c{i}"] = values
             cells.append(cell)
@@ -108,7 +113,6 @@ class Frame:
             cells=cells,
             rows="frame",
             place=lambda row: f"row {row} (counting from 0)",
-            quick="frame",
             blank=all_null(cell.sql for cell in cells),
         )
 

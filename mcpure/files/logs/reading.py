@@ -19,7 +19,7 @@ from mcpure.engine.batch import Batch, Batched
 from mcpure.files.logs import sheets
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, complaint, format_of, opened
-from mcpure.files.logs.delimited import ENCODING_ADVICE, delimited
+from mcpure.files.logs.delimited import delimited
 from mcpure.files.logs.framed import Frame
 from mcpure.files.logs.sheets import ENCODINGS, Sheet
 from mcpure.files.logs.spool import Spool
@@ -55,10 +55,13 @@ class Log(Record, Batched):
         try:
             with opened() as database:
                 return spooled(database, self._sheet(database), self.cut_short, self.decimal)
-        except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError, UnicodeError) as error:
-            said = complaint(error)
-            advice = f". {ENCODING_ADVICE}" * (self.format in ("csv", "tsv") and "encoded" in said)
-            raise ValueError(f"cannot read {self.name}: {said.rstrip('.')}{advice}") from None
+        except UnicodeError:
+            raise ValueError(
+                f"cannot read {self.name}: it is not {self.encoding} text. Save it as UTF-8, or "
+                'give encoding="utf-16" or encoding="latin-1" for a CSV or TSV file that is such'
+            ) from None
+        except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise ValueError(f"cannot read {self.name}: {complaint(error)}") from None
 
     @property
     def source(self) -> Source:

@@ -1,6 +1,6 @@
 """Episodes as the rows of a log, in arrays."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
+from mcpure.core.record import Codes, Ints
 from mcpure.engine.batch import Batched
 from mcpure.engine.index import Numbering, starts
 from mcpure.engine.packing import packed
 
 Rows = dict[str, NDArray[Any]]
 
-DTYPES = {
-    "episode": np.int64,
-    "step": np.int64,
-    "pair": np.int64,
+_DTYPES = {
+    **dict.fromkeys(("episode", "step", "state", "action"), np.int64),
     "reward": np.float64,
     "probability": np.float64,
     "timed_out": np.bool_,
@@ -31,11 +30,24 @@ def are_episodes(value: object) -> bool:
     return isinstance(value, Iterable) and not others
 
 
-def _by_batch(episodes: Iterable[Episode], pairs: Numbering) -> Iterator[Rows]:
-    first, index, numbers = 0, None, np.zeros(0, np.int64)
+class Labels:
+    """Numbers the states or the actions that rows use, whichever index they come from."""
+
+    def __init__(self) -> None:
+        self.numbers, self._number_of = Numbering(), np.zeros(0, np.int64)
+        self._listed: tuple[Hashable, ...] = ()
+
+    def of(self, listed: tuple[Hashable, ...], codes: Codes) -> Ints:
+        if listed is not self._listed:
+            self._listed, self._number_of = listed, np.full(len(listed), -1)
+        new = np.unique(codes[self._number_of[codes] < 0])
+        self._number_of[new] = [self.numbers[listed[code]] for code in new.tolist()]
+        return self._number_of[codes]
+
+
+def _by_batch(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
+    first = 0
     for batch in episodes.batches() if isinstance(episodes, Batched) else packed(episodes, {}):
-        if batch.index is not index:
-            index, numbers = batch.index, np.full(len(batch.index.state_of), -1)
         order = np.argsort(batch.episode, kind="stable")
         kind, episode = batch.kind[order], batch.episode[order].astype(np.int64)
         lengths = np.bincount(episode, minlength=len(batch.timed_out))
@@ -45,12 +57,11 @@ def _by_batch(episodes: Iterable[Episode], pairs: Numbering) -> Iterator[Rows]:
                 "steps; leave such episodes out with filter(len, episodes)"
             )
         pair, step = batch.kinds.pair[kind], np.arange(len(kind)) - starts(lengths)[episode]
-        for number in np.unique(pair[numbers[pair] < 0]).tolist():
-            numbers[number] = pairs[batch.index.pair(number)]
         yield {
             "episode": first + episode,
             "step": step,
-            "pair": numbers[pair],
+            "state": states.of(batch.index.states, batch.index.state_of[pair]),
+            "action": actions.of(batch.index.actions, batch.index.action_of[pair]),
             "reward": batch.kinds.reward[kind],
             "probability": batch.kinds.probability[kind],
             "timed_out": batch.timed_out[episode] & (step + 1 == lengths[episode]),
@@ -62,21 +73,21 @@ def joined(pieces: Iterable[Rows]) -> Rows:
     listed = list(pieces)
     return {
         name: np.concatenate([np.zeros(0, dtype), *(piece[name] for piece in listed)])
-        for name, dtype in DTYPES.items()
+        for name, dtype in _DTYPES.items()
     }
 
 
-def rows_of(episodes: Iterable[Episode], pairs: Numbering) -> Iterator[Rows]:
-    """Chunks of rows, numbering each (state, action) in `pairs`. The last chunk may be empty."""
+def rows_of(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
+    """Chunks of rows, with numbers for states and actions. The last chunk may be empty."""
     if not are_episodes(episodes):
         raise TypeError(
             "expected episodes from mc.play(...), mc.read_episodes(...) or a list of mc.Episode, "
             f"not {brief(episodes)}; a result is written by mc.to_csv or mc.save"
         )
     pieces, size = [], 0
-    for piece in _by_batch(episodes, pairs):
+    for piece in _by_batch(episodes, states, actions):
         pieces.append(piece)
-        if (size := size + len(piece["pair"])) >= _CHUNK:
+        if (size := size + len(piece["step"])) >= _CHUNK:
             yield joined(pieces)
             pieces, size = [], 0
     yield joined(pieces)

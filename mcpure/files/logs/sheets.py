@@ -48,10 +48,11 @@ class Sheet:
     """A table with every row, in order."""
     place: Callable[[int], str]
     """From a row's number in `rows` to its place in the user's terms."""
-    quick: str | None
-    """A table that gives the same steps sooner, or fails, if the log is less than clean."""
-    parsed: str | None = None
-    """The same, sooner still, with numbers already read by a decimal point."""
+    strict: Callable[[bool], list[str]] | None = None
+    """If `rows` is slow: tables to try in turn, which fail on what they cannot read.
+
+    The argument says whether they may read numbers themselves, by a decimal point.
+    """
     blank: str
     """SQL for whether a row holds nothing at all."""
     first: int = 0
@@ -61,13 +62,18 @@ class Sheet:
     points_may_group: bool = False
     """Whether 1.234 could as well mean a thousand and more."""
 
+    def quick(self, by_point: bool) -> list[str]:
+        """Tables to try in turn. Only the last looks for empty rows, which takes every column."""
+        tables = self.strict(by_point) if self.strict else [self.rows] * 2
+        return [*tables[:-1], *(f"(FROM {last} WHERE NOT ({self.blank}))" for last in tables[-1:])]
+
     def fault(self, row: int, what: str) -> ValueError:
         return ValueError(f"{self.name}, {self.place(row)}: {what}")
 
 
 def text_of(path: Path, encoding: str) -> IO[str]:
     opener: Any = gzip.open if is_gzip(path) else open
-    file: IO[str] = opener(path, "rt", encoding=ENCODINGS[encoding], errors="replace")
+    file: IO[str] = opener(path, "rt", encoding=ENCODINGS[encoding])
     return file
 
 
@@ -111,7 +117,7 @@ def json_lines(database: Database, path: Path, columns: Columns) -> Sheet:
             return f"line {next(islice(filled, row, None))}"
 
     cells = [typed(role, header[i], f"c{i}", "JSON") for role, at in found.items() for i in at]
-    return Sheet(name=path.name, cells=cells, rows=rows, place=place, quick=rows, blank="false")
+    return Sheet(name=path.name, cells=cells, rows=rows, place=place, blank="false")
 
 
 def typed(role: str, title: str, column: str, kind: str) -> Cell:
@@ -133,10 +139,21 @@ def all_null(columns: Iterable[str]) -> str:
     return " AND ".join(f"{column} IS NULL" for column in columns)
 
 
+def _parquet_header(database: Database, path: Path) -> list[str]:
+    """As the file has it. A query would rename the second of "X" and "x"."""
+    schema = database.run(f"SELECT name, num_children FROM parquet_schema({only(path)})")
+    header, nested = [], 0
+    for name, children in schema[1:]:  # Depth first, after the root.
+        if not nested:
+            header.append(name)
+        nested = max(nested - 1, 0) + (children or 0)
+    return header
+
+
 def parquet(database: Database, path: Path, columns: Columns) -> Sheet:
     table = f"read_parquet({only(path)}, hive_partitioning = false)"
-    relation = database.sql.sql(f"FROM {table}")
-    header, kinds = relation.columns, [str(kind) for kind in relation.types]
+    kinds = [str(kind) for kind in database.sql.sql(f"FROM {table}").types]
+    header = _parquet_header(database, path)
     found = columns.find(header, path.name)
     aliases = [f"c{i}" for i in range(len(header))]
     cells = [typed(role, header[i], f"c{i}", kinds[i]) for role, at in found.items() for i in at]
@@ -146,6 +163,5 @@ def parquet(database: Database, path: Path, columns: Columns) -> Sheet:
         cells=cells,
         rows=rows,
         place=lambda row: f"row {row + 1}",
-        quick=rows,
         blank=all_null(aliases),
     )

@@ -14,7 +14,6 @@ import numpy as np
 from mcpure.core.record import Codes, Flags
 from mcpure.engine.batch import Batch, Kinds
 from mcpure.engine.compile import kernel
-from mcpure.engine.index import Numbering, index_of
 from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, Coder, fingerprint
 from mcpure.files.logs.steps import Pairs, Steps
 from mcpure.files.logs.tape import Tape
@@ -45,7 +44,7 @@ class Spool:
     def __init__(self, chunks: Iterable[Steps], pairs: Pairs, moved: bool) -> None:
         self._tapes = {name: Tape() for name in ("mark", "pair", "reward", "probability")}
         self.episodes, self.any_cut = 0, False
-        sums, coder, seen = np.zeros(2, np.uint64), Coder(), list[int]()
+        sums, coder, seen = np.zeros(2, np.uint64), Coder(), [np.zeros(0, np.uint32)]
         for steps in chunks:
             marks, pair, chance = steps["mark"], steps["pair"], steps.get("probability")
             self.episodes += int(np.count_nonzero(marks & STARTS))
@@ -54,13 +53,11 @@ class Spool:
             fingerprint(marks, pair, pairs.hashes, steps["reward"], chance, sums)
             if moved:
                 steps["pair"], new = coder(pair.astype(np.uint64))
-                seen += pair[new].tolist()
+                seen.append(pair[new])
             for name in self._tapes.keys() & steps.keys():
                 self._tapes[name].append(steps[name])
-        listed = list(pairs.numbers)
-        self._seen = np.array(seen if moved else range(len(listed)), np.uint32)
-        anew = Numbering((listed[old], new) for new, old in enumerate(seen))
-        self._index = index_of(anew if moved else pairs.numbers)
+        self._seen = np.concatenate(seen) if moved else np.arange(len(pairs.hashes), dtype="u4")
+        self._index = pairs.index(self._seen)
         self.identity = f"log-{self._tapes['mark'].size}-{int(sums[1]):016x}"
 
     def _blocks(self) -> Iterator[Steps]:

@@ -1,18 +1,17 @@
 """A log's rows as arrays of numbers, in the file's order."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mcpure.core.checks import LARGEST_REWARD
-from mcpure.core.record import Codes
+from mcpure.core.record import Codes, Ints
 from mcpure.engine.digest import digest
-from mcpure.engine.index import Numbering
-from mcpure.files.logs.chunks import Texts
-from mcpure.files.logs.scanning import Coder, hashes_of, names_of
+from mcpure.engine.index import Index, Numbering
+from mcpure.files.logs.scanning import Coder, Hashes, hashes_of, names_of
 from mcpure.files.logs.sheets import LABELS, Cell
 
 Steps = dict[str, NDArray[Any]]
@@ -23,64 +22,78 @@ class Untidy(Exception):
     """A row is at fault. If known, the arguments are its number, the cell and what is wrong."""
 
 
-class Nameless(Untidy):
-    """A row has no episode, as an empty one has not."""
+@lru_cache(1 << 12)
+def _scalar_hash(label: Any) -> int:
+    whole = isinstance(label, float) and label.is_integer()
+    return int(digest(int(label) if whole else label)[:15], 16)
 
 
-@lru_cache(1 << 16)
 def _hash(label: Hashable) -> int:
     """The same in every process, as Python's own is for tuples of integers but not for strings."""
-    if isinstance(label, tuple):
-        return hash(tuple(map(_hash, label)))
-    whole = isinstance(label, float) and label.is_integer()
-    return int(digest(int(label) if whole else label)[:15], 16)  # type: ignore[call-overload]
+    return hash(tuple(map(_hash, label))) if isinstance(label, tuple) else _scalar_hash(label)
 
 
-class Pairs:
-    """Numbers each row's (state, action), reading each spelling only once."""
-
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        self._cells = {f"t{i}": cell for i, cell in enumerate(cells) if cell.role in LABELS}
-        self._readers = [cache(cell.read) for cell in self._cells.values()]
-        self._states = sum(cell.role == "state" for cell in cells)
-        self._coder, self._pair_of = Coder(), np.zeros(0, np.uint32)
-        self.numbers, self.hashes = Numbering(), np.zeros(0, np.uint64)
-
-    def of(self, chunk: dict[str, Any], first: int) -> Codes:
-        columns: list[Texts] = [chunk[name] for name in self._cells]
-        codes, new = self._coder(hashes_of(columns))
-        if len(new):
-            rows = (first + new).tolist()
-            parts = [
-                list(_labels(cell, read, rows, column.at(new)))
-                for cell, read, column in zip(
-                    self._cells.values(), self._readers, columns, strict=True
-                )
-            ]
-            states, actions = (
-                side[0] if len(side) == 1 else zip(*side, strict=True)
-                for side in (parts[: self._states], parts[self._states :])
-            )
-            numbers, hashes = [], []
-            for pair in zip(states, actions, strict=True):
-                if pair not in self.numbers:
-                    hashes.append(_hash(pair))
-                numbers.append(self.numbers[pair])
-            self._pair_of = np.append(self._pair_of, np.array(numbers, np.uint32))
-            self.hashes = np.append(self.hashes, np.array(hashes, np.int64).view(np.uint64))
-        return codes if len(self._pair_of) == len(self.numbers) else self._pair_of[codes]
-
-
-def _labels(
-    cell: Cell, read: Callable[[str], Hashable], rows: list[int], texts: list[str]
-) -> Iterator[Hashable]:
-    for row, text in zip(rows, texts, strict=True):
+def _read(cell: Cell, rows: Ints, texts: list[str]) -> Iterator[Hashable]:
+    read = lru_cache(1 << 12)(cell.read)  # A part of a state comes back in many states.
+    for row, text in zip(rows.tolist(), texts, strict=True):
         if not text:
             raise Untidy(row, cell, "is missing")
         try:
             yield read(text)
         except ValueError as error:
             raise Untidy(row, cell, str(error)) from None
+
+
+class _Labels:
+    """Numbers the states or the actions, reading each spelling only once."""
+
+    def __init__(self, cells: Sequence[Cell], role: str) -> None:
+        self.cells = {f"t{i}": cell for i, cell in enumerate(cells) if cell.role == role}
+        self.numbers, self._spellings = Numbering(), Coder()
+        self._number_of, self._hash_of = np.zeros(0, np.uint64), np.zeros(0, np.int64)
+
+    def of(self, chunk: dict[str, Any], rows: Ints, first: int) -> tuple[Hashes, Ints]:
+        """The number and the hash of the label in each of these rows."""
+        codes, new = self._spellings(hashes_of([chunk[name] for name in self.cells])[rows])
+        at = rows[new]
+        parts = [_read(cell, first + at, chunk[name].at(at)) for name, cell in self.cells.items()]
+        labels = list(parts[0] if len(parts) == 1 else zip(*parts, strict=True))
+        numbers = np.fromiter(map(self.numbers.__getitem__, labels), np.uint64)
+        self._number_of = np.append(self._number_of, numbers)
+        self._hash_of = np.append(self._hash_of, np.fromiter(map(_hash, labels), np.int64))
+        return self._number_of[codes], self._hash_of[codes]
+
+
+class Pairs:
+    """Numbers each row's (state, action). It makes no tuple of them, as there may be millions."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self._sides = [_Labels(cells, role) for role in LABELS]
+        self._spellings, self._pairs, self._pair_of = Coder(), Coder(), np.zeros(0, np.uint32)
+        self._numbers = np.zeros((2, 0), np.uint64)  # Of each pair's state, and of its action.
+        self.hashes = np.zeros(0, np.uint64)
+
+    def of(self, chunk: dict[str, Any], first: int) -> Codes:
+        columns = [chunk[name] for side in self._sides for name in side.cells]
+        codes, rows = self._spellings(hashes_of(columns))
+        if len(rows):
+            (state, one), (action, other) = (side.of(chunk, rows, first) for side in self._sides)
+            pairs, new = self._pairs(state << np.uint64(32) | action)
+            both = zip(one[new].tolist(), other[new].tolist(), strict=True)
+            hashes = np.fromiter(map(hash, both), np.int64).view(np.uint64)
+            self._pair_of = np.append(self._pair_of, pairs)
+            self._numbers = np.hstack([self._numbers, [state[new], action[new]]])
+            self.hashes = np.append(self.hashes, hashes)
+        return codes if len(self._pair_of) == len(self.hashes) else self._pair_of[codes]
+
+    def index(self, pairs: Codes) -> Index:
+        """The index of just these pairs, in this order."""
+        labels, codes = [], []
+        for side, numbers in zip(self._sides, self._numbers.take(pairs, axis=1), strict=True):
+            anew, firsts = Coder()(numbers)
+            labels.append(np.fromiter(side.numbers, object)[numbers[firsts]].tolist())
+            codes.append(anew)
+        return Index(labels[0], labels[1], codes[0], codes[1])
 
 
 def steps_of(
@@ -93,15 +106,13 @@ def steps_of(
             continue
         names, nameless = names_of([chunk[name] for name in naming])
         if nameless >= 0:
-            raise Nameless(first + nameless, Cell("episode", "episode", ""), "is missing")
+            raise Untidy(first + nameless, Cell("episode", "episode", ""), "is missing")
         steps = {role: chunk[role] for role in ("step", "reward", "probability") if role in chunk}
         chance = steps.get("probability", reward[:0])
-        if not -LARGEST_REWARD <= reward.min() <= reward.max() <= LARGEST_REWARD:
-            raise Untidy
         if (
-            (chance <= 0).any()
-            or (chance > 1).any()
-            or np.isnan(steps.get("step", reward[:1]).min())
+            not -LARGEST_REWARD <= reward.min() <= reward.max() <= LARGEST_REWARD
+            or ((chance <= 0) | (chance > 1)).any()
+            or ("step" in steps and np.isnan(steps["step"].min()))
         ):
             raise Untidy
         mark = chunk.get("mark", np.zeros(len(reward), np.uint8))

@@ -1,5 +1,6 @@
 """An array that may be too long for memory."""
 
+import mmap
 import threading
 import weakref
 from tempfile import SpooledTemporaryFile
@@ -22,9 +23,16 @@ class Tape:
 
     def append(self, values: NDArray[Any]) -> None:
         self._file.write(np.ascontiguousarray(values).view(np.uint8).data)
+        self._file.flush()
         self._dtype, self.size = values.dtype, self.size + len(values)
 
     def read(self, start: int, count: int) -> NDArray[Any]:
-        with self._lock:
-            self._file.seek(start * self._dtype.itemsize)
-            return np.frombuffer(self._file.read(count * self._dtype.itemsize), self._dtype)
+        each = self._dtype.itemsize
+        span = slice(start * each, (start + count) * each)
+        if self.size * each <= _IN_MEMORY:
+            with self._lock:
+                self._file.seek(span.start)
+                return np.frombuffer(self._file.read(count * each), self._dtype)
+        # Forked processes share a file's position, so one's seek would move another's read.
+        with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+            return np.frombuffer(whole[span], self._dtype)

@@ -3,7 +3,7 @@
 The quick way gives up at the first cell that is out of the ordinary, and explains nothing.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -16,22 +16,19 @@ from mcpure.files.logs.chunks import chunks_of
 from mcpure.files.logs.database import Database
 from mcpure.files.logs.ordering import NamesFall, Repeated, Unordered, as_they_come, in_order
 from mcpure.files.logs.scanning import CUT_SHORT, TIMED_OUT
-from mcpure.files.logs.sheets import FLAGS, NUMBERS, TEXTS, Sheet
+from mcpure.files.logs.sheets import FLAGS, NUMBERS, TEXTS, Cell, Sheet
 from mcpure.files.logs.spool import Spool
-from mcpure.files.logs.steps import Nameless, Pairs, Steps, Untidy, steps_of
+from mcpure.files.logs.steps import Pairs, Steps, Untidy, steps_of
 
 _SAMPLE = 2000  # Rows.
 
 
 def spooled(database: Database, sheet: Sheet, cut_short: str | None, decimal: str | None) -> Spool:
-    if sheet.quick:
-        mark = decimal or (_early_mark(database, sheet) if sheet.points_may_group else ".")
-        query = _quick_query(sheet, cut_short, mark)
+    mark = decimal or (_early_mark(database, sheet) if sheet.points_may_group else ".")
+    selected = _quickly_read(sheet.cells, cut_short, mark)
+    for table in sheet.quick(mark == "."):
         with suppress(Untidy, duckdb.Error):
-            try:
-                return _spool(database, sheet, query)
-            except Nameless:  # Looking for empty rows means reading the columns that we ignore.
-                return _spool(database, sheet, f"{query} WHERE NOT ({sheet.blank})")
+            return _spool(database, sheet, f"SELECT {selected} FROM {table}")
     return _carefully(database, sheet, cut_short, decimal)
 
 
@@ -66,12 +63,11 @@ def _mark(flags: dict[str, str], cut_short: str | None) -> list[str]:
     return [f"({' | '.join(terms)})::UTINYINT AS mark"] if terms else []
 
 
-def _quick_query(sheet: Sheet, cut_short: str | None, decimal: str | None) -> str:
-    """It fails on a number with any mark but `decimal`.
+def _quickly_read(cells: Sequence[Cell], cut_short: str | None, decimal: str | None) -> str:
+    """SQL for the columns. It fails on a number with any mark but `decimal`.
 
     Steps are rounded, which is quicker. That keeps their order or else makes a repeat.
     """
-    cells, table = sheet.cells, (sheet.parsed if decimal == "." else None) or sheet.quick
     spoilt = "replace({}::VARCHAR, '.', '!')"
     number = {".": "{}", ",": f"replace({spoilt}, ',', '.')", None: spoilt}[decimal].format
     selected = [
@@ -79,7 +75,7 @@ def _quick_query(sheet: Sheet, cut_short: str | None, decimal: str | None) -> st
         *(f"{number(c.sql)}::{NUMBERS[c.role]} AS {c.role}" for c in cells if c.role in NUMBERS),
         *_mark({c.role: f"{c.sql}::BOOLEAN" for c in cells if c.role in FLAGS}, cut_short),
     ]
-    return f"SELECT {', '.join(selected)} FROM {table}"
+    return ", ".join(selected)
 
 
 def _carefully(

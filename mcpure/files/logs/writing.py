@@ -1,21 +1,19 @@
 """Writing episodes as a log."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
 from attrs import field, frozen
-from numpy.typing import NDArray
 
 from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
-from mcpure.engine.index import Numbering
 from mcpure.files.logs.cells import from_cell, plain, to_cell, to_json
 from mcpure.files.logs.database import Database, complaint, compression, format_of, opened, quoted
-from mcpure.files.logs.rows import header, in_use, rows_of
+from mcpure.files.logs.rows import Labels, header, in_use, rows_of
 
 _OPTIONS = {
     "csv": "FORMAT csv, HEADER true",
@@ -23,31 +21,31 @@ _OPTIONS = {
     "jsonl": "FORMAT json",
     "parquet": "FORMAT parquet",
 }
+_TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
+_FORETASTE = 1000  # Labels.
 _SURELY_READ = 300  # Characters. Python parses only so many brackets and digits.
 _LONGEST_LABEL = 500_000  # Bytes. DuckDB reads lines of up to 2 MB.
 
 
-def _spelled(labels: Sequence[Hashable], format: str) -> tuple[NDArray[Any], str]:
+def _spelled(labels: Iterable[Hashable], format: str) -> tuple[list[str], str]:
     """States or actions as text, and the type to give that in the file."""
-    values = {label: plain(label) for label in dict.fromkeys(labels)}
-    spell = to_cell if format in ("csv", "tsv") else to_json
-    texts, kind = {label: spell(value) for label, value in values.items()}, "VARCHAR"
-    for label, text in texts.items():
-        if len(text.encode()) > _LONGEST_LABEL:
-            raise ValueError(
-                f"cannot write {brief(label)} to a log: it takes over {_LONGEST_LABEL:,} bytes"
-            )
-        if len(text) > _SURELY_READ and from_cell(to_cell(values[label])) != label:
-            raise ValueError(f"cannot write {brief(label)} to a log: it is too deep or too long")
-    if spell is to_json:
-        kinds = {type(value) for value in values.values()}
-        kind = "JSON"
-        if format == "parquet" and not any(text[0] == "{" for text in texts.values()):
-            if kinds == {str}:
-                texts, kind = values, "VARCHAR"
-            elif len(kinds) == 1:
-                kind = {int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}.get(kinds.pop(), kind)
-    return np.array([texts[label] for label in labels], object), kind
+    values, delimited = list(map(plain, labels)), format in ("csv", "tsv")
+    texts = list(map(to_cell if delimited else to_json, values))
+    for value, text in zip(values, texts, strict=True):
+        if len(text) > _SURELY_READ:
+            if len(text.encode()) > _LONGEST_LABEL:
+                raise ValueError(
+                    f"cannot write {brief(value)} to a log: it takes over {_LONGEST_LABEL:,} bytes"
+                )
+            if from_cell(to_cell(value)) != value:
+                raise ValueError(
+                    f"cannot write {brief(value)} to a log: it is too deep or too long"
+                )
+    kinds = set(map(type, values))
+    if format == "parquet" and len(kinds) == 1 and not any(text[0] == "{" for text in texts):
+        kind = _TYPES.get(kinds.pop(), "JSON")
+        return values if kind == "VARCHAR" else texts, kind
+    return texts, "VARCHAR" if delimited else "JSON"
 
 
 @frozen
@@ -74,24 +72,23 @@ class write_episodes:
 
     def _write(self, episodes: Iterable[Episode], database: Database, draft: Path) -> None:
         # Which columns there are, and their types, is known only at the end: so numbers first.
-        format, pairs, optional = format_of(self.path, self.format), Numbering(), set[str]()
-        for number, rows in enumerate(rows_of(episodes, pairs)):
-            if not number:
-                _spelled(list(pairs), format)  # A long run with unfit states fails at its start.
+        format, optional = format_of(self.path, self.format), set[str]()
+        labels = {"state": Labels(), "action": Labels()}
+        for number, rows in enumerate(rows_of(episodes, *labels.values())):
+            if not number:  # A long run with unfit states fails at its start.
+                for used in labels.values():
+                    _spelled(islice(used.numbers, _FORETASTE), format)
             optional |= in_use(rows)
-            database.sql.register("chunk", rows)
-            database.run(f"{'INSERT INTO steps' if number else 'CREATE TABLE steps AS'} FROM chunk")
-        listed: list[Any] = list(pairs)
-        states, state_kind = _spelled([state for state, _ in listed], format)
-        actions, action_kind = _spelled([action for _, action in listed], format)
-        database.sql.register("texts", {"pair": np.arange(len(listed)), "s": states, "a": actions})
-        database.run(
-            f"CREATE TABLE pairs AS SELECT pair, s::VARCHAR::{state_kind} AS state, "
-            f"a::VARCHAR::{action_kind} AS action FROM texts"
-        )
+            database.append("steps", rows)
+        spelled = []
+        for name, used in labels.items():
+            texts, kind = _spelled(used.numbers, format)
+            database.append(name, {name: np.arange(len(texts)), "text": np.array(texts, object)})
+            spelled.append(f"{name}.text::VARCHAR::{kind} AS {name}")
         packing = f", COMPRESSION {compression(self.path)}" * (format != "parquet")
         database.run(
-            f"COPY (SELECT {', '.join(header(optional))} FROM steps JOIN pairs USING (pair) "
-            f"ORDER BY steps.rowid) TO {quoted(draft)} "
+            f"COPY (SELECT {', '.join(header(optional))} FROM ("
+            f"SELECT steps.rowid AS n, steps.* REPLACE ({', '.join(spelled)}) FROM steps "
+            f"JOIN state USING (state) JOIN action USING (action)) ORDER BY n) TO {quoted(draft)} "
             f"({_OPTIONS[format]}{packing}, USE_TMP_FILE false)"
         )
