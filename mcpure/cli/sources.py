@@ -10,7 +10,6 @@ from typing import Any
 import mcpure as mc
 from mcpure.cli.arguments import literal
 from mcpure.envs import blackjack
-from mcpure.reporting.rolled import rolled
 
 LOG_OPTIONS = ("column", "cut_short", "decimal", "encoding")
 GYMNASIUM_OPTIONS = ("option", "time_limit")
@@ -106,7 +105,7 @@ def environment(options: Namespace) -> tuple[Any, float]:
     if not is_file(source):
         return named(source, options), 1.0
     origins = [result.origin for result in stored(source)]
-    tasks = {(origin.table and rolled(origin.table), origin.gamma) for origin in origins}
+    tasks = {(origin.table and origin.table.rolled, origin.gamma) for origin in origins}
     if len(tasks) != 1:
         raise ValueError(f"expected results of one task in {source}, but it holds {len(tasks)}")
     ((table, gamma),) = tasks

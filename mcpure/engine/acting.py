@@ -80,7 +80,7 @@ class Acting(Record):
     @cached_property
     def endless(self) -> Flags:
         """By row: whether no episode from there can end."""
-        return sealed(np.isinf(graph.steps_to_end(self.table.rows, *self.edges)), bool)
+        return sealed(~graph.reached(*graph.backward(self.table.rows, *self.edges)), bool)
 
     def expect_an_end(self) -> None:
         """Refuse a policy that can get into a loop with no way out."""
@@ -112,7 +112,7 @@ def _acting(table: Table, policy: AnyPolicy) -> Acting:
     answers = [consult(step, table.index) for step in steps]
     chance = np.concatenate([by_pair(each, table.index)[table.pair_of] for each in answers])
     result = Acting(table.unrolled() if len(steps) > 1 else table, chance)
-    silent = np.add.reduceat(chance, result.table.first_choice[:-1]) == 0
+    silent = result.table.per_row(chance) == 0
     if silent.any() and np.isfinite(steps_away := np.where(silent, result.distance, np.inf)).any():
         step, row = divmod(int(steps_away.argmin()), table.rows)
         raise answers[step][table.observation[row]]

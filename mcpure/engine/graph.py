@@ -17,8 +17,10 @@ def _adjacency(size: int, here: Any, there: Any) -> Any:
 
 def has_cycle(size: int, here: Any, there: Any) -> bool:
     """Whether some path returns to where it began."""
+    if (here == there).any() or np.bincount(here, minlength=size).all():  # No dead end at all.
+        return True
     groups, _ = csgraph.connected_components(_adjacency(size, here, there), connection="strong")
-    return bool(groups < size or (here == there).any())
+    return bool(groups < size)
 
 
 def depth(size: int, here: Ints, there: Ints) -> int:
@@ -33,24 +35,34 @@ def depth(size: int, here: Ints, there: Ints) -> int:
     return size
 
 
-def distances(sources: Flags, here: Ints, there: Ints) -> Any:
-    """The fewest steps from any of `sources` to each row; infinite where there is no path."""
-    if not sources.any():
-        return np.full(len(sources), np.inf)
-    inside = (here >= 0) & (there >= 0)
-    edges = _adjacency(len(sources), here[inside], there[inside])
-    return csgraph.dijkstra(edges, indices=np.flatnonzero(sources), unweighted=True, min_only=True)
+def _parents(sources: Flags, here: Ints, there: Ints) -> Ints:
+    """The tree of a breadth-first search from a root after the last row, which leads to `sources`.
+
+    A row that is not reached has a negative parent.
+    """
+    root, first = len(sources), np.flatnonzero(sources)
+    useful = np.append(~sources, False)[there] & (here >= 0)
+    ends = np.append(here[useful], np.full(len(first), root)), np.append(there[useful], first)
+    parents: Ints = csgraph.breadth_first_order(_adjacency(root + 1, *ends), root)[1]
+    return parents
 
 
 def reached(sources: Flags, here: Ints, there: Ints) -> Flags:
     """The rows that some path from `sources` comes to."""
-    found: Flags = np.isfinite(distances(sources, here, there))
-    return found
+    return _parents(sources, here, there)[:-1] >= 0
 
 
-def steps_to_end(size: int, here: Ints, there: Ints) -> Floats:
-    """The fewest steps from each row to one that can end the episode."""
+def distances(sources: Flags, here: Ints, there: Ints) -> Floats:
+    """The fewest steps from any of `sources` to each row; infinite where there is no path."""
+    parents, root = _parents(sources, here, there), len(sources)
+    above, steps = np.where(parents < 0, root, parents), (parents >= 0).astype(np.int32)
+    while above.min() < root:  # Each pass climbs twice as far up the tree.
+        above, steps = above[above], steps + steps[above]
+    return np.where(parents < 0, np.inf, steps - 1)[:-1]
+
+
+def backward(size: int, here: Ints, there: Ints) -> tuple[Flags, Ints, Ints]:
+    """The rows that can end an episode, and the edges reversed, to search from those."""
     last = np.zeros(size, np.bool_)
     last[here[there < 0]] = True
-    steps: Floats = distances(last, there, here)
-    return steps
+    return last, there, here

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from attrs import field, frozen
 
-from mcpure.core.record import Codes, Ints, Record, array_field, sealed
+from mcpure.core.record import Codes, Flags, Ints, Record, array_field, sealed
 
 
 @frozen(repr=False, slots=False)
@@ -78,7 +78,7 @@ class Index(Record):
         return f"Index({len(self.states):,} states, {len(self.state_of):,} pairs)"
 
 
-def starts(sizes: Ints | list[int]) -> Ints:
+def starts(sizes: Ints | Flags | list[int]) -> Ints:
     """Where runs of these sizes start when laid end to end, then where the last one ends."""
     edges = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=edges[1:])

@@ -75,9 +75,17 @@ class Table(Record):
         return sealed(owners(self.first_outcome), np.int64)
 
     @property
-    def dynamics(self) -> tuple[Ints, Ints, Floats, Floats, Ints]:
-        """What a kernel needs to look a step ahead."""
-        return self.first_choice, self.first_outcome, self.probability, self.reward, self.successor
+    def clock(self) -> int | None:
+        """The time limit, unless the table is unrolled, and so its rows tell the time."""
+        return self.time_limit if self.copies == 1 else None
+
+    def per_choice(self, by_outcome: Any) -> Floats:
+        """The expected value of something over each choice's outcomes."""
+        return np.bincount(self.choice_of, self.probability * by_outcome).astype(float, copy=False)
+
+    def per_row(self, by_choice: Any) -> Floats:
+        """The sum of something over each row's choices."""
+        return np.bincount(self.row_of, by_choice).astype(float, copy=False)
 
     def state(self, row: int) -> Hashable:
         """What the agent sees in a row."""
@@ -85,7 +93,9 @@ class Table(Record):
 
     def edges(self, taken: Any = None) -> tuple[Ints, Ints]:
         """The (row, next row) of each outcome, of all choices or those flagged in `taken`."""
-        kept = slice(None) if taken is None else taken[self.choice_of]
+        if taken is None or taken.all():
+            return self.row_of[self.choice_of], self.successor
+        kept = np.flatnonzero(taken[self.choice_of])
         return self.row_of[self.choice_of[kept]], self.successor[kept]
 
     @cached_property
@@ -149,6 +159,24 @@ class Table(Record):
             probability=np.tile(self.probability, steps),
             reward=np.tile(self.reward, steps),
             successor=np.where(self.successor < 0, -1, self.successor + later).ravel(),
+        )
+
+    @cached_property
+    def rolled(self) -> Table:
+        """The inverse of `unrolled`: the table that the environment itself gives."""
+        if self.copies == 1:
+            return self
+        rows, outcomes = self.rows // self.copies, len(self.reward) // self.copies
+        successor = self.successor[:outcomes]
+        return evolve(
+            self,
+            copies=1,
+            observation=self.observation[:rows],
+            initial=self.initial[:rows],
+            first_outcome=self.first_outcome[: self.first_choice[rows] + 1],
+            probability=self.probability[:outcomes],
+            reward=self.reward[:outcomes],
+            successor=np.where(successor < 0, -1, successor % rows),
         )
 
     def start(self) -> Distribution[int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from attrs import field, frozen
@@ -11,7 +12,7 @@ from mcpure.core import checks
 from mcpure.core.display import Shown
 from mcpure.core.environment import Environment
 from mcpure.core.policy import AnyPolicy, as_policy, uniform
-from mcpure.core.record import Flags, Floats, Record, array_field
+from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.engine import graph
 from mcpure.engine.acting import Acting, acting
 from mcpure.engine.table import Table
@@ -31,14 +32,26 @@ class ExactValues(Keyed[float]):
     visiting: Visiting = field(kw_only=True)
 
     @cached_property
-    def _refined(self) -> dict[int, float]:
-        return {}
+    def _known(self) -> tuple[Floats, Flags, list[int]]:
+        """The values so far, which of them are final, and the look-ups that had to wait."""
+        return self.mean.copy(), ~self.mixed, []
+
+    def at(self, numbers: Ints) -> Floats:
+        """The values with these numbers in the index."""
+        (values, final, _), lanes = self._known, self.visiting.lanes
+        missing = np.unique(numbers[~final[numbers]])
+        for some in np.split(missing, range(lanes, len(missing), lanes)) if len(missing) else ():
+            weighed = self.visiting.values(some, self.by_pair)
+            values[some], final[some] = np.where(np.isnan(weighed), values[some], weighed), True
+        return values[numbers]
 
     def _at(self, number: int) -> float:
-        if self.mixed[number] and number not in self._refined:
-            self._refined[number] = self.visiting.value(number, self.by_pair)
-        value = self._refined.get(number, np.nan)
-        return float(self.mean[number] if np.isnan(value) else value)
+        values, final, waits = self._known
+        if not final[number]:  # Whoever keeps asking is likely to read on.
+            ahead = min(2 ** min(len(waits), 30), self.visiting.lanes)
+            self.at(number + np.flatnonzero(~final[number:])[:ahead])
+            waits.append(number)
+        return float(values[number])
 
 
 @frozen(repr=False, slots=False)
@@ -59,20 +72,21 @@ class Values(Record, Shown):
         """V by row, Q by choice, and the episode's return."""
         table, chance, gamma = self._target.table, self._target.chance, self.gamma
         backup = backup_for(table)
-        faulty = backup.per_row(chance) == 0
+        faulty = table.per_row(chance) == 0
         if gamma == 1 and table.may_loop:
             faulty = faulty | self._target.endless
         if faulty.any():
             faulty = graph.reached(faulty, *reversed(self._target.edges))
-        if table.time_limit:
-            v, chain = np.zeros(table.rows), gamma * backup.chain(chance)
-            reward = backup.per_row(chance * backup.reward)
-            for _ in range(table.time_limit):
-                later, v = v, reward + chain @ v
+        if table.clock:
+            later, v = islice(backup.horizons(chance, gamma), table.clock - 1, table.clock + 1)
         else:
-            later = v = backup.values(chance, gamma, ~faulty)
+            later = v = backup.values(chance, gamma, ~faulty, self._guess())
         q = backup.q(np.where(faulty, np.nan, later), gamma)
         return np.where(faulty, np.nan, v), q, float(table.initial @ v)
+
+    def _guess(self) -> Floats | None:
+        """V by row, if something near it is known already."""
+        return None
 
     @property
     def episode_return(self) -> float:
@@ -85,24 +99,19 @@ class Values(Record, Shown):
         )
         alike = np.bincount(key) > 1
         # In an unrolled table, only the rows of step 0 have all the time there is.
-        usable = ~np.isnan(values) & (np.arange(table.rows)[row] < table.rows // table.copies)
+        usable = ~np.isnan(values) & (np.arange(table.rows)[row] < table.rolled.rows)
         with np.errstate(invalid="ignore"):
             mean = np.bincount(key, np.where(usable, values, 0)) / np.bincount(key, usable)
         reached = np.isfinite(self._behaviour.distance)
         mixed = (np.bincount(key, reached[row]) > 0) & (alike | bool(table.time_limit))
-        if mixed.any() and not table.time_limit and (self._every_visit or not table.repeats):
-            chance = self._behaviour.chance * reached[table.row_of]
-            weights = (backup_for(table).occupancy(chance, 1.0) * reached)[row]
-            sums, totals = (
-                np.bincount(key, np.where(weights > 0, values, 0) * weights),
-                np.bincount(key, weights),
-            )
-            mean = np.divide(sums, totals, out=mean, where=mixed & (totals > 0))
-            mixed = np.zeros_like(mixed)
-        elif mixed.any() and not table.time_limit and self.gamma < 1:
+        if mixed.any() and table.may_loop and self.gamma < 1:
             mixed &= not (self._behaviour.endless & reached).any()  # Else there is no sample.
         visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, q)
-        return ExactValues(table.index, by_pair, mean, mixed, visiting=visiting)
+        if mixed.any() and visiting.at_once:
+            weighed = visiting.values(np.flatnonzero(mixed), by_pair)
+            mean[mixed] = np.where(np.isnan(weighed + mean[mixed]), mean[mixed], weighed)
+            mixed = np.zeros_like(mixed)
+        return ExactValues(table.index, by_pair, mean, mixed & ~np.isnan(mean), visiting=visiting)
 
     @cached_property
     def v(self) -> ExactValues:

@@ -1,19 +1,19 @@
 """The Bellman equations as sparse linear algebra."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
-from threading import Thread
+import math
+from collections.abc import Callable, Iterator
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 from scipy import sparse
-from scipy.sparse import linalg
+from toolz import iterate
 
 from mcpure.core.record import Flags, Floats
+from mcpure.engine.index import starts
 from mcpure.engine.table import Table, remembered
-
-_ALWAYS_FACTOR = 2_000
+from mcpure.exact.fixed_point import fixed_point
 
 
 @frozen(eq=False)
@@ -31,19 +31,35 @@ class Backup:
         q: Floats = self.reward + gamma * (self.leads @ v)
         return q
 
-    def per_row(self, by_choice: Floats) -> Floats:
-        return np.add.reduceat(by_choice, self.table.first_choice[:-1])
-
     def chain(self, chance: Floats) -> Any:
         """By row and row: the probability of going there, when choices have this `chance`."""
-        table, taken = self.table, np.flatnonzero(chance)
-        weights = chance[taken], (table.row_of[taken], taken)
-        return sparse.csr_matrix(weights, shape=(table.rows, len(chance))) @ self.leads
+        taken = np.flatnonzero(chance)
+        weights = chance[taken], taken, starts(chance != 0)[self.table.first_choice]
+        return sparse.csr_matrix(weights, shape=(self.table.rows, len(chance))) @ self.leads
 
-    def values(self, chance: Floats, gamma: float, defined: Flags) -> Floats:
+    def values(
+        self, chance: Floats, gamma: float, defined: Flags, guess: Floats | None = None
+    ) -> Floats:
         """V = r + γ P V in the `defined` rows, which must lead to no others; 0 elsewhere."""
         chance = chance * defined[self.table.row_of]
-        return fixed_point(gamma * self.chain(chance), self.per_row(chance * self.reward))
+        return fixed_point(
+            gamma * self.chain(chance), self.table.per_row(chance * self.reward), guess
+        )
+
+    def _backing_up(self, chance: Floats, gamma: float) -> Callable[[Floats], Floats]:
+        chain, reward = gamma * self.chain(chance), self.table.per_row(chance * self.reward)
+        return lambda v: reward + chain @ v
+
+    def horizons(self, chance: Floats, gamma: float) -> Iterator[Floats]:
+        """V with no steps left, then one, and so on."""
+        return iterate(self._backing_up(chance, gamma), np.zeros(self.table.rows))
+
+    def countdown(self, chance: Floats, gamma: float, steps: int) -> Iterator[Floats]:
+        """The first `steps` horizons in reverse. To save memory, most are worked out twice."""
+        stride, back_up = math.isqrt(steps), self._backing_up(chance, gamma)
+        kept = list(islice(self.horizons(chance, gamma), 0, steps, stride))
+        for left, v in reversed(list(zip(count(0, stride), kept))):
+            yield from reversed(list(islice(iterate(back_up, v), min(stride, steps - left))))
 
     def occupancy(self, chance: Floats, gamma: float) -> Floats:
         """By row: the expected discounted number of visits, with no time limit."""
@@ -53,51 +69,9 @@ class Backup:
 @remembered
 def backup_for(table: Table) -> Backup:
     on = table.successor >= 0
-    entries = table.probability[on], (table.choice_of[on], table.successor[on])
-    return Backup(
-        table,
-        np.add.reduceat(table.probability * table.reward, table.first_outcome[:-1]),
-        sparse.csr_matrix(entries, shape=(len(table.row_of), table.rows)),
-    )
-
-
-def fixed_point(matrix: Any, constant: Floats) -> Floats:
-    """The x for which x = constant + matrix x.
-
-    Factoring is quick on chains and grids, but fills in quadratically on well-mixed graphs.
-    Iterating is quick on just those, so it is tried first, for as long as it gains quickly.
-    """
-    system = sparse.identity(len(constant), format="csr") - matrix
-    x: Floats = np.zeros(len(constant))
-    size = np.abs(constant).max()
-    if size == 0:
-        return x
-    if len(constant) > _ALWAYS_FACTOR:
-        error = np.inf
-        with np.errstate(all="ignore"):
-            while (left := np.abs(residual := constant - system @ x).max()) < error / 10:
-                if left <= 1e-14 * max(size, np.abs(x).max()):
-                    return x
-                step, _ = linalg.gcrotmk(system, residual / left, rtol=1e-8, maxiter=3, m=15, k=5)
-                x, error = x + step * left, left
-        return _interruptibly(_factored, system, constant)
-    return _factored(system, constant)
-
-
-def _factored(system: Any, constant: Floats) -> Floats:
-    x: Floats = linalg.splu(system.tocsc()).solve(np.array(constant))
-    return x
-
-
-def _interruptibly(function: Callable[..., Floats], *arguments: object) -> Floats:
-    """Run a long call into C on a thread that Ctrl-C, and the end of the program, leave behind."""
-    future: Future[Floats] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(function(*arguments))
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return future.result()
+    if table.copies > 1:  # The last step's rows lead nowhere, so no clock need be kept.
+        on[-len(on) // table.copies :] = False
+    entries = table.probability[on], table.successor[on], starts(on)[table.first_outcome]
+    leads = sparse.csr_matrix(entries, shape=(len(table.row_of), table.rows))
+    leads.sum_duplicates()
+    return Backup(table, table.per_choice(table.reward), leads)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from attrs import frozen
@@ -12,7 +12,7 @@ from mcpure.core import checks
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError, Environment
 from mcpure.core.policy import Policy, TimedPolicy
-from mcpure.core.record import Flags, Floats, Ints, array_field
+from mcpure.core.record import Codes, Flags, Floats, Ints, array_field
 from mcpure.engine import graph
 from mcpure.engine.acting import Acting
 from mcpure.engine.compile import kernel
@@ -20,6 +20,7 @@ from mcpure.engine.greedy import leaders
 from mcpure.engine.table import Table, remembered
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
+from mcpure.exact.fixed_point import unsigned
 from mcpure.exact.linear import backup_for
 
 TIE = 1e-11
@@ -38,6 +39,9 @@ class Solution(Values):
     """By step and row: the best value from there on. One step, if there is no time limit."""
     pairs: Ints = array_field(np.int64)
     """By step and state: the pair taken, or −1. One step, if it is the same at all."""
+
+    def _guess(self) -> Floats | None:
+        return None if self.table.time_limit else np.nan_to_num(self.optimum[0], neginf=0)
 
     def shortfalls(self, step: int = 0) -> Floats:
         """By choice: how much less than the best it is worth."""
@@ -65,7 +69,7 @@ def _shortfalls(table: Table, gamma: float, optimum: Floats, step: int) -> Float
     q = backup.q(later, gamma)
     best = np.maximum.reduceat(q, table.first_choice[:-1])[table.row_of]
     # Rounding goes by the size of each choice's own terms, so one huge penalty blurs nothing else.
-    terms = np.add.reduceat(table.probability * np.abs(table.reward), table.first_outcome[:-1])
+    terms = table.per_choice(np.abs(table.reward))
     noise = TIE * (terms + gamma * (backup.leads @ sizes) + 1e-3 * sizes.max())
     noise += np.maximum.reduceat(noise * (q == best), table.first_choice[:-1])[table.row_of]
     with np.errstate(invalid="ignore"):
@@ -85,8 +89,8 @@ def _optimal_pairs(table: Table, shortfalls: Floats) -> Flags:
 
 @kernel
 def _sweep(
-    first_choice: Ints, first_outcome: Ints, probability: Floats, reward: Floats, successor: Ints,
-    order: Ints, gamma: float, margin: float, v: Floats, chosen: Ints,
+    first_choice: Ints, reward: Floats, first: Codes, column: Codes, weight: Floats, order: Ints,
+    gamma: float, margin: float, v: Floats, chosen: Ints,
 ) -> bool:  # fmt: skip
     """Improve rows in place, so that news crosses the table in one pass; say if a choice changed.
 
@@ -94,15 +98,16 @@ def _sweep(
     """
     changed = False
     for row in order:
-        for choice in range(first_choice[row], first_choice[row + 1]):
-            q = 0.0
-            for i in range(first_outcome[choice], first_outcome[choice + 1]):
-                q += probability[i] * (
-                    reward[i] + (gamma * v[successor[i]] if successor[i] >= 0 else 0)
-                )
-            if q > v[row] + margin:
-                changed |= chosen[row] != choice
-                v[row], chosen[row] = q, choice
+        value, best = v[row], chosen[row]
+        for choice in range(np.uint64(first_choice[row]), np.uint64(first_choice[row + 1])):
+            later = 0.0
+            for j in range(first[choice], first[choice + np.uint64(1)]):
+                later += weight[j] * v[column[j]]
+            q = reward[choice] + gamma * later
+            if q > value + margin:
+                value, best = q, np.int64(choice)
+        changed |= best != chosen[row]
+        v[row], chosen[row] = value, best
     return changed
 
 
@@ -110,14 +115,14 @@ def _heading_for_the_end(table: Table, gamma: float) -> tuple[Ints, Floats]:
     """A policy that surely ends wherever one can, and each row's fewest steps to do so."""
     safe = np.ones(len(table.row_of), np.bool_)
     while True:
-        steps = graph.steps_to_end(table.rows, *table.edges(safe))
+        steps = graph.distances(*graph.backward(table.rows, *table.edges(safe)))
         after = np.append(steps, -1)[table.successor]
-        still = safe & np.isfinite(np.maximum.reduceat(after, table.first_outcome[:-1]))
+        still = safe & (table.per_choice(np.isinf(after)) == 0)
         if gamma < 1 or (still == safe).all():
             break
         safe = still
     nearer = after < steps[table.row_of[table.choice_of]]
-    progress = np.add.reduceat(table.probability * nearer, table.first_outcome[:-1])
+    progress = table.per_choice(nearer)
     return leaders(progress * safe, table.first_choice), steps
 
 
@@ -135,6 +140,8 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
         )
     # Nearest the end first, then farthest from the start first: rewards may lie either way.
     orders = np.argsort(steps, kind="stable")[: defined.sum()], np.flatnonzero(defined)[::-1].copy()
+    sweep = partial(_sweep, table.first_choice, backup.reward, *unsigned(backup.leads))
+    guess, sweeps = None, _SWEEPS if table.rows < 1000 else 8 * _SWEEPS
     while True:
         chance = _taking(table, chosen)
         if gamma == 1 and table.repeats:
@@ -143,15 +150,18 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
                     f"a policy can earn without limit by never ending, from state "
                     f"{brief(table.state(row))}; use a gamma below 1, or a time limit"
                 )
-        v = backup.values(chance, gamma, defined)
+        v = backup.values(chance, gamma, defined, guess)
         noise = np.abs(backup.q(v, gamma)[chosen] - v)[defined].max()
         margin = max(4 * noise, TIE / 100 * np.abs(v).max())
         v[~defined] = -np.inf
-        if not _sweep(*table.dynamics, orders[0], gamma, margin, better := v.copy(), chosen):
+        if not sweep(orders[0], gamma, margin, better := v.copy(), chosen):
             return v, chosen
-        for sweep in range(1, _SWEEPS if table.rows < 1000 else 8 * _SWEEPS):
-            if not _sweep(*table.dynamics, orders[sweep % 2], gamma, margin, better, chosen):
+        for turn in range(1, sweeps):
+            if not sweep(orders[turn % 2], gamma, margin, better, chosen):
                 break
+        else:
+            sweeps *= 2
+        guess = np.where(defined, better, 0)
 
 
 def _untimed(table: Table, gamma: float) -> tuple[Floats, Ints]:

@@ -2,33 +2,50 @@
 
 Look-alike rows have different values, and under a time limit so has one row at different steps.
 The observation's value is their mean, weighted by where and when it is first, or ever, visited.
+Every visit is counted by one flow of probability through the table. First visits to a key (a state
+or a pair) need a flow of their own, which stops there; several run side by side, in lanes.
 """
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
 
-from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.core.record import Floats, Ints, Record, array_field
 from mcpure.engine.acting import Acting
 from mcpure.engine.compile import kernel
 from mcpure.exact.linear import backup_for
 
+_MOST_LANES, _MOST_CELLS = 64, 1 << 22
+
+
+class _Gates(NamedTuple):
+    """Where each lane's flow stops."""
+
+    of: Ints
+    """By choice: its gate. Most have gate 0, which stops nothing."""
+    open: Floats
+    """By gate and lane: 1 or 0."""
+
 
 @kernel
 def _advance(
-    first_choice: Ints, first_outcome: Ints, probability: Floats, reward: Floats, successor: Ints,
-    chance: Floats, mass: Floats, extra: Floats, gamma: float, out: Floats,
-) -> float:  # fmt: skip
-    """Move `mass` by row, and `extra` by choice, one step into `out`; give the reward earned."""
-    earned = 0.0
+    first_choice: Ints, first_outcome: Ints, probability: Floats, successor: Ints,
+    chance: Floats, gates: _Gates, mass: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """Move `mass`, by row and lane, one step into `out`."""
     for row in range(len(mass)):
-        for choice in range(first_choice[row], first_choice[row + 1]):
-            flow = mass[row] * chance[choice] + extra[choice]
-            if flow:
-                for i in range(first_outcome[choice], first_outcome[choice + 1]):
-                    earned += flow * probability[i] * reward[i]
-                    if successor[i] >= 0:
-                        out[successor[i]] += gamma * flow * probability[i]
-    return earned
+        here, anything = mass[row], False
+        for lane in range(len(here)):
+            anything |= here[lane] > 0
+        for choice in range(first_choice[row], first_choice[row + anything]):
+            gate = gates.open[gates.of[choice]]
+            for i in range(first_outcome[choice], first_outcome[choice + (chance[choice] > 0)]):
+                if successor[i] >= 0:
+                    there, share = out[successor[i]], chance[choice] * probability[i]
+                    for lane in range(len(here)):
+                        there[lane] += here[lane] * gate[lane] * share
 
 
 @frozen(eq=False)
@@ -42,40 +59,75 @@ class Visiting(Record):
     q: Floats = array_field(np.float64)
     """By choice, under the target."""
 
-    def value(self, number: int, by_pair: bool) -> float:
-        """Of the state or pair with this number in the index; NaN if it is never visited."""
-        table, chance = self.target.table, self.behaviour.chance
-        state = table.index.state_of[number] if by_pair else number
-        there = (table.observation == state)[table.row_of]
-        follow = (table.pair_of == number) * 1.0 if by_pair else there * self.target.chance
+    @property
+    def at_once(self) -> bool:
+        """Whether one flow serves all keys."""
+        return self.every_visit or not self.target.table.repeats
+
+    @property
+    def lanes(self) -> int:
+        """If not: how many keys are worth taking together."""
+        table = self.target.table.rolled
+        return max(min(_MOST_CELLS // table.rows, _MOST_LANES), 1) if table.time_limit else 1
+
+    @property
+    def effort(self) -> float:
+        """And roughly how many nanoseconds each then takes."""
+        table = self.target.table.rolled
+        return (table.time_limit or 500) * (len(table.reward) + 1e4) / min(self.lanes, 16)
+
+    def values(self, numbers: Ints, by_pair: bool) -> Floats:
+        """Of the states or pairs with these numbers, in rising order; NaN for one never visited."""
+        table = self.target.table.rolled
+        chances = self.behaviour.chance.reshape(-1, len(table.row_of))  # By step, if timed.
+        state = table.observation[table.row_of]
+        key = table.pair_of if by_pair else state
         # A pair that the behaviour never takes is judged at the visits to its state.
-        counted = by_pair and bool((follow * chance).any())
-        visit = follow * chance if counted else follow
-        stops: Flags = (follow > 0 if counted else there) & (not self.every_visit)
-        weigh = self._in_time if table.time_limit else self._untimed
-        total, weight = weigh(visit, np.where(stops, 0, chance))
-        return total / weight if weight > 0 else np.nan
+        taken = np.bincount(key, chances.sum(axis=0)) > 0
+        shares = np.where(taken[key], chances, 1) if by_pair else self.target.chance
+        chosen = np.flatnonzero(np.isin(key, numbers))
+        place = np.searchsorted(numbers, key[chosen])
+        if self.at_once:
+            gates, lane = _Gates(np.zeros(len(key), np.int64), np.ones((1, 1))), 0 * place
+        else:
+            states = table.index.state_of[numbers] if by_pair else numbers
+            near = np.isin(state, states)
+            stops = np.where(
+                taken[numbers], key[near, None] == numbers, state[near, None] == states
+            )
+            gates, lane = _Gates(near.cumsum() * near, 1.0 - np.pad(stops, ((1, 0), (0, 0)))), place
+        flow = self._in_time if table.time_limit else self._untimed
+        shares, (total, weight) = shares.reshape(chances.shape), np.zeros((2, len(chosen)))
+        for step, (mass, q) in enumerate(flow(gates, chosen)):
+            visits = mass[table.row_of[chosen], lane] * shares[step % len(shares), chosen]
+            total, weight = total + np.where(visits > 0, q, 0) * visits, weight + visits
+        with np.errstate(invalid="ignore"):
+            return np.bincount(place, total) / np.bincount(place, weight)
 
-    def _untimed(self, visit: Floats, onward: Floats) -> tuple[float, float]:
+    def _untimed(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """The visits to each row over all steps, and the Q of the chosen."""
+        table, reached = self.target.table, np.isfinite(self.behaviour.distance)
+        onward = self.behaviour.chance * reached[table.row_of] * gates.open[gates.of, 0]
+        yield (backup_for(table).occupancy(onward, 1.0) * reached)[:, None], self.q[chosen]
+
+    def _in_time(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
+        """At each step: the probability of each row in each lane, and the Q of the chosen."""
+        table = self.target.table.rolled
+        chances = self.behaviour.chance.reshape(-1, len(table.row_of))
+        mass = np.repeat(table.initial[:, None], gates.open.shape[1], axis=1)
+        for step, q in enumerate(self._q_by_step(chosen)):
+            yield mass, q
+            before, mass = mass, np.zeros_like(mass)
+            _advance(
+                table.first_choice, table.first_outcome, table.probability, table.successor,
+                chances[step % len(chances)], gates, before, mass,
+            )  # fmt: skip
+
+    def _q_by_step(self, chosen: Ints) -> Iterator[Floats]:
         table = self.target.table
-        reached = np.isfinite(self.behaviour.distance)[table.row_of]
-        weights = backup_for(table).occupancy(onward * reached, 1.0)[table.row_of] * visit * reached
-        return float(weights[weights > 0] @ self.q[weights > 0]), float(weights.sum())
-
-    def _in_time(self, visit: Floats, onward: Floats) -> tuple[float, float]:
-        table, chosen = self.target.table, np.flatnonzero(visit)
-        rows, shares = table.row_of[chosen], visit[chosen]
-        chance, nothing, arriving = (
-            self.target.chance.copy(),
-            np.zeros(len(visit)),
-            np.zeros(len(visit)),
-        )
-        before, after, total, weight = table.initial.copy(), np.zeros(table.rows), 0.0, 0.0
-        for _ in range(table.time_limit or 0):
-            arriving[chosen] = visits = before[rows] * shares
-            weight += visits.sum()
-            next_before, next_after = np.zeros((2, table.rows))
-            _advance(*table.dynamics, onward, before, nothing, 1.0, next_before)
-            total += _advance(*table.dynamics, chance, after, arriving, self.gamma, next_after)
-            before, after = next_before, next_after
-        return total, weight
+        if not table.clock:
+            return (q[chosen] for q in self.q.reshape(table.copies, -1))
+        backup = backup_for(table)
+        reward, leads = backup.reward[chosen], self.gamma * backup.leads[chosen]
+        later = backup.countdown(self.target.chance, self.gamma, table.clock)
+        return (reward + leads @ v for v in later)

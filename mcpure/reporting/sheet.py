@@ -21,15 +21,14 @@ from mcpure.exact import Solution, Values
 from mcpure.exact.solving import TIE
 from mcpure.reporting.cells import Cells, cells_of
 from mcpure.reporting.naming import Naming
-from mcpure.reporting.rolled import rolled
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 Result: TypeAlias = Prediction | Run | Values
 T = TypeVar("T")
 
-_EXACT_WORK = 2e8
-"""About how many outcomes may be swept for exact values that take a computation each."""
+_EXACT_WORK = 2e9
+"""The effort allowed for exact values that take a computation each: about a second."""
 
 
 def _or_reason(compute: Callable[[], T]) -> T | str:
@@ -62,7 +61,7 @@ class Sheet(Naming):
     @property
     def task(self) -> Table | None:
         """The same for all results on one model, whatever their policies."""
-        return self.table and rolled(self.table)
+        return self.table and self.table.rolled
 
     @cached_property
     def cells(self) -> Cells:
@@ -118,17 +117,16 @@ class Sheet(Naming):
 
     def exact_at(self, numbers: Ints) -> Floats:
         """Exact V. Where each takes long, only the most visited states get theirs."""
-        if self.truth is None or self.table is None:
+        if self.truth is None:
             return np.full(len(numbers), np.nan)
-        v, table = self.truth.v, self.table
+        v = self.truth.v
         found: Floats = v.mean[numbers]
         slow = np.flatnonzero(v.mixed[numbers] & ~np.isnan(found))
         if self.visits is not None:
             slow = slow[np.argsort(-self.visits[numbers[slow]], kind="stable")]
-        each = (table.time_limit or 300) * (table.rows * 4 + len(table.reward) + 2e3)
         found[slow] = np.nan
-        for at in slow[: max(int(_EXACT_WORK / each), 5)]:
-            found[at] = v[self.index.states[numbers[at]]]
+        afforded = slow[: max(int(_EXACT_WORK / v.visiting.effort), 5)]
+        found[afforded] = v.at(numbers[afforded])
         return found
 
     def value_at(self, numbers: Ints) -> Floats:

@@ -1,0 +1,117 @@
+"""Solving x = constant + matrix x, for a large sparse matrix of probabilities."""
+
+import math
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from itertools import count
+from threading import Thread
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import linalg
+
+from mcpure.core.record import Codes, Floats
+from mcpure.engine.compile import kernel
+from mcpure.engine.index import owners
+
+_ALWAYS_FACTOR = 2_000
+_SWEEPS = 8
+_MEMORY = 6
+
+
+def fixed_point(matrix: Any, constant: Floats, guess: Floats | None = None) -> Floats:
+    """The x for which x = constant + matrix x.
+
+    Factoring is quick on chains, but fills in quadratically on well-mixed graphs. Iterating is
+    quick on just those, so it goes on until it has stalled for as long as factoring might take.
+    """
+    if not constant.any():
+        return np.zeros(len(constant))
+    if len(constant) <= _ALWAYS_FACTOR:
+        return _factored(matrix, constant)
+    size = np.abs(constant).max()
+    start = np.zeros(len(constant)) if guess is None else guess / size
+    with np.errstate(all="ignore"):
+        x = _iterated(matrix.tocsr(), constant / size, start)
+    return _interruptibly(_factored, matrix, constant) if x is None else x * size
+
+
+def _iterated(matrix: Any, constant: Floats, start: Floats) -> Floats | None:
+    # Rows are numbered breadth first, so the length of a typical edge tells the graph's width.
+    width = np.abs(matrix.indices - owners(matrix.indptr)).sum() / max(matrix.nnz, 1)
+    bar = np.inf
+    deadline = patience = 2 * min(width, math.sqrt(len(constant))) // _SWEEPS
+    for turn, x in enumerate(_approaches(matrix, constant, start)):
+        left = np.abs(constant + matrix @ x - x).max()
+        if left <= 1e-14 * max(1, np.abs(x).max()) < np.inf:
+            return x
+        if left < bar:
+            bar, deadline = left / 10, turn + patience
+        if turn >= deadline or not left < np.inf:
+            break
+    return None
+
+
+def unsigned(matrix: Any) -> tuple[Codes, Codes, Floats]:
+    """A CSR matrix for a kernel: where each row's entries start, their columns and their values."""
+    first, column = (a.view(f"u{a.itemsize}") for a in (matrix.indptr, matrix.indices))
+    return first, column, matrix.data
+
+
+@kernel
+def _gauss_seidel(
+    first: Codes, column: Codes, weight: Floats, stays: Floats, constant: Floats, x: Floats
+) -> None:
+    """Solve each row's equation in turn, down and up, so that no row waits for its order."""
+    for sweep in range(_SWEEPS):
+        for i in range(len(x)):
+            row = np.uint64(i if sweep % 2 else len(x) - 1 - i)
+            x[row], total = 0, constant[row]  # `stays` accounts for the row's own term.
+            for j in range(first[row], first[row + np.uint64(1)]):
+                total += weight[j] * x[column[j]]
+            x[row] = total * stays[row]
+
+
+def _approaches(matrix: Any, constant: Floats, x: Floats) -> Iterator[Floats]:
+    """Sweeps settle all but the few slowest modes, and Anderson's mixing takes those out.
+
+    SciPy's Krylov solvers would do as well, but their BLAS threads crawl on a busy machine.
+    """
+    stays = 1 / (1 - matrix.diagonal())
+    (places, moves), products = np.empty((2, _MEMORY, len(x))), np.empty((_MEMORY, _MEMORY))
+    last = None
+    for turn in count():
+        _gauss_seidel(*unsigned(matrix), stays, constant, place := x.copy())
+        yield place
+        move, x = place - x, place
+        if last is not None:
+            slot, known = (turn - 1) % _MEMORY, min(turn, _MEMORY)
+            places[slot], moves[slot] = place - last[0], move - last[1]
+            recent = moves[:known]
+            products[slot, :known] = products[:known, slot] = np.einsum("ij,j", recent, moves[slot])
+            norms = np.sqrt(products.diagonal()[:known]) + 1e-150
+            gram, overlap = products[:known, :known] / norms, np.einsum("ij,j", recent, move)
+            mix = np.linalg.lstsq(gram / norms[:, None], overlap / norms, rcond=None)[0] / norms
+            x = place - np.einsum("i,ij", mix, places[:known])
+        last = place, move
+
+
+def _factored(matrix: Any, constant: Floats) -> Floats:
+    system = sparse.identity(len(constant), format="csr") - matrix
+    x: Floats = linalg.splu(system.tocsc()).solve(np.array(constant))
+    return x
+
+
+def _interruptibly(function: Callable[..., Floats], *arguments: object) -> Floats:
+    """Run a long call into C on a thread that Ctrl-C, and the end of the program, leave behind."""
+    future: Future[Floats] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future.result()

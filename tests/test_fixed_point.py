@@ -1,0 +1,63 @@
+"""The large linear solver, held to a direct solution on graphs of every shape."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse import linalg
+
+from mcpure.exact import fixed_point as solver
+
+SIDE = 50
+SIZE = SIDE * SIDE
+ROW = np.arange(SIZE)
+
+
+def graph(shape, rng):
+    """Each row's next rows, and their chances."""
+    anywhere = rng.integers(SIZE, size=(3, SIZE))
+    nearby = ROW // 500 * 500 + anywhere % 500
+    around = [ROW + 1, ROW + SIDE, ROW - 1, ROW - SIDE]
+    sticking = 1 - 10 ** -rng.uniform(0, 4, SIZE)
+    return {
+        "mixed": (anywhere, [0.5, 0.3, 0.2]),
+        "clusters": ([*nearby, anywhere[0]], [0.4, 0.3, 0.299, 0.001]),
+        "sticky": ([ROW, *anywhere[:2]], [sticking, (1 - sticking) / 2, (1 - sticking) / 2]),
+        "chain": ([ROW + 1, ROW - 1], [0.5, 0.5]),
+        "ring": ([(ROW * 7 + 1) % SIZE], [1.0]),
+        "drift": (around, [0.45, 0.45, 0.05, 0.05]),
+        "diffusion": (around, [0.25] * 4),
+    }[shape]
+
+
+def chain(shape, ending, rng):
+    after, chances = graph(shape, rng)
+    entries = np.concatenate([np.broadcast_to(each, SIZE) for each in chances]) * (1 - ending)
+    ends = np.tile(ROW, len(chances)), np.clip(np.concatenate(after), 0, SIZE - 1)
+    return sparse.csr_matrix((entries, ends), shape=(SIZE, SIZE))
+
+
+@pytest.mark.parametrize("ending", [0.1, 1e-5])
+@pytest.mark.parametrize("scale", [1e-200, 1e70])
+@pytest.mark.parametrize(
+    "shape", ["mixed", "clusters", "sticky", "chain", "ring", "drift", "diffusion"]
+)
+def test_it_agrees_with_factoring(shape, scale, ending):
+    rng = np.random.default_rng(0)
+    forward, constant = chain(shape, ending, rng), rng.normal(1, 1, SIZE) * scale
+    for matrix in (forward, forward.T):
+        expected = linalg.spsolve((sparse.identity(SIZE) - matrix).tocsc(), constant)
+        # A residual of 1e-14 adds up over an episode's 1 / ending steps.
+        slack = 1e-13 / ending * abs(expected).max()
+        for guess in (None, expected * rng.normal(size=SIZE)):
+            assert abs(solver.fixed_point(matrix, constant, guess) - expected).max() <= slack
+
+
+@pytest.mark.parametrize("ending", [0.1, 1e-5])
+@pytest.mark.parametrize("shape", ["mixed", "clusters", "sticky"])
+def test_well_mixed_graphs_are_never_factored(shape, ending, monkeypatch):
+    """Their factors are dense."""
+    monkeypatch.delattr(solver, "_factored")
+    forward = chain(shape, ending, np.random.default_rng(0))
+    values = solver.fixed_point(forward, np.ones(SIZE))
+    visits = solver.fixed_point(forward.T, 1.0 * (ROW == 0))
+    assert [values[0], visits.sum()] == pytest.approx([1 / ending] * 2, rel=1e-6)
