@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import gc
 import pickle
 import subprocess
 import sys
@@ -350,3 +351,18 @@ def test_a_bad_path_is_refused_before_any_work(tmp_path):
     stage = mc.save(tmp_path / "new" / "result")
     assert not (tmp_path / "new").exists()
     assert stage(seen_in("a")) == mc.load(tmp_path / "new" / "result")
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_the_collector_is_left_as_it_was_found(path, collecting):
+    result = mc.first_visit()([mc.Episode.from_steps([("a", 0, 1)])])
+    (gc.enable if collecting else gc.disable)()
+    try:
+        mc.save(path)(result)
+        assert mc.load(path) == result and gc.isenabled() == collecting
+        path.write_bytes(path.read_bytes()[:-30])
+        with pytest.raises(ValueError, match="cut short"):
+            mc.load(path)
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

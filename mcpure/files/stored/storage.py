@@ -1,6 +1,9 @@
 """Saving results, and loading them again."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -13,6 +16,18 @@ from mcpure.files.stored import archive
 from mcpure.files.stored.format import FORMAT, Result, decoded, encoded
 
 R = TypeVar("R", bound=Result | tuple[Result, ...] | list[Any])
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Labels make millions of lists and no cycle, so the collector would search them in vain."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @frozen(repr=False)
@@ -32,9 +47,8 @@ class save:
                     "mc.save expects the result of a fold or of mc.control, or a tuple of them, "
                     f"not {brief(each)}; for episodes, use mc.write_episodes"
                 )
-        header, arrays = encoded(results)
-        with replacing(self.path) as draft:
-            archive.write(draft, header, arrays)
+        with replacing(self.path) as draft, _uncollected():
+            archive.write(draft, *encoded(results))
         return result
 
     def __repr__(self) -> str:
@@ -52,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     source = Path(path).expanduser()
     if source.exists() and not source.is_file():
         raise OSError(f"cannot read {path}: it is not an ordinary file")
-    with source.open("rb") as file:
+    with source.open("rb") as file, _uncollected():
         if not archive.is_ours(file):
             what = "not a result stored by mc.save" if file.tell() else "empty"
             raise ValueError(f"cannot load {path}: it is {what}")
