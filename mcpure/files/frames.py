@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import inspect
 from collections.abc import Hashable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +69,17 @@ def _table(result: Any, level: float) -> Table:
     return _state_columns(keys, facts) | facts
 
 
+def _appended(listed: list[Hashable], label: Hashable) -> int:
+    listed.append(label)
+    return len(listed) - 1
+
+
 def _log(episodes: Any) -> Table:
-    labels = {"state": Labels(), "action": Labels()}
-    rows = joined(rows_of(episodes, *labels.values()))
-    for name, used in labels.items():
-        rows[name] = _array(list(used.numbers))[rows[name]]
+    states, actions = list[Hashable](), list[Hashable]()
+    columns = (Labels(partial(_appended, seen), int) for seen in (states, actions))
+    rows = joined(rows_of(episodes, *columns))
+    for name, seen in ("state", states), ("action", actions):
+        rows[name] = _array(seen)[rows[name]]
     return {name: rows[name] for name in header(in_use(rows))}
 
 
@@ -104,8 +111,9 @@ def to_frame(result: Any, level: float = 0.95) -> Any:
     columns = {}
     for name, column in table.items():
         array = _array(column) if isinstance(column, list) else column
-        columns[name] = pandas.Series(array, dtype=array.dtype)  # Else None would turn into NaN.
-    return pandas.DataFrame(columns)
+        # Without the dtype, None would turn into NaN.
+        columns[name] = pandas.Series(array, dtype=array.dtype, copy=False)
+    return pandas.DataFrame(columns, copy=False)
 
 
 def _cell(label: Hashable) -> str:

@@ -96,24 +96,16 @@ class Careful:
         [(n, value)] = self._run(f"SELECT n, {shown} FROM {self.table} LIMIT 1 OFFSET {row}")
         return n, value
 
-    def _first(self, cases: Iterable[tuple[str, str]]) -> tuple[int, Any] | None:
-        """The first `n` at which one of the conditions holds, and the value that goes with it."""
-        found = " ".join(f"WHEN {condition} THEN {value}" for condition, value in cases)
-        query = f"SELECT n, CASE {found} END AS found FROM {self.table} WHERE found IS NOT NULL"
-        return next(iter(self._run(f"{query} LIMIT 1")), None)
-
     def certain_mark(self) -> str | None:
         """The decimal mark that the first number with only one reading has."""
-        found = self._first(
-            (
-                f"if(contains({text}, '{mark}'), {_number(text, mark)} IS NOT NULL "
-                f"AND {_number(text, other)} IS NULL, false)",
-                f"'{mark}'",
-            )
+        cases = " ".join(
+            f"WHEN if(contains({text}, '{mark}'), {_number(text, mark)} IS NOT NULL "
+            f"AND {_number(text, other)} IS NULL, false) THEN '{mark}'"
             for text in self._numeric.values()
             for mark, other in _OTHER.items()
         )
-        return found[1] if found else None
+        marks = f"SELECT CASE {cases} END AS mark FROM {self.table} WHERE mark IS NOT NULL"
+        return next((mark for (mark,) in self._run(f"{marks} LIMIT 1")), None)
 
     def numbers(self, decimal: str | None) -> dict[str, str]:
         """SQL for each of them, by role."""

@@ -36,14 +36,6 @@ class Database(NamedTuple):
                 wait([rows], 0.02)
         return rows.result()
 
-    def append(self, table: str, columns: dict[str, Any]) -> None:
-        """Adds arrays to a table, which the first ones make."""
-        self.sql.register("added", columns)
-        self.run(
-            f"CREATE TABLE IF NOT EXISTS {table} AS FROM added LIMIT 0; "
-            f"INSERT INTO {table} FROM added"
-        )
-
 
 @contextmanager
 def opened() -> Iterator[Database]:

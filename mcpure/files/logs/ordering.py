@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcpure.core.record import Codes, Ints
-from mcpure.engine.compile import kernel
+from mcpure.core.record import Ints
 from mcpure.engine.index import starts
 from mcpure.files.logs.scanning import Coder, Hashes
 from mcpure.files.logs.steps import Steps, Untidy
@@ -35,18 +34,9 @@ class Repeated(Untidy):
     """The arguments are two rows that have the same episode and step."""
 
 
-@kernel
-def _deal(codes: Codes, places: Ints, order: Ints) -> None:
-    for row in range(len(codes)):
-        order[places[codes[row]]] = row
-        places[codes[row]] += 1
-
-
-def _by_code(codes: Codes, count: int) -> tuple[Ints, Ints]:
-    """A stable counting sort: the order of the rows, and where each code starts in it."""
-    edges, order = starts(np.bincount(codes, minlength=count)), np.empty(len(codes), np.int64)
-    _deal(codes, edges.copy(), order)
-    return order, edges
+def _order(codes: NDArray[Any]) -> Ints:
+    """A stable argsort. NumPy sorts numbers, with the row in the low half, many times faster."""
+    return np.sort(codes.astype(np.int64) << 32 | np.arange(len(codes))) & 0xFFFFFFFF
 
 
 def _records(columns: Steps) -> Records:
@@ -72,9 +62,9 @@ class _Pile:
 
     def add(self, names: Hashes, records: Records) -> None:
         buckets = names * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(64 - _BUCKET_BITS)
-        order, edges = _by_code(buckets.astype(np.uint32), 1 << _BUCKET_BITS)
-        self._edges.append(self._tape.size + edges)
-        self._tape.append(records.take(order))
+        sizes = np.bincount(buckets.view(np.int64), minlength=1 << _BUCKET_BITS)
+        self._edges.append(self._tape.size + starts(sizes))
+        self._tape.append(records.take(_order(buckets)))
 
     def shares(self) -> Iterator[Records]:
         if not self._edges:
@@ -124,12 +114,12 @@ def _sorted(share: Records) -> Records:
     ranks = np.empty(len(new), np.uint32)
     ranks[opening.argsort()] = np.arange(len(new))
     share["name"], rank = opening[codes], ranks[codes]
-    order, _ = _by_code(rank, len(new))
+    order = _order(rank)
     if "step" in _columns(share):
         same, step = np.diff(rank[order]) == 0, share["step"][order]
         if (same & (step[1:] <= step[:-1])).any():
             order = share["step"].argsort()
-            order = order[_by_code(rank[order], len(new))[0]]
+            order = order[_order(rank[order])]
             step = share["step"][order]
             if len(ties := np.flatnonzero(same & (step[1:] == step[:-1]))):
                 raise Repeated(*sorted(share["row"][order[ties[0] : ties[0] + 2]].tolist()))

@@ -1,16 +1,16 @@
 """Episodes as the rows of a log, in arrays."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
-from mcpure.core.record import Codes, Ints
+from mcpure.core.record import Codes
 from mcpure.engine.batch import Batched
-from mcpure.engine.index import Numbering, starts
+from mcpure.engine.index import starts
 from mcpure.engine.packing import packed
 
 Rows = dict[str, NDArray[Any]]
@@ -31,18 +31,21 @@ def are_episodes(value: object) -> bool:
 
 
 class Labels:
-    """Numbers the states or the actions that rows use, whichever index they come from."""
+    """Makes a column of states or actions, converting each one in use once for each index."""
 
-    def __init__(self) -> None:
-        self.numbers, self._number_of = Numbering(), np.zeros(0, np.int64)
-        self._listed: tuple[Hashable, ...] = ()
+    def __init__(self, convert: Callable[[Hashable], Any], dtype: DTypeLike) -> None:
+        self._convert, self._listed = convert, tuple[Hashable, ...]()
+        self._converted, self._done = np.empty(0, dtype), np.zeros(0, np.bool_)
 
-    def of(self, listed: tuple[Hashable, ...], codes: Codes) -> Ints:
+    def of(self, listed: tuple[Hashable, ...], codes: Codes) -> NDArray[Any]:
         if listed is not self._listed:
-            self._listed, self._number_of = listed, np.full(len(listed), -1)
-        new = np.unique(codes[self._number_of[codes] < 0])
-        self._number_of[new] = [self.numbers[listed[code]] for code in new.tolist()]
-        return self._number_of[codes]
+            self._listed, self._done = listed, np.zeros(len(listed), np.bool_)
+            self._converted = np.empty(len(listed), self._converted.dtype)
+        new = np.sort(codes[~self._done[codes]])
+        new = new[np.diff(new, prepend=-1) > 0]  # np.unique would hash them, which is far slower.
+        self._converted[new] = [self._convert(listed[code]) for code in new.tolist()]
+        self._done[new] = True
+        return self._converted[codes]
 
 
 def _by_batch(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
@@ -78,7 +81,7 @@ def joined(pieces: Iterable[Rows]) -> Rows:
 
 
 def rows_of(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
-    """Chunks of rows, with numbers for states and actions. The last chunk may be empty."""
+    """Chunks of rows. The last chunk may be empty."""
     if not are_episodes(episodes):
         raise TypeError(
             "expected episodes from mc.play(...), mc.read_episodes(...) or a list of mc.Episode, "

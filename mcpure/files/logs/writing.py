@@ -1,11 +1,9 @@
 """Writing episodes as a log."""
 
 from collections.abc import Hashable, Iterable
-from itertools import islice
 from pathlib import Path
 
 import duckdb
-import numpy as np
 from attrs import field, frozen
 
 from mcpure.atomic import replacing, writable
@@ -22,30 +20,38 @@ _OPTIONS = {
     "parquet": "FORMAT parquet",
 }
 _TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
-_FORETASTE = 1000  # Labels.
 _SURELY_READ = 300  # Characters. Python parses only so many brackets and digits.
 _LONGEST_LABEL = 500_000  # Bytes. DuckDB reads lines of up to 2 MB.
 
 
-def _spelled(labels: Iterable[Hashable], format: str) -> tuple[list[str], str]:
-    """States or actions as text, and the type to give that in the file."""
-    values, delimited = list(map(plain, labels)), format in ("csv", "tsv")
-    texts = list(map(to_cell if delimited else to_json, values))
-    for value, text in zip(values, texts, strict=True):
+class _Speller:
+    """Turns one column's states or actions into text, and notes their types."""
+
+    def __init__(self, format: str) -> None:
+        self._format, self._types = format, set[str]()
+        self._spell = to_cell if format in ("csv", "tsv") else to_json
+
+    def __call__(self, label: Hashable) -> str:
+        text = self._spell(value := plain(label))
         if len(text) > _SURELY_READ:
             if len(text.encode()) > _LONGEST_LABEL:
                 raise ValueError(
-                    f"cannot write {brief(value)} to a log: it takes over {_LONGEST_LABEL:,} bytes"
+                    f"cannot write {brief(label)} to a log: it takes over {_LONGEST_LABEL:,} bytes"
                 )
-            if from_cell(to_cell(value)) != value:
+            if from_cell(to_cell(value)) != label:
                 raise ValueError(
-                    f"cannot write {brief(value)} to a log: it is too deep or too long"
+                    f"cannot write {brief(label)} to a log: it is too deep or too long"
                 )
-    kinds = set(map(type, values))
-    if format == "parquet" and len(kinds) == 1 and not any(text[0] == "{" for text in texts):
-        kind = _TYPES.get(kinds.pop(), "JSON")
-        return values if kind == "VARCHAR" else texts, kind
-    return texts, "VARCHAR" if delimited else "JSON"
+        self._types.add("JSON" if text[0] == "{" else _TYPES.get(type(value), "JSON"))
+        return text
+
+    def typed(self, column: str) -> str:
+        """SQL for the texts as the file is to hold them."""
+        if self._spell is to_cell:
+            return column
+        simple = self._format == "parquet" and len(self._types) == 1
+        kind = min(self._types) if simple else "JSON"
+        return f"({column} ->> '$')" if kind == "VARCHAR" else f"{column}::{kind}"
 
 
 @frozen
@@ -71,24 +77,20 @@ class write_episodes:
         return self.path
 
     def _write(self, episodes: Iterable[Episode], database: Database, draft: Path) -> None:
-        # Which columns there are, and their types, is known only at the end: so numbers first.
+        # Which columns there are, and their types, is known only at the end: so a table first.
         format, optional = format_of(self.path, self.format), set[str]()
-        labels = {"state": Labels(), "action": Labels()}
-        for number, rows in enumerate(rows_of(episodes, *labels.values())):
-            if not number:  # A long run with unfit states fails at its start.
-                for used in labels.values():
-                    _spelled(islice(used.numbers, _FORETASTE), format)
+        state, action = _Speller(format), _Speller(format)
+        database.run(
+            "CREATE TABLE steps (episode BIGINT, step BIGINT, state VARCHAR, action VARCHAR, "
+            "reward DOUBLE, probability DOUBLE, timed_out BOOLEAN)"
+        )
+        for rows in rows_of(episodes, Labels(state, object), Labels(action, object)):
             optional |= in_use(rows)
-            database.append("steps", rows)
-        spelled = []
-        for name, used in labels.items():
-            texts, kind = _spelled(used.numbers, format)
-            database.append(name, {name: np.arange(len(texts)), "text": np.array(texts, object)})
-            spelled.append(f"{name}.text::VARCHAR::{kind} AS {name}")
+            database.sql.register("chunk", rows)
+            database.run("INSERT INTO steps BY NAME FROM chunk")
+        typed = f"{state.typed('state')} AS state, {action.typed('action')} AS action"
         packing = f", COMPRESSION {compression(self.path)}" * (format != "parquet")
         database.run(
-            f"COPY (SELECT {', '.join(header(optional))} FROM ("
-            f"SELECT steps.rowid AS n, steps.* REPLACE ({', '.join(spelled)}) FROM steps "
-            f"JOIN state USING (state) JOIN action USING (action)) ORDER BY n) TO {quoted(draft)} "
-            f"({_OPTIONS[format]}{packing}, USE_TMP_FILE false)"
+            f"COPY (SELECT * REPLACE ({typed}) FROM (SELECT {', '.join(header(optional))} "
+            f"FROM steps)) TO {quoted(draft)} ({_OPTIONS[format]}{packing}, USE_TMP_FILE false)"
         )
