@@ -41,6 +41,11 @@ def kernel(function: F) -> F:
         numba.config.CACHE_DIR = usual
 
 
+def bound(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """A kernel for arguments of just these types, which it no longer spends time checking."""
+    return function.compile(tuple(map(function.typeof_pyval, arguments)))
+
+
 def inlined(function: F) -> F:
     """A part of other kernels, which is cached along with them."""
     return cast(F, numba.njit(**_OPTIONS)(function))

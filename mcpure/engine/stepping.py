@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import threading
+from array import array
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterator
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, chain, islice, repeat
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
 from mcpure.core import checks
-from mcpure.core.environment import END, TIME_UP, Simulator, legal_actions
+from mcpure.core.environment import END, TIME_UP, Ending, Simulator, legal_actions
 from mcpure.core.policy import AnyPolicy, choices, impure, may_roll_dice
 from mcpure.engine.batch import Batch
 from mcpure.engine.dice import seed_of
@@ -25,63 +27,86 @@ MAX_STEPS = 200_000
 BLOCK = 64
 """Episodes that share a generator."""
 
+_STOCK = 128
+
 TURNS = threading.RLock()
 """Held while episodes are in play, because a simulator may have hidden state."""
 
 
-def play_one(
-    simulator: Simulator,
-    act: Callable[[Any, Any], Any],
-    rng: np.random.Generator,
-    patience: int,
-    rewards: list[float],
-) -> Any:
-    """Play by `act(observation, state)`, adding to `rewards`. Gives END, TIME_UP or None if cut."""
-    step, observe, largest = simulator.step, simulator.observe, checks.LARGEST_REWARD
-    state = simulator.reset(rng)
-    for _ in range(simulator.time_limit or patience):
-        action = act(state if observe is None else observe(state), state)
-        outcome = step(state, action, rng)
-        try:
-            reward, after = outcome
-        except (TypeError, ValueError):
-            raise TypeError(
-                f"the step for action {action!r} in state {checks.brief(state)} gave "
-                f"{checks.brief(outcome)}; expected (reward, next state or mc.END)"
-            ) from None
-        if type(reward) not in (float, int) or not -largest <= reward <= largest:
-            reward = checks.reward(reward, state, action)
-        rewards.append(reward)
-        if after is END or after is TIME_UP:
-            return after
-        state = after
-    return TIME_UP if simulator.time_limit else None
+class Player:
+    """Plays a simulator, numbering the states that it shows, with their actions, as they turn up.
 
+    `meet(observation, first pair, legal actions)` is called once for each, and gives the pairs to
+    take there, one for each visit. As iterators, those can be drawn with no call into Python.
+    """
 
-class Catalogue:
-    """Numbers the states that a simulator shows, with all their legal actions, as they turn up."""
+    def __init__(self, simulator: Simulator, meet: Callable[..., Iterator[int]]) -> None:
+        self.simulator, self._meet, self.pairs = simulator, meet, Numbering()
+        self._picks: dict[Hashable, Iterator[int]] = {}
+        self._actions: list[Hashable] = []
+        self.taken, self.rewards = array("I"), array("d")
+        """By step: the pair and the reward. Whoever uses them may empty them."""
 
-    def __init__(self, simulator: Simulator) -> None:
-        self.simulator, self.pairs = simulator, Numbering()
+    def add(self, sight: Hashable, legal: tuple[Hashable, ...]) -> Iterator[int]:
+        first = len(self.pairs)
+        self._picks[sight] = picks = self._meet(sight, first, legal)
+        self.pairs.update(((sight, action), first + i) for i, action in enumerate(legal))
+        self._actions += legal
+        return picks
 
-    def enter(self, sight: Hashable, state: Any) -> tuple[int, tuple[Hashable, ...]]:
-        """A new observation's first pair, and its actions."""
+    def _enter(self, sight: Hashable, state: Any) -> Iterator[int]:
         try:
             hash(sight)
         except TypeError:
             raise TypeError(
                 f"the state {checks.brief(sight)} must be hashable; use tuples, or give observe="
             ) from None
-        legal = legal_actions(self.simulator.actions, state)
-        return self.add(sight, legal), legal
-
-    def add(self, sight: Hashable, legal: tuple[Hashable, ...]) -> int:
-        first = len(self.pairs)
-        self.pairs.update(((sight, action), first + i) for i, action in enumerate(legal))
-        return first
+        return self.add(sight, legal_actions(self.simulator.actions, state))
 
     def index(self) -> Index:
         return index_of(self.pairs, complete=True)
+
+    def check_rewards(self) -> None:
+        """Refuse any that is out of range. Doing so step by step would slow a cheap simulator."""
+        for j in np.flatnonzero(~(np.abs(self.rewards) <= checks.LARGEST_REWARD))[:1]:
+            checks.reward(self.rewards[j], *self.index().pair(self.taken[j]))
+
+    def episodes(self, rng: np.random.Generator, patience: int) -> Iterator[Ending | None]:
+        """Play one for each item asked for, which is its ending, or None if it was cut short."""
+        simulator, known, actions = self.simulator, self._picks, self._actions
+        reset, step, observe = simulator.reset, simulator.step, simulator.observe
+        take, earn = self.taken.append, self.rewards.append
+        steps = range(simulator.time_limit or patience)
+        while True:
+            state = reset(rng)
+            for _ in steps:
+                sight = state if observe is None else observe(state)
+                try:
+                    picks = known[sight]
+                except (KeyError, TypeError):
+                    picks = None
+                take(pair := next(picks or self._enter(sight, state)))
+                outcome = step(state, actions[pair], rng)
+                try:
+                    reward, after = outcome
+                    earn(reward)
+                except (TypeError, ValueError, OverflowError):
+                    earn(_reward_in(outcome, state, actions[pair]))
+                if after is END or after is TIME_UP:
+                    yield after
+                    break
+                state = after
+            else:
+                yield TIME_UP if simulator.time_limit else None
+
+
+def _reward_in(outcome: Any, state: Any, action: Hashable) -> float:
+    if not isinstance(outcome, tuple | list) or len(outcome) != 2:
+        raise TypeError(
+            f"the step for action {action!r} in state {checks.brief(state)} gave "
+            f"{checks.brief(outcome)}; expected (reward, next state or mc.END)"
+        ) from None
+    return checks.reward(outcome[0], state, action)
 
 
 def menu(policy: AnyPolicy, sight: Hashable, legal: tuple[Hashable, ...]) -> list[float]:
@@ -92,10 +117,13 @@ def menu(policy: AnyPolicy, sight: Hashable, legal: tuple[Hashable, ...]) -> lis
     return [answer.get(action, 0.0) for action in legal]
 
 
-def cuts(chances: list[float]) -> list[float]:
-    """`bisect(cuts, u)` draws from `chances`, and never one that is zero."""
+def drawn(first: int, chances: list[float], uniforms: Iterator[float]) -> Iterator[int]:
+    """Pairs from `first` on with these `chances`, and never one whose chance is zero."""
+    if 1 in chances:
+        return repeat(first + chances.index(1))
     last = max(i for i, chance in enumerate(chances) if chance)
-    return list(accumulate(chances[:last]))
+    position = partial(bisect, list(accumulate(chances[:last])))
+    return map(list(range(first, first + last + 1)).__getitem__, map(position, uniforms))
 
 
 @frozen(eq=False)
@@ -119,37 +147,30 @@ class Stepper:
             start += len(batch.timed_out)
 
     def _batch(self, seed: int, start: int, stop: int) -> Batch:
-        catalogue = Catalogue(self.simulator)
-        known: dict[Hashable, tuple[int, tuple[Hashable, ...], list[float], int | None]] = {}
         chances: list[float] = []
-        pairs: list[int] = []
-        rewards: list[float] = []
-        ends, timed_out = [0], []
+        stock: list[float] = []
 
-        def act(sight: Hashable, state: Any) -> Hashable:
-            try:
-                first, legal, edges, position = known[sight]
-            except (KeyError, TypeError):
-                first, legal = catalogue.enter(sight, state)
-                chances.extend(own := menu(self.policy, sight, legal))
-                edges, position = cuts(own), own.index(1) if 1 in own else None
-                known[sight] = first, legal, edges, position
-            if position is None:
-                position = bisect(edges, uniform())
-            pairs.append(first + position)
-            return legal[position]
+        def restocked() -> Iterator[list[float]]:
+            while True:  # Asking for numbers one by one would take as long as a cheap step.
+                stock[:] = rng.random(_STOCK).tolist()
+                yield stock
 
-        for number in range(start, stop):
-            if number % BLOCK == 0:
-                if len(pairs) > 4 * ROOM:
-                    break
-                rng = np.random.default_rng(seed_of(seed, number // BLOCK))
-                uniform = rng.random
-            ending = play_one(self.simulator, act, rng, self.max_steps, rewards)
-            if ending is None:
-                raise too_long(self.max_steps)
-            ends.append(len(pairs))
-            timed_out.append(ending is TIME_UP)
-        taken = np.array(pairs, np.uint32)
-        probability = np.array(chances)[taken]
-        return Batch.of(catalogue.index(), taken, rewards, probability, np.diff(ends), timed_out)
+        def meet(sight: Hashable, first: int, legal: tuple[Hashable, ...]) -> Iterator[int]:
+            chances.extend(own := menu(self.policy, sight, legal))
+            return drawn(first, own, uniforms)
+
+        player, uniforms = Player(self.simulator, meet), chain.from_iterable(restocked())
+        taken, ends, endings = player.taken, [0], []
+        for first in range(start, stop, BLOCK):
+            rng = np.random.default_rng(seed_of(seed, first // BLOCK))
+            stock.clear()  # What is left belongs to the last block.
+            for ending in islice(player.episodes(rng, self.max_steps), min(BLOCK, stop - first)):
+                if ending is None:
+                    raise too_long(self.max_steps)
+                ends.append(len(taken))
+                endings.append(ending is TIME_UP)
+            if len(taken) > 4 * ROOM:
+                break
+        player.check_rewards()
+        probability = np.array(chances)[np.asarray(taken)]
+        return Batch.of(player.index(), taken, player.rewards, probability, np.diff(ends), endings)

@@ -51,6 +51,24 @@ def control(env: Any, epsilon: float, episodes: int, seed: int) -> int:
     return _learn_from_episodes(env, policy, episodes, seed, True, q)
 
 
+class Corridor(gymnasium.Env):
+    """About the cheapest environment that one can write, where any overhead shows most."""
+
+    def __init__(self, length: int) -> None:
+        self.length, self.cell = length, 0
+        self.observation_space = gymnasium.spaces.Discrete(length + 1)
+        self.action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        super().reset(seed=seed)
+        self.cell = 0
+        return self.cell, {}
+
+    def step(self, action: int) -> Any:
+        self.cell = self.cell + 1 if action else max(self.cell - 1, 0)
+        return self.cell, -1.0, self.cell == self.length, False, {}
+
+
 def stick_on_20(state: tuple[int, int, int]) -> int:
     return int(state[0] < 20)
 

@@ -88,6 +88,10 @@ def methods() -> None:
     against_the_loop("compare, counting both policies' episodes", 2 * episodes, compared)
 
 
+def _wrapped(name: str) -> Any:
+    return gymnasium.Wrapper(gymnasium.make(name))
+
+
 def gymnasium_tasks() -> None:
     for name, few, many in (("FrozenLake8x8-v1", 1500, 500_000), ("Taxi-v4", 200, 100_000)):
         env = gymnasium.make(name)
@@ -108,11 +112,14 @@ def gymnasium_tasks() -> None:
             f"{many * length / ours / 1e6:.0f} million steps/s",
             f"{many / ours / (few / loop):,.0f} × its loop",
         )
-    for name, policy, episodes in (
-        ("Blackjack-v1", plain.stick_on_20, 10_000),
-        ("FrozenLake8x8-v1", lambda state: 1, 3000),
+    # Any wrapper might change the rules, so these are stepped. Apart from Blackjack, a learner
+    # that acts at random keeps the episodes as long as the loop's.
+    for name, env, policy, epsilon, episodes in (
+        ("Blackjack-v1", _wrapped("Blackjack-v1"), plain.stick_on_20, 0.1, 10_000),
+        ("FrozenLake8x8-v1", _wrapped("FrozenLake8x8-v1"), lambda state: 1, 1.0, 3000),
+        ("a bare corridor of 1", plain.Corridor(1), lambda state: 1, 1.0, 50_000),
+        ("a bare corridor of 8", plain.Corridor(8), lambda state: 1, 1.0, 5000),
     ):
-        env = gymnasium.Wrapper(gymnasium.make(name))  # Any wrapper might change the rules.
         task = mc.from_gymnasium(env)
         assert isinstance(task, mc.Simulator)
         loop, ours = in_turns(
@@ -124,8 +131,6 @@ def gymnasium_tasks() -> None:
             f"{episodes / ours:,.0f}/s",
             f"{ours / loop:.2f} × its loop's time",
         )
-        # On the lake, a learner that acts at random keeps the episodes as long as the loop's.
-        epsilon = 0.1 if name == "Blackjack-v1" else 1.0
         loop, ours = in_turns(
             partial(plain.control, env, epsilon, episodes),
             partial(learn, task, mc.EpsilonGreedy(epsilon), episodes),
