@@ -45,6 +45,7 @@ class _Stream(ctypes.Structure):
 _address_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+_Memory: Any = ctypes.c_char * (1 << 40)  # One type for all sizes, as each takes long to make.
 _DTYPES = {"DOUBLE": np.float64, "BIGINT": np.int64, "UTINYINT": np.uint8}
 
 
@@ -63,8 +64,7 @@ class Texts(NamedTuple):
 def _view(address: int | None, count: int, dtype: DTypeLike) -> NDArray[Any]:
     if not count or address is None:
         return np.zeros(0, dtype)
-    memory = (ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address)
-    return np.frombuffer(memoryview(memory), dtype)
+    return np.frombuffer(_Memory.from_address(address), dtype, count)
 
 
 def _column(array: Any, kind: str) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from mcpure.core.record import Codes, Flags
 from mcpure.engine.batch import Batch, Kinds
+from mcpure.engine.compile import kernel
 from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, Coder, fingerprint
 from mcpure.files.logs.steps import Pairs, Steps
 from mcpure.files.logs.tape import Tape
@@ -20,12 +21,21 @@ from mcpure.files.logs.tape import Tape
 _BATCH = 1 << 16
 
 
+@kernel
+def _number_episodes(marks: Bytes, bit: int, episode: Codes, flagged: Flags) -> int:
+    """Fills in each step's episode, flags those with `bit` on any step, and counts them."""
+    count = 0
+    for row in range(len(marks)):
+        count += marks[row] & STARTS
+        episode[row] = count - 1
+        if marks[row] & bit:
+            flagged[count - 1] = True
+    return count
+
+
 def _episodes(marks: Bytes, bit: int) -> tuple[Codes, Flags]:
-    """Each step's episode, and whether each episode has `bit` on any step."""
-    episode = np.cumsum(marks & STARTS, dtype=np.uint32) - np.uint32(1)
-    flagged = np.zeros(episode[-1] + 1, np.bool_)
-    flagged[episode[(marks & bit) > 0]] = True
-    return episode, flagged
+    episode, flagged = np.empty(len(marks), np.uint32), np.zeros(len(marks), np.bool_)
+    return episode, flagged[: _number_episodes(marks, bit, episode, flagged)]
 
 
 class Spool:
@@ -40,7 +50,9 @@ class Spool:
             self.episodes += int(np.count_nonzero(marks & STARTS))
             self.any_cut |= bool(marks.max(initial=0) & CUT_SHORT)
             chance = np.zeros(0) if chance is None else chance
-            fingerprint(marks, pair, pairs.hashes, steps["reward"], chance, sums)
+            fingerprint(
+                marks, pair, np.frombuffer(pairs.hashes, "u8"), steps["reward"], chance, sums
+            )
             if moved:
                 steps["pair"], new = coder(pair.astype(np.uint64))
                 seen.append(pair[new])

@@ -1,5 +1,6 @@
 """A log's rows as arrays of numbers, in the file's order."""
 
+from array import array
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -50,7 +51,7 @@ class _Labels:
     def __init__(self, cells: Sequence[Cell], role: str) -> None:
         self.cells = {f"t{i}": cell for i, cell in enumerate(cells) if cell.role == role}
         self.numbers, self._spellings = Numbering(), Coder()
-        self._number_of, self._hash_of = np.zeros(0, np.uint64), np.zeros(0, np.int64)
+        self._number_of, self._hash_of = array("Q"), array("q")
 
     def of(self, chunk: dict[str, Any], rows: Ints, first: int) -> tuple[Hashes, Ints]:
         """The number and the hash of the label in each of these rows."""
@@ -58,10 +59,9 @@ class _Labels:
         at = rows[new]
         parts = [_read(cell, first + at, chunk[name].at(at)) for name, cell in self.cells.items()]
         labels = list(parts[0] if len(parts) == 1 else zip(*parts, strict=True))
-        numbers = np.fromiter(map(self.numbers.__getitem__, labels), np.uint64)
-        self._number_of = np.append(self._number_of, numbers)
-        self._hash_of = np.append(self._hash_of, np.fromiter(map(_hash, labels), np.int64))
-        return self._number_of[codes], self._hash_of[codes]
+        self._number_of.extend(map(self.numbers.__getitem__, labels))
+        self._hash_of.extend(map(_hash, labels))
+        return np.asarray(self._number_of)[codes], np.asarray(self._hash_of)[codes]
 
 
 class Pairs:
@@ -69,27 +69,24 @@ class Pairs:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self._sides = [_Labels(cells, role) for role in LABELS]
-        self._spellings, self._pairs, self._pair_of = Coder(), Coder(), np.zeros(0, np.uint32)
-        self._numbers = np.zeros((2, 0), np.uint64)  # Of each pair's state, and of its action.
-        self.hashes = np.zeros(0, np.uint64)
+        self._spellings, self._pairs, self._pair_of = Coder(), Coder(), array("I")
+        self._keys, self.hashes = array("Q"), array("q")  # A key is a state's and action's numbers.
 
     def of(self, chunk: dict[str, Any], first: int) -> Codes:
         columns = [chunk[name] for side in self._sides for name in side.cells]
         codes, rows = self._spellings(hashes_of(columns))
         if len(rows):
             (state, one), (action, other) = (side.of(chunk, rows, first) for side in self._sides)
-            pairs, new = self._pairs(state << np.uint64(32) | action)
-            both = zip(one[new].tolist(), other[new].tolist(), strict=True)
-            hashes = np.fromiter(map(hash, both), np.int64).view(np.uint64)
-            self._pair_of = np.append(self._pair_of, pairs)
-            self._numbers = np.hstack([self._numbers, [state[new], action[new]]])
-            self.hashes = np.append(self.hashes, hashes)
-        return codes if len(self._pair_of) == len(self.hashes) else self._pair_of[codes]
+            pairs, new = self._pairs(keys := state << np.uint64(32) | action)
+            self._pair_of.frombytes(pairs.tobytes())
+            self._keys.frombytes(keys[new].tobytes())
+            self.hashes.extend(map(hash, zip(one[new].tolist(), other[new].tolist(), strict=True)))
+        return codes if len(self._pair_of) == len(self._keys) else np.asarray(self._pair_of)[codes]
 
     def index(self, pairs: Codes) -> Index:
         """The index of just these pairs, in this order."""
-        labels, codes = [], []
-        for side, numbers in zip(self._sides, self._numbers.take(pairs, axis=1), strict=True):
+        labels, codes, halves = [], [], np.divmod(np.asarray(self._keys)[pairs], 1 << 32)
+        for side, numbers in zip(self._sides, halves, strict=True):
             anew, firsts = Coder()(numbers)
             labels.append(np.fromiter(side.numbers, object)[numbers[firsts]].tolist())
             codes.append(anew)
@@ -111,7 +108,8 @@ def steps_of(
         chance = steps.get("probability", reward[:0])
         if (
             not -LARGEST_REWARD <= reward.min() <= reward.max() <= LARGEST_REWARD
-            or ((chance <= 0) | (chance > 1)).any()
+            or (chance <= 0).any()
+            or (chance > 1).any()
             or ("step" in steps and np.isnan(steps["step"].min()))
         ):
             raise Untidy
