@@ -1,9 +1,8 @@
 """A policy as numbers: how likely each of a table's choices is."""
 
 import random
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from attrs import field, frozen
@@ -25,10 +24,14 @@ def _shared_dice() -> object:
     return random.getstate(), np.random.get_state(legacy=False)["state"]["pos"]
 
 
-def _expect_pure(policy: Callable[[Any], Any], states: list[Hashable], calls: int) -> None:
+def expect_pure(policy: AnyPolicy, states: list[Hashable]) -> None:
     """A function that rolls its own dice would silently become one deterministic policy."""
-    first = list(map(policy, states))
-    for _ in range(-(-calls // len(states)) if states else 0):
+    if not (states and may_roll_dice(policy)):
+        return
+    before, first = _shared_dice(), list(map(policy, states))
+    # Another thread may have drawn those numbers, so that is only a reason to look harder.
+    calls = _SECOND_OPINIONS * (1 if _shared_dice() == before else 200)
+    for _ in range(-(-calls // len(states))):
         if (again := list(map(policy, states))) != first:
             raise impure(next(s for s, a, b in zip(states, first, again, strict=True) if a != b))
 
@@ -37,18 +40,13 @@ def consult(policy: AnyPolicy, index: Index) -> list[Answer]:
     """What `policy` does in each state. A fault is kept, to be raised only if it is reached."""
     legal = index.legal if index.complete else [None] * len(index.states)
     answers: list[Answer] = []
-    before = _shared_dice() if may_roll_dice(policy) else None
     for state, actions in zip(index.states, legal, strict=True):
         try:
             answers.append(choices(policy, state, actions))
         except Exception as fault:
             answers.append(fault)
-    if may_roll_dice(policy):
-        sound = [
-            s for s, a in zip(index.states, answers, strict=True) if not isinstance(a, Exception)
-        ]
-        # Another thread may have drawn those numbers, so that is only a reason to look harder.
-        _expect_pure(policy, sound, _SECOND_OPINIONS * (1 if _shared_dice() == before else 200))
+    paired = zip(index.states, answers, strict=True)
+    expect_pure(policy, [state for state, answer in paired if not isinstance(answer, Exception)])
     return answers
 
 

@@ -54,10 +54,9 @@ def new_mind(first: Ints, value: Floats, score: Floats, moments: Moments | None 
 
 
 @inlined
-def choose(mind: Any, state: Any, explore: Any, bits: Any) -> Any:
+def choose(among: Any, pick: Any, state: Any, first: Any, explore: Any, bits: Any) -> Any:
     """Any action if exploring, else any greedy one: its position among the state's actions."""
-    here = mind.states[state]
-    return mind.pairs[here.first + (bits * here.among[explore] >> SPAN_BITS)].pick[explore]
+    return pick[first + (bits * among[state, explore] >> SPAN_BITS), explore]
 
 
 @inlined

@@ -6,17 +6,18 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
-from attrs import define
 
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.environment import TIME_UP, Simulator
 from mcpure.core.record import Codes, Floats
-from mcpure.engine import stepping
+from mcpure.engine.acting import expect_pure
 from mcpure.engine.compile import bound, kernel
 from mcpure.engine.dice import seed_of
 from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve, new_mind
 from mcpure.engine.index import Index
+from mcpure.engine.player import MAX_STEPS, TURNS, Actions, Player, drawn
 from mcpure.engine.practice import Plan, Stint, not_soft
+from mcpure.engine.stepping import menu
 from mcpure.engine.update import Lesson, Played, update
 from mcpure.engine.visits import fill_returns
 
@@ -56,32 +57,16 @@ def _learn_one(
     return True
 
 
-@define
-class _State:
-    first: int
-    among: memoryview
-
-
-@define
-class _Pair:
-    pick: memoryview
-
-
-class _Fields:
-    """Records read as kernels read them, but giving plain ints, on which Python is much faster."""
-
-    def __init__(self) -> None:
-        self.states: list[_State] = []
-        self.pairs: list[_Pair] = []
-
-    def clear(self) -> None:
-        del self.states[:], self.pairs[:]
-
-    def extend(self, mind: Mind, states: int, pairs: int) -> None:
-        first, among, pick = mind.states["first"], mind.states["among"], mind.pairs["pick"]
-        for i in range(len(self.states), states):
-            self.states.append(_State(int(first[i]), among[i].data))
-        self.pairs += [_Pair(row.data) for row in pick[len(self.pairs) : pairs]]
+@kernel
+def _welcome(
+    states: Any, pairs: Any, seen: Any, owners: Any, state: int, first: int, actions: int,
+    initial: float,
+) -> None:  # fmt: skip
+    states[state].first, states[state].among[1] = first, actions
+    for pair in range(first, first + actions):
+        pairs[pair].value = pairs[pair].score = initial
+        owners[pair].state, owners[pair].chance, seen[pair] = state, np.nan, -1
+    improve(states, pairs, state)
 
 
 def _grown(array: Any, size: int) -> Any:
@@ -93,25 +78,27 @@ def _grown(array: Any, size: int) -> Any:
 class SteppedPractice:
     """Learning on a simulator. The mind grows as states turn up."""
 
-    least_patience, max_steps = 10**18, stepping.MAX_STEPS  # No loop can be proved here.
+    least_patience, max_steps = 10**18, MAX_STEPS  # No loop can be proved here.
 
     def __init__(self, simulator: Simulator, plan: Plan, seed: int) -> None:
         self._plan = plan
         self._rng = np.random.default_rng(seed_of(seed, 0, learning=True))
         # Python's generator gives single numbers several times faster than NumPy's.
         self._choices = random.Random(self._rng.bytes(32))
-        self._player = stepping.Player(simulator, self._meet)
+        self._random = self._choices.random, self._choices.getrandbits
+        self._player = Player(simulator, self._meet)
         self._mind = new_mind(np.zeros(1, np.int64), np.zeros(0), np.zeros(0))
-        self._owners, self._fields = np.zeros(0, _OWNER), _Fields()
-        self._states = self._stamp = 0
+        self._owners, self._stamp = np.zeros(0, _OWNER), 0
+        self._welcome: Any = None
         self._epsilon = 0.0
         self._make_room(256)
 
     @property
     def mind(self) -> Mind:
-        mind, pairs = self._mind, len(self._player.pairs)
+        mind, pairs = self._mind, self._player.pairs
+        states = len(self._player.states)
         return Mind(
-            mind.states[: self._states], mind.pairs[:pairs], mind.moments[:pairs], mind.seen[:pairs]
+            mind.states[:states], mind.pairs[:pairs], mind.moments[:pairs], mind.seen[:pairs]
         )
 
     @property
@@ -135,41 +122,52 @@ class SteppedPractice:
         self._codes[2], self._reals = range(steps), np.zeros((_REAL_ROWS, steps))
         self._held = *self._mind, self._owners, self._codes, self._reals
 
-    def _meet(self, sight: Hashable, first: int, legal: tuple[Hashable, ...]) -> Iterator[int]:
-        number, last = self._states, first + len(legal)
-        if last > len(self._mind.pairs) or number == len(self._mind.states):
-            states, *by_pair = self._mind
-            self._mind = Mind(_grown(states, number + 1), *(_grown(a, last) for a in by_pair))
-            self._owners = _grown(self._owners, last)
-            self._fields.clear()
-            self._make_room(self._codes.shape[1])
-        mind, own = self._mind, self._mind.pairs[first:last]
-        mind.states[number], mind.seen[first:last] = (first, (0, len(legal)), 0), -1
-        own["value"] = own["score"] = self._plan.initial
-        improve(mind.states, mind.pairs, number)
-        self._owners[first:last], self._states = (number, np.nan), number + 1
-        self._fields.extend(mind, number + 1, last)
+    def _grow(self, states: int, pairs: int) -> None:
+        by_state, *by_pair = self._mind
+        self._mind = mind = Mind(_grown(by_state, states), *(_grown(a, pairs) for a in by_pair))
+        self._owners = _grown(self._owners, pairs)
+        self._make_room(self._codes.shape[1])
+        # Memory views give plain ints, on which Python is much faster.
+        self._among, self._pick = mind.states["among"].data, mind.pairs["pick"].data
+
+    def _meet(self, sight: Hashable, first: int, legal: Actions) -> Iterator[int]:
+        number, last = len(self._player.states), first + len(legal)
+        if last > len(self._owners) or number == len(self._mind.states):
+            self._grow(number + 1, last)
+        states, pairs, _, seen = self._mind
+        initial = float(self._plan.initial)
+        arguments = states, pairs, seen, self._owners, number, first, len(legal), initial
+        self._welcome = self._welcome or bound(_welcome, arguments)
+        self._welcome(*arguments)
         if self._plan.behaviour is None:
             return self._chosen(number, first)
-        chances = stepping.menu(self._plan.behaviour, sight, legal)
+        chances = menu(self._plan.behaviour, sight, legal)
         if 0 in chances:
             raise not_soft(sight, legal[chances.index(0)])
         self._owners["chance"][first:last] = chances
-        return stepping.drawn(first, chances, iter(self._choices.random, None))
+        return drawn(chances, iter(self._choices.random, None))
 
     def _chosen(self, state: int, first: int) -> Iterator[int]:
-        fields, uniform, bits = self._fields, self._choices.random, self._choices.getrandbits
+        uniform, bits = self._random
         while True:
-            yield first + _choose(fields, state, uniform() < self._epsilon, bits(SPAN_BITS))
+            explore = uniform() < self._epsilon
+            yield _choose(self._among, self._pick, state, first, explore, bits(SPAN_BITS))
 
     def play(self, first: int, epsilon: Floats, patience: int, whole: Floats) -> Stint:
         """Learn from up to one episode for each ε."""
+        known = len(self._player.states)
+        stint = self._play(epsilon, patience, whole)
+        if self._plan.behaviour is not None:
+            expect_pure(self._plan.behaviour, self._player.states[known:])
+        return stint
+
+    def _play(self, epsilon: Floats, patience: int, whole: Floats) -> Stint:
         plan, taken, rewards = self._plan, self._player.taken, self._player.rewards
         rule = plan.gamma, plan.step_size or 0.0, not plan.every_visit, *plan.flags, epsilon, whole
         episodes = self._player.episodes(self._rng, patience)
         learn_one: Any = None
         timed_out = spent = 0
-        with stepping.TURNS:
+        with TURNS:
             for done, self._epsilon in enumerate(epsilon.data):
                 del taken[:], rewards[:]
                 ending, steps = next(episodes), len(taken)

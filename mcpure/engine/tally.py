@@ -1,4 +1,4 @@
-"""Statistics by state and by pair: filled from batches, merged, and frozen.
+"""Statistics by state and by pair: filled from batches, and frozen.
 
 Cell 0 is the episode's return, the states come next and the pairs last. A second layer, where
 there is one, holds importance weights for the effective sample size.
@@ -6,7 +6,7 @@ there is one, holds importance weights for the effective sample size.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -35,14 +35,14 @@ def cells_in(index: Index) -> int:
     return 1 + len(index.states) + len(index.state_of)
 
 
-def _plain(cells: Moments) -> np.ndarray:
+def plain(cells: Moments) -> np.ndarray:
     """As rows of floats, which NumPy copies many times faster than records."""
     return cells.view(np.float64).reshape(*cells.shape, MOMENTS.itemsize // 8)
 
 
-def _picked(cells: Moments, at: Ints) -> Moments:
-    picked: Moments = _plain(cells).take(at, axis=1).view(MOMENTS)[..., 0]
-    return picked
+def picked(cells: Moments, at: Ints) -> Moments:
+    chosen: Moments = plain(cells).take(at, axis=1).view(MOMENTS)[..., 0]
+    return chosen
 
 
 class Part(NamedTuple):
@@ -72,7 +72,7 @@ class Statistics(Record):
     def as_part(self) -> Part:
         """For merging after other episodes, which leaves its trace with no meaning."""
         cells = np.flatnonzero(self.moments["samples"][0])
-        moments, trace = _picked(self.moments, cells), self.trace[:, :0]
+        moments, trace = picked(self.moments, cells), self.trace[:, :0]
         return Part(self.index, cells, moments, trace, self.episodes, self.timed_out)
 
 
@@ -107,7 +107,7 @@ class Tally:
             pool(self.v[0], self.index.state_of.astype(np.int64), self.q[0])
         cells = np.flatnonzero(self.moments["samples"][0])
         trace = self.trace[:, marks_to(self.start) : marks_to(self.start + self.episodes)]
-        moments = _picked(self.moments, cells)
+        moments = picked(self.moments, cells)
         return Part(self.index, cells, moments, trace, self.episodes, self.timed_out)
 
 
@@ -133,60 +133,3 @@ def parts_of(batches: Iterable[Batch], rule: Rule, start: int) -> Iterator[Part]
         tally.timed_out += int(np.count_nonzero(batch.timed_out))
     if tally is not None:
         yield tally.part()
-
-
-class Total:
-    """Merges parts in the order given, matching states by name where indexes differ."""
-
-    def __init__(self, layers: int, index: Index = NOTHING) -> None:
-        self._index, self.episodes, self._timed_out = index, 0, 0
-        self._moments = np.zeros((layers, cells_in(index)), MOMENTS)
-        self._trace = np.zeros((layers, 0), MOMENTS)
-        self._named: Numbering | None = None
-
-    @staticmethod
-    def continuing(earlier: Statistics) -> Total:
-        total = Total(len(earlier.moments), earlier.index)
-        total._moments, total._trace = earlier.moments.copy(), earlier.trace
-        total.episodes, total._timed_out = earlier.episodes, earlier.timed_out
-        return total
-
-    def absorb(self, part: Part) -> None:
-        at = part.cells if part.names is None else self._cells_for(part.names)[part.cells]
-        if marks := part.trace.shape[1]:
-            trace = _picked(self._moments, np.zeros(marks, np.int64))
-            for into, cells in zip(trace, part.trace, strict=True):
-                pool(into, np.arange(marks), cells)
-            self._trace = np.hstack([_plain(self._trace), _plain(trace)]).view(MOMENTS)[..., 0]
-        for into, cells in zip(self._moments, part.moments, strict=True):
-            pool(into, at, cells)
-        self.episodes += part.episodes
-        self._timed_out += part.timed_out
-
-    def _cells_for(self, index: Index) -> Ints:
-        if self._named is None and self._index is NOTHING:
-            self._index = index
-        if self._named is None and (index is self._index or index == self._index):
-            cells = np.arange(cells_in(index))
-        else:
-            self._named = self._named or Numbering(
-                (name, cell) for cell, name in enumerate(_names(self._index))
-            )
-            cells = np.array([self._named[name] for name in _names(index)])
-        if cells.max() >= (size := self._moments.shape[1]):
-            more = max(cells.max() + 1 - size, size if self._named else 0)
-            padded = np.pad(_plain(self._moments), ((0, 0), (0, more), (0, 0)))
-            self._moments = padded.view(MOMENTS)[..., 0]
-        return cells
-
-    def statistics(self) -> Statistics:
-        index, moments = self._index, self._moments
-        if self._named is not None:
-            pairs = (name for name in self._named if len(name) == 2)  # type: ignore[arg-type]
-            index = index_of(Numbering((pair, number) for number, pair in enumerate(pairs)))
-            moments = _picked(moments, np.array([self._named[name] for name in _names(index)]))
-        return Statistics(index, moments, self._trace, self.episodes, self._timed_out)
-
-
-def _names(index: Index) -> list[Hashable]:
-    return [(), *zip(index.states), *index.pairs()]

@@ -106,9 +106,11 @@ def walk(
         survivors = track.episode[steps + live :]
         if mind is not None and epsilon is not None and (t > 0 or not chosen):
             draw(key, first, episode, 2 * t + 1, bits)
+            among, pick = mind.states["among"], mind.pairs["pick"]
             for i in range(live):
                 explore = np.uint64(np.uint32(bits[i] >> HALF) < epsilon[episode[i]] * 2.0**32)
-                action = choose(mind, np.uint32(place[i] & LOW), explore, np.int64(bits[i] & _SPAN))
+                state, luck = np.uint32(place[i] & LOW), np.int64(bits[i] & _SPAN)
+                action = choose(among, pick, state, mind.states[state].first, explore, luck)
                 place[i] = world.dice.die[(place[i] >> HALF) + np.uint32(action)]
         draw(key, first, episode, 2 * t + 2, bits)
         kept: Any = np.uint64(0)

@@ -22,7 +22,8 @@ from mcpure.engine.moments import summary
 from mcpure.engine.packing import Usage, packed
 from mcpure.engine.sample import Sampler
 from mcpure.engine.stepping import Stepper
-from mcpure.engine.tally import NOTHING, Part, Rule, Total, parts_of
+from mcpure.engine.tally import NOTHING, Part, Rule, parts_of
+from mcpure.engine.total import Total
 from mcpure.engine.workers import executor_field, in_order, stop_if_abandoned
 from mcpure.methods.play import Stream
 from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
@@ -114,7 +115,7 @@ class Fold:
         return self._signed(origin, stream)
 
     def _fold_stream(self, stream: Stream, checkpoints: Checkpoints) -> Prediction:
-        sampler, rule, span = stream.sampler, self._rule(stream), stream.sampler.span
+        sampler, rule, span = evolve(stream.sampler), self._rule(stream), stream.sampler.span
         origin = self._origin(stream.source, [(stream.seed, 0, stream.episodes)], stream)
         total = Total(rule.layers, NOTHING if isinstance(sampler, Stepper) else sampler.index)
         if self.resume is not None:

@@ -11,7 +11,7 @@ from mcpure.core.environment import Environment, Simulator
 from mcpure.core.episode import Source
 from mcpure.core.identity import identity
 from mcpure.core.policy import AnyPolicy, as_policy, describe
-from mcpure.engine import stepping
+from mcpure.engine import player, stepping
 from mcpure.engine.acting import Acting, acting
 from mcpure.engine.batch import Batch, Batched
 from mcpure.engine.digest import digest, policy_digest
@@ -36,11 +36,12 @@ class Stream(Batched):
 
     def batches(self) -> Iterator[Batch]:
         """Small batches at first, so that looking at a few episodes costs little."""
-        start, size = 0, min(stepping.BLOCK, self.sampler.span)
+        sampler = evolve(self.sampler)
+        start, size = 0, min(stepping.BLOCK, sampler.span)
         while start < self.episodes:
             stop = min(start + size, self.episodes)
-            yield from self.sampler.batches(self.seed, start, stop)
-            start, size = stop, min(stop, self.sampler.span, 1 << 13)
+            yield from sampler.batches(self.seed, start, stop)
+            start, size = stop, min(stop, sampler.span, 1 << 13)
 
     def __len__(self) -> int:
         return self.episodes
@@ -64,7 +65,7 @@ def identified(simulator: Simulator) -> Simulator:
     """With its `identity` filled in: as near to the task's as can be had without a model."""
     if simulator.identity is not None:
         return simulator
-    with stepping.TURNS:
+    with player.TURNS:
         simulator.reset(np.random.default_rng(0))  # So that hidden state is always the same.
         parts = simulator.reset, simulator.actions, simulator.step, simulator.observe
         return evolve(simulator, identity=identity(*parts))
@@ -95,9 +96,7 @@ class play:
         expect_environment(environment, "mc.play")
         name = describe(self.policy)
         if isinstance(environment, Simulator):
-            stepper = stepping.Stepper(
-                environment, self.policy, self.max_steps or stepping.MAX_STEPS
-            )
+            stepper = stepping.Stepper(environment, self.policy, self.max_steps or player.MAX_STEPS)
             problem = digest(simulator_digest(environment), policy_digest(self.policy))
             source = Source(environment.name, name, problem, self.seed, environment.bounds)
             return Stream(stepper, None, source, self.seed, self.episodes)

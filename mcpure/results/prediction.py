@@ -14,7 +14,8 @@ from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
 from mcpure.engine.moments import Moments, Summary
-from mcpure.engine.tally import MARKS, Statistics, Total
+from mcpure.engine.tally import MARKS, Statistics
+from mcpure.engine.total import Total
 from mcpure.results.curve import Curve
 from mcpure.results.estimates import Estimates, estimate_at, summary_of
 from mcpure.results.origin import Origin

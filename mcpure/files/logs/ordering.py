@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcpure.core.record import Ints
+from mcpure.engine.coder import Coder
 from mcpure.engine.index import starts
-from mcpure.files.logs.scanning import Coder, Hashes
+from mcpure.files.logs.scanning import Hashes
 from mcpure.files.logs.steps import Steps, Untidy
 from mcpure.files.logs.tape import Tape
 

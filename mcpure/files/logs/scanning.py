@@ -113,41 +113,6 @@ def names_of(columns: list[Texts]) -> tuple[Hashes, int]:
 
 
 @kernel
-def _look_up(keys: Hashes, slots: Codes, known: Hashes, count: int, codes: Codes, new: Ints) -> int:
-    """Open addressing; a slot holds a code plus 1. Notes the rows with new keys in `new`."""
-    last, found = _U(len(slots) - 1), 0
-    for row in range(len(keys)):
-        slot = (keys[row] * _ODD >> _U(32)) & last
-        while slots[slot] and known[slots[slot]] != keys[row]:
-            slot = (slot + _U(1)) & last
-        if not slots[slot]:
-            new[found] = row
-            found += 1
-            slots[slot], known[count + found] = count + found, keys[row]
-        codes[row] = slots[slot] - 1
-    return found
-
-
-class Coder:
-    """Gives keys the codes 0, 1, 2 and so on, in order of first appearance."""
-
-    def __init__(self) -> None:
-        self._slots, self._known, self._count = np.zeros(0, np.uint32), np.zeros(0, _U), 0
-
-    def __call__(self, keys: Hashes) -> tuple[Codes, Ints]:
-        """Each row's code, and the rows at which new codes were given out."""
-        if (needed := self._count + len(keys)) >= len(self._known):
-            known, size = self._known[1 : self._count + 1], 1 << needed.bit_length()
-            self._slots, self._known = np.zeros(2 * size, np.uint32), np.empty(size, _U)
-            self._count = 0
-            self(known)
-        codes, new = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64)
-        found = _look_up(keys, self._slots, self._known, self._count, codes, new)
-        self._count += found
-        return codes, new[:found]
-
-
-@kernel
 def fingerprint(
     marks: Bytes, pair: Codes, names: Hashes, reward: Floats, chance: Floats, sums: Hashes
 ) -> None:

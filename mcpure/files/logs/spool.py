@@ -13,8 +13,9 @@ import numpy as np
 
 from mcpure.core.record import Codes, Flags
 from mcpure.engine.batch import Batch, Kinds
+from mcpure.engine.coder import Coder
 from mcpure.engine.compile import kernel
-from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, Coder, fingerprint
+from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, fingerprint
 from mcpure.files.logs.steps import Pairs, Steps
 from mcpure.files.logs.tape import Tape
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes, Ints
+from mcpure.engine.coder import Coder, by_appearance
 from mcpure.engine.digest import digest
 from mcpure.engine.index import Index, Numbering
-from mcpure.files.logs.scanning import Coder, Hashes, hashes_of, names_of
+from mcpure.files.logs.scanning import Hashes, hashes_of, names_of
 from mcpure.files.logs.sheets import LABELS, Cell
 
 Steps = dict[str, NDArray[Any]]
@@ -87,8 +88,8 @@ class Pairs:
         """The index of just these pairs, in this order."""
         labels, codes, halves = [], [], np.divmod(np.asarray(self._keys)[pairs], 1 << 32)
         for side, numbers in zip(self._sides, halves, strict=True):
-            anew, firsts = Coder()(numbers)
-            labels.append(np.fromiter(side.numbers, object)[numbers[firsts]].tolist())
+            distinct, anew = by_appearance(numbers)
+            labels.append(np.fromiter(side.numbers, object)[distinct].tolist())
             codes.append(anew)
         return Index(labels[0], labels[1], codes[0], codes[1])
 
