@@ -1,7 +1,7 @@
 """Episode records, packed into batches."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 
@@ -9,33 +9,33 @@ from mcpure.core.checks import brief
 from mcpure.core.episode import Episode, Source, Transition
 from mcpure.engine.batch import Batch
 from mcpure.engine.index import Numbering, index_of
+from mcpure.engine.usage import Seen
 
 _STEPS = 1 << 15
 _EPISODES = 1 << 14
 
-Usage = dict[Source | None, list[list[int]]]
-"""For each source, the [start, stop) runs of its episodes that were seen."""
+Usage = dict[Source | None, Seen]
+"""For each source, the episodes that were seen."""
 
 
 def packed(episodes: Iterable[Episode], usage: Usage) -> Iterator[Batch]:
     """Batches of `episodes`, noting in `usage` which they were."""
     remaining = iter(episodes)
-    source: object = ...
-    run = [0, 0]
+    unnumbered = count()
     while True:
         steps: list[Transition] = []
         lengths, timed_out = [], []
+        numbers: dict[Source | None, list[int]] = {}
+        source: object = ...
         for episode in islice(remaining, _EPISODES):
             if not isinstance(episode, Episode):
                 raise TypeError(
                     f"a fold expects episodes, but was given {brief(episode)} among them; "
                     "make each with mc.Episode.from_steps([(state, action, reward), ...])"
                 )
-            if episode.source is source and (episode.number == run[1] or source is None):
-                run[1] += 1
-            else:
-                source, run = episode.source, [episode.number, episode.number + 1]
-                usage.setdefault(episode.source, []).append(run)
+            if episode.source is not source:
+                source, own = episode.source, numbers.setdefault(episode.source, [])
+            own.append(next(unnumbered) if source is None else episode.number)
             steps += episode.transitions
             lengths.append(len(episode.transitions))
             timed_out.append(episode.timed_out)
@@ -43,6 +43,8 @@ def packed(episodes: Iterable[Episode], usage: Usage) -> Iterator[Batch]:
                 break
         if not lengths:
             return
+        for each, own in numbers.items():
+            usage.setdefault(each, Seen()).add(own)
         pairs = Numbering()
         try:
             pair = [pairs[step.state, step.action] for step in steps]

@@ -98,7 +98,13 @@ class Fold:
         checkpoints.finish(result)
         return result
 
-    def _origin(self, source: Source, used: Any, stream: Stream | None = None) -> Origin:
+    def _origin(
+        self,
+        source: Source,
+        used: Any,
+        stream: Stream | None = None,
+        skipped: tuple[bytes, ...] = (),
+    ) -> Origin:
         acting = stream.acting if stream is not None else None
         origin = Origin(
             environment=source.environment,
@@ -108,6 +114,7 @@ class Fold:
             problem=source.problem,
             recipe=digest(type(self).__name__, self.gamma),
             used=tuple(used),
+            skipped=skipped,
             bounds=bounds_of(source, stream, self.gamma),
             table=acting.table if acting else None,
             behaviour=acting.chance if acting else None,
@@ -180,14 +187,13 @@ class Fold:
         with Progress(None if known else length_hint(episodes) or None) as progress:
             for part in parts_of(_noting(batches, progress.advance), rule, 0):
                 total.absorb(part)
+        runs = {source: seen.run() for source, seen in usage.items()}
         if known:
-            usage[episodes.source] = [[0, total.episodes]]
-        used = [
-            (source.seed if source else uuid.uuid4().hex, start, stop)
-            for source, runs in usage.items()
-            for start, stop in runs
-        ]
-        return Prediction(self._origin(_common(list(usage)), used), total.statistics())
+            runs[episodes.source] = 0, total.episodes, b""
+        used = [(each.seed if each else uuid.uuid4().hex, *run[:2]) for each, run in runs.items()]
+        skipped = tuple(run[2] for run in runs.values())
+        origin = self._origin(_common(list(runs)), used, skipped=skipped if any(skipped) else ())
+        return Prediction(origin, total.statistics())
 
     def _expect_episodes(self, episodes: object) -> None:
         if isinstance(episodes, Simulator) or hasattr(episodes, "step"):

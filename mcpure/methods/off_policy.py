@@ -23,9 +23,10 @@ from mcpure.engine.importance import ESTIMATORS, Reweighted, layers_for, reach_o
 from mcpure.engine.index import Index
 from mcpure.engine.sample import Sampler
 from mcpure.engine.tally import Rule, Tally
+from mcpure.engine.usage import share_episodes
 from mcpure.methods.fold import Fold
 from mcpure.methods.play import Stream
-from mcpure.results.origin import Origin, share_episodes
+from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -194,7 +195,7 @@ class off_policy(Fold):
         return correction.for_kinds(table.index, stream.sampler.kinds, taken[table.choice_of])
 
     def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
-        if isinstance(self.q, Prediction) and share_episodes(self.q.origin.used, origin.used):
+        if isinstance(self.q, Prediction) and share_episodes(self.q.origin.runs, origin.runs):
             raise ValueError(
                 "q was estimated from the episodes that it would correct, which biases the "
                 "doubly robust estimate; estimate it from another seed or another log"

@@ -174,7 +174,7 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     theirs, why = other.first.v, ""
     if len(rules) == 2 and sheet.table is not None and sheet.table.time_limit:
         why = " Their exact values can differ too, because a later visit has less time left."
-    elif len(rules) == 2 and one.first.origin.used == other.first.origin.used:
+    elif len(rules) == 2 and one.first.origin.runs == other.first.origin.runs:
         why = " Every-visit also counts the returns after an episode comes back to a state."
     mine = zip(one.first.v, sheet.value_at(one.first.v.numbers).tolist(), strict=True)
     gaps = {

@@ -47,7 +47,7 @@ def _pipeline(script: Script, entry: Entry) -> str:
     # Episodes that were handled one by one may have been chosen or changed on the way.
     streamed = origin.table is not None or getattr(first, "settled", None) is not None
     if isinstance(sheet, PredictionSheet) and not (whole and streamed):
-        episodes = script.blank("episodes", "The same episodes: a log, or your own", origin.used)
+        episodes = script.blank("episodes", "The same episodes: a log, or your own", origin.runs)
         return f"pipe({episodes}, {_fold(script, sheet)})"
     environment = script.environment(sheet)
     if isinstance(sheet, PredictionSheet):

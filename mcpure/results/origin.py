@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import zip_longest
+
 import numpy as np
 from attrs import evolve, field, frozen
 
@@ -9,21 +11,7 @@ from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
 from mcpure.engine.table import Table
-
-Used = tuple[int | str, int, int]
-"""A stream's seed, or a name for other episodes, and a [start, stop) run of their numbers."""
-
-
-def share_episodes(*sides: tuple[Used, ...]) -> bool:
-    """Whether any episode is on two of these sides."""
-    runs = [(repr(s), a, b, side) for side, used in enumerate(sides) for s, a, b in used if a < b]
-    furthest: dict[str, tuple[int, int]] = {}
-    for seed, start, stop, side in sorted(runs):
-        reach, owner = furthest.get(seed, (0, side))
-        if start < reach and owner != side:
-            return True
-        furthest[seed] = max((reach, owner), (stop, side))
-    return False
+from mcpure.engine.usage import Used, share_episodes
 
 
 @frozen(kw_only=True, repr=False)
@@ -41,6 +29,8 @@ class Origin(Record):
     recipe: str
     """A digest of the method, with γ and any target policy."""
     used: tuple[Used, ...] = field(eq=False)
+    skipped: tuple[bytes, ...] = field(default=(), eq=False)
+    """If a filter left episodes out: for each run in `used`, a bit for each episode, or none."""
     bounds: Bounds = UNBOUNDED
     every_visit: bool = False
     reweighting: float | None = None
@@ -58,6 +48,11 @@ class Origin(Record):
         """The seeds of the streams that the episodes came from."""
         return tuple(dict.fromkeys(seed for seed, _, _ in self.used if isinstance(seed, int)))
 
+    @property
+    def runs(self) -> tuple[tuple[Used, bytes], ...]:
+        """Each run in `used`, with what was skipped in it."""
+        return tuple(zip_longest(self.used, self.skipped, fillvalue=b""))  # type: ignore[arg-type]
+
     def expect_same(self, other: Origin, verb: str) -> None:
         """Refuse a result that answers another question."""
         if self.recipe != other.recipe:
@@ -71,7 +66,7 @@ class Origin(Record):
         known = next((origin for origin in origins if origin.problem), self)
         for origin in origins:
             known.expect_same(origin, "merge")
-        if share_episodes(*(origin.used for origin in origins)):
+        if share_episodes(*(origin.runs for origin in origins)):
             raise ValueError(
                 f"cannot merge results that share episodes, which would count twice: {known}. "
                 "Use different seeds, or resume= to extend a run"
@@ -80,7 +75,9 @@ class Origin(Record):
             known = evolve(known, table=None, behaviour=None, target=None)
         lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
         used = tuple(run for origin in origins for run in origin.used)
-        return evolve(known, used=used, bounds=(min(lows), max(highs)))
+        skipped = tuple(gaps for origin in origins for _, gaps in origin.runs)
+        known = evolve(known, used=used, skipped=skipped if any(skipped) else ())
+        return evolve(known, bounds=(min(lows), max(highs)))
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""

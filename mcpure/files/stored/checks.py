@@ -81,7 +81,9 @@ def table(it: Table) -> None:
 
 def origin(it: Origin) -> None:
     expect(it.bounds[0] <= it.bounds[1], "the bounds are reversed")
-    for seed, start, stop in it.used:
+    expect(len(it.skipped) in (0, len(it.used)), "skipped does not fit used")
+    for (seed, start, stop), skipped in it.runs:
+        expect(len(skipped) in (0, -((start - stop) // 8)), "skipped does not fit its run")
         expect(type(seed) in (int, str) and start <= stop, "used lists impossible episodes")
     for name, chances in (("behaviour", it.behaviour), ("target", it.target)):
         if chances is not None:

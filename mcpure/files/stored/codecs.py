@@ -61,6 +61,11 @@ LABELS = Codec(  # As one tuple that adds no depth, which saves two calls for ea
 )
 
 
+BYTES = Codec(
+    lambda value, _: value.hex(), lambda data, source: bytes.fromhex(TEXT.read(data, source))
+)
+
+
 def whole(low: int = 0, high: float = 2**63 - 1) -> Codec:
     def read(data: Any, _: Reading) -> Any:
         expect(

@@ -19,6 +19,7 @@ from mcpure.files.stored import checks
 from mcpure.files.stored.archive import Archive, expect
 from mcpure.files.stored.classes import Shape
 from mcpure.files.stored.codecs import (
+    BYTES,
     FLAG,
     LABEL,
     LABELS,
@@ -101,6 +102,7 @@ _ORIGIN = record(
         "problem": optional(TEXT),
         "recipe": TEXT,
         "used": each(row(LABEL, _COUNT, _COUNT)),
+        "skipped": each(BYTES),
         "bounds": row(number(), number()),
         "every_visit": FLAG,
         "reweighting": optional(number(0, 1)),
@@ -110,6 +112,7 @@ _ORIGIN = record(
         "version": TEXT,
     },
     checks.origin,
+    defaulted=frozenset({"skipped"}),
 )
 _STATISTICS = record(
     Statistics,
