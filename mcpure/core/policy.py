@@ -164,7 +164,7 @@ def choices(
         raise
     if type(choice) is int and (legal is None or choice in legal):  # By far the commonest.
         return {choice: 1.0}
-    if isinstance(choice, Mapping):
+    if isinstance(choice, (dict, Mapping)):  # The first test is much the quicker.
         weights = checked(choice, _about(state))
     elif isinstance(choice, Hashable):
         weights = {choice: 1.0}

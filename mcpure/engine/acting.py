@@ -1,21 +1,30 @@
 """A policy as numbers: how likely each of a table's choices is."""
 
 import random
+from array import array
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 from attrs import field, frozen
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
-from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, choices, impure, may_roll_dice
+from mcpure.core.policy import (
+    AnyPolicy,
+    FixedPolicy,
+    TimedPolicy,
+    Uniform,
+    choices,
+    impure,
+    may_roll_dice,
+)
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field, sealed
 from mcpure.engine import graph
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table, remembered
 
-Answer = Mapping[Hashable, float] | Exception
 _SECOND_OPINIONS = 1000
 
 
@@ -36,25 +45,34 @@ def expect_pure(policy: AnyPolicy, states: list[Hashable]) -> None:
             raise impure(next(s for s, a, b in zip(states, first, again, strict=True) if a != b))
 
 
-def consult(policy: AnyPolicy, index: Index) -> list[Answer]:
-    """What `policy` does in each state. A fault is kept, to be raised only if it is reached."""
-    legal = index.legal if index.complete else [None] * len(index.states)
-    answers: list[Answer] = []
-    for state, actions in zip(index.states, legal, strict=True):
+def answer(policy: AnyPolicy, index: Index, state: int) -> Mapping[Hashable, float]:
+    """What `policy` does in the state with this number."""
+    return choices(policy, index.states[state], index.legal[state] if index.complete else None)
+
+
+def consult(policy: AnyPolicy, index: Index) -> Floats:
+    """Each pair's probability. It is NaN in a state with a fault, which may never be reached."""
+    if isinstance(policy, Uniform) and index.complete:
+        return 1 / np.diff(index.first_pair)[index.state_of]
+    listed, sound = array("d"), []
+    for state, legal in zip(index.states, index.legal, strict=True):
         try:
-            answers.append(choices(policy, state, actions))
-        except Exception as fault:
-            answers.append(fault)
-    paired = zip(index.states, answers, strict=True)
-    expect_pure(policy, [state for state, answer in paired if not isinstance(answer, Exception)])
-    return answers
+            given = choices(policy, state, legal if index.complete else None)
+        except Exception:
+            listed.fromlist([np.nan] * len(legal))
+        else:
+            listed.fromlist([given.get(action, 0.0) for action in legal])
+            sound.append(state)
+    expect_pure(policy, sound)
+    chance = np.empty(len(listed))
+    chance[index.by_state] = listed
+    return chance
 
 
-def by_pair(answers: list[Answer], index: Index) -> Floats:
-    """Each pair's probability; zero throughout a state with a fault."""
-    sound = [{} if isinstance(answer, Exception) else answer for answer in answers]
-    pairs = zip(index.state_of.tolist(), index.action_of.tolist(), strict=True)
-    return np.array([sound[state].get(index.actions[action], 0.0) for state, action in pairs])
+def raise_fault(policy: AnyPolicy, index: Index, state: int) -> NoReturn:
+    """Ask again in a state where `consult` met a fault."""
+    answer(policy, index, state)
+    raise impure(index.states[state])
 
 
 @frozen(slots=False)
@@ -107,13 +125,12 @@ def _acting(table: Table, policy: AnyPolicy) -> Acting:
                 f"{table.name} has {table.time_limit}; for one step's policy, use .steps[0]"
             )
         steps = policy.steps
-    answers = [consult(step, table.index) for step in steps]
-    chance = np.concatenate([by_pair(each, table.index)[table.pair_of] for each in answers])
+    chance = np.concatenate([np.nan_to_num(consult(s, table.index))[table.pair_of] for s in steps])
     result = Acting(table.unrolled() if len(steps) > 1 else table, chance)
     silent = result.table.per_row(chance) == 0
     if silent.any() and np.isfinite(steps_away := np.where(silent, result.distance, np.inf)).any():
         step, row = divmod(int(steps_away.argmin()), table.rows)
-        raise answers[step][table.observation[row]]
+        raise_fault(steps[step], table.index, table.observation[row])
     return result
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from mcpure.core.identity import identity, shown
 
 _DEEPEST = 100
+_PLAIN = {int, str, float}
 
 
 def _compared_fields(value: Any) -> list[str] | None:
@@ -30,12 +31,14 @@ def _compared_fields(value: Any) -> list[str] | None:
 
 def spelled(value: object, depth: int = 0) -> str:
     """Like `repr`, without addresses or the order of sets."""
-    if type(value) in (int, str, float):
+    if type(value) in _PLAIN:
         return repr(value)
     if isinstance(value, bool | np.generic):
         return repr(int(value) if isinstance(value, bool | np.bool_) else value.item())
     if depth > _DEEPEST:
         return "..."
+    if type(value) is tuple and set(map(type, value)) <= _PLAIN:
+        return f"({','.join(map(repr, value))})"
     deeper = functools.partial(spelled, depth=depth + 1)
     if isinstance(value, tuple | list):
         return f"({','.join(map(deeper, value))})"

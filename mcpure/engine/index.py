@@ -30,8 +30,9 @@ class Index(Record):
         return {action: number for number, action in enumerate(self.actions)}
 
     @cached_property
-    def _by_state(self) -> Ints:
-        return np.argsort(self.state_of, kind="stable")
+    def by_state(self) -> Ints:
+        """The pairs' numbers, sorted by state."""
+        return sealed(np.argsort(self.state_of, kind="stable"), np.int64)
 
     @cached_property
     def _sorted_codes(self) -> tuple[Ints, Ints]:
@@ -47,9 +48,13 @@ class Index(Record):
     @cached_property
     def legal(self) -> tuple[tuple[Hashable, ...], ...]:
         """The actions of each state."""
-        actions = [self.actions[number] for number in self.action_of[self._by_state].tolist()]
-        edges = self.first_pair.tolist()
-        return tuple(tuple(actions[a:b]) for a, b in pairwise(edges))
+        numbers, edges = self.action_of[self.by_state], self.first_pair
+        if (np.diff(edges) == len(self.actions)).all() and (
+            numbers == np.tile(np.arange(len(self.actions)), len(self.states))
+        ).all():
+            return (self.actions,) * len(self.states)
+        actions = tuple(map(self.actions.__getitem__, numbers.tolist()))
+        return tuple([actions[a:b] for a, b in pairwise(edges.tolist())])
 
     def state_number(self, state: Hashable) -> int | None:
         try:

@@ -11,7 +11,7 @@ from attrs import field, frozen
 from mcpure.core import checks
 from mcpure.core.display import Shown
 from mcpure.core.environment import Environment
-from mcpure.core.policy import AnyPolicy, as_policy, uniform
+from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.engine import graph
 from mcpure.engine.acting import Acting, acting
@@ -168,6 +168,13 @@ def table_of(result: Prediction | Run) -> Table:
     return result.origin.table
 
 
+def greedy(table: Table, positions: Ints) -> Acting:
+    """The action at this position in each state, and any action where that is −1."""
+    position, first = positions[table.observation][table.row_of], table.first_choice[table.row_of]
+    evenly = 1 / np.diff(table.first_choice)[table.row_of]
+    return Acting(table, np.where(position < 0, evenly, first + position == np.arange(len(first))))
+
+
 def of(result: Prediction | Run) -> Values:
     """What a prediction converges to, or what a run's greedy policy is worth.
 
@@ -175,7 +182,7 @@ def of(result: Prediction | Run) -> Values:
     """
     table, origin = table_of(result), result.origin
     if isinstance(result, Run):
-        return evaluate(table, result.policy.otherwise(uniform), origin.gamma)
+        return values_of(greedy(table, result.noted[result.episodes]), origin.gamma)
     assert origin.behaviour is not None  # A prediction has it whenever it has a table.
     behaviour = Acting(table, origin.behaviour)
     target = behaviour if origin.target is None else Acting(table, origin.target)

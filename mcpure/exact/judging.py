@@ -7,15 +7,15 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.core.environment import EndlessEpisodeError, Environment
-from mcpure.core.policy import AnyPolicy, Policy, as_policy, uniform
+from mcpure.core.policy import AnyPolicy, as_policy
+from mcpure.core.record import Ints
 from mcpure.engine.acting import acting
 from mcpure.engine.greedy import leaders
-from mcpure.engine.table import Table
 from mcpure.engine.tabulate import tabulate
 from mcpure.engine.tally import MARKS, marks_to
-from mcpure.exact.evaluation import evaluate, of, table_of
+from mcpure.exact.evaluation import Values, evaluate, greedy, of, table_of, values_of
 from mcpure.exact.linear import backup_for
-from mcpure.exact.solving import TIE, solve
+from mcpure.exact.solving import TIE, Solution, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -24,7 +24,11 @@ from mcpure.results.run import Run
 def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
     """How much less `policy` earns in an episode than the best policy does."""
     table = tabulate(environment)
-    worth, best = evaluate(table, policy, gamma).episode_return, solve(table, gamma).episode_return
+    return _shortfall(evaluate(table, policy, gamma), solve(table, gamma))
+
+
+def _shortfall(values: Values, solution: Solution) -> float:
+    worth, best = values.episode_return, solution.episode_return
     return 0.0 if abs(best - worth) <= TIE * abs(best) else best - worth
 
 
@@ -82,9 +86,9 @@ def mistakes(
     return tuple(sorted(found, key=lambda mistake: (-mistake.cost, -mistake.gap)))
 
 
-def _regret_or_infinite(table: Table, policy: Policy, gamma: float) -> float:
+def _regret_or_infinite(positions: Ints, solution: Solution) -> float:
     try:
-        return regret(table, policy.otherwise(uniform), gamma)
+        return _shortfall(values_of(greedy(solution.table, positions), solution.gamma), solution)
     except EndlessEpisodeError:
         return np.inf
 
@@ -97,9 +101,8 @@ def regret_curve(runs: Run | Sequence[Run], level: float = 0.95) -> Curve:
     """
     curves = []
     for run in [runs] if isinstance(runs, Run) else runs:
-        table, gamma = table_of(run), run.origin.gamma
-        solve(table, gamma)
-        regrets = {n: _regret_or_infinite(table, p, gamma) for n, p in run.checkpoints.items()}
+        solution = solve(table_of(run), run.origin.gamma)
+        regrets = {n: _regret_or_infinite(at, solution) for n, at in run.noted.items()}
         finite = {n: value for n, value in regrets.items() if value < np.inf}
         curves.append(Curve(np.array(list(finite)), np.array(list(finite.values()))))
     return Curve.across(curves, (0, np.inf), level)

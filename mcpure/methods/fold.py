@@ -81,10 +81,11 @@ class Fold:
     checkpoint: Callable[[Prediction], object] | None = saver_field()
     checkpoint_seconds: float = seconds_field()
 
-    def _rule(self, stream: Stream | None) -> Rule:
+    def _rule(self, origin: Origin | None, stream: Stream | None) -> Rule:
+        """For a stream, whose origin is known beforehand, or else for any episodes."""
         raise NotImplementedError
 
-    def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
+    def _signed(self, origin: Origin) -> Origin:
         """`origin`, with whatever else this fold has to say of itself."""
         return origin
 
@@ -119,11 +120,15 @@ class Fold:
             table=acting.table if acting else None,
             behaviour=acting.chance if acting else None,
         )
-        return self._signed(origin, stream)
+        return self._signed(origin)
 
     def _fold_stream(self, stream: Stream, checkpoints: Checkpoints) -> Prediction:
-        sampler, rule, span = evolve(stream.sampler), self._rule(stream), stream.sampler.span
         origin = self._origin(stream.source, [(stream.seed, 0, stream.episodes)], stream)
+        sampler, rule, span = (
+            evolve(stream.sampler),
+            self._rule(origin, stream),
+            stream.sampler.span,
+        )
         total = Total(rule.layers, NOTHING if isinstance(sampler, Stepper) else sampler.index)
         if self.resume is not None:
             total = self._resumed(origin, stream)
@@ -182,7 +187,7 @@ class Fold:
         usage: Usage = {}
         known = isinstance(episodes, Batched)
         batches = episodes.batches() if known else packed(episodes, usage)
-        rule = self._rule(None)
+        rule = self._rule(None, None)
         total = Total(rule.layers)
         with Progress(None if known else length_hint(episodes) or None) as progress:
             for part in parts_of(_noting(batches, progress.advance), rule, 0):

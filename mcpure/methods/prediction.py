@@ -18,7 +18,7 @@ class first_visit(Fold):
     2.0
     """
 
-    def _rule(self, stream: Stream | None) -> Rule:
+    def _rule(self, origin: Origin | None, stream: Stream | None) -> Rule:
         return OnPolicy(self.gamma, every_visit=False)
 
 
@@ -31,8 +31,8 @@ class every_visit(Fold):
     1.5
     """
 
-    def _rule(self, stream: Stream | None) -> Rule:
+    def _rule(self, origin: Origin | None, stream: Stream | None) -> Rule:
         return OnPolicy(self.gamma, every_visit=True)
 
-    def _signed(self, origin: Origin, stream: Stream | None) -> Origin:
+    def _signed(self, origin: Origin) -> Origin:
         return evolve(origin, every_visit=True)

@@ -91,9 +91,7 @@ class RunSheet(Deciding):
 
     @property
     def stages(self) -> dict[int, Ints]:
-        history = self.result.history
-        noted = zip(history.checkpoints.tolist(), history.greedy, strict=True)
-        return {n: self._pairs(at) for n, at in noted} | {self.result.episodes: self.chosen}
+        return {episodes: self._pairs(at) for episodes, at in self.result.noted.items()}
 
     def value_at(self, numbers: Ints) -> Floats:
         return np.append(self.q, np.nan)[self.chosen[numbers]]

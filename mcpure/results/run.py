@@ -86,11 +86,15 @@ class Run(Record, Shown):
         return self._policy(self._positions)
 
     @property
+    def noted(self) -> Mapping[int, Ints]:
+        """At each checkpoint and at the end, by state: the greedy action's position, or −1."""
+        earlier = zip(self.history.checkpoints.tolist(), self.history.greedy, strict=True)
+        return dict(earlier) | {self.episodes: self._positions}
+
+    @property
     def checkpoints(self) -> Mapping[int, Policy]:
         """The greedy policy after 10, 20, 50, 100, ... episodes, and at the end."""
-        noted = zip(self.history.checkpoints.tolist(), self.history.greedy, strict=True)
-        earlier = {episodes: self._policy(positions) for episodes, positions in noted}
-        return earlier | {self.episodes: self.policy}
+        return {episodes: self._policy(positions) for episodes, positions in self.noted.items()}
 
     @cached_property
     def undecided(self) -> tuple[Hashable, ...]:

@@ -4,7 +4,10 @@ Heavy-tailed weights mislead: a sample looks most precise just when it has misse
 Where there is a model, it says how large they really get. It never touches an estimate's mean.
 """
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 
 from mcpure.core.record import Floats
 from mcpure.engine.acting import Acting
@@ -23,27 +26,33 @@ def _squared_weights(
     table: Table, played: Acting, target: Acting, reach: float, gamma: float
 ) -> Floats:
     """E[w²], E[w² G] and E[w² G²], each by cell: the episode, then each state, then each pair."""
-    taken, reward = played.chance > 0, table.reward
+    taken, rows = played.chance > 0, table.rows
     gain = np.divide(target.chance**2, played.chance, out=np.zeros(len(taken)), where=taken)
-    v = np.zeros((3, table.rows + 1))  # The last column stands for the end.
+    by_row = sparse.csr_matrix((gain, np.arange(len(gain)), table.first_choice))
+    onward = table.successor % (rows + 1), table.first_outcome  # The last column is the end.
+    by_choice = [
+        sparse.csr_matrix((table.probability * table.reward**k, *onward), (len(gain), rows + 1))
+        for k in range(3)
+    ]
+    pooled, beyond = [by_row @ each for each in by_choice], (1 - reach**2) * table.per_row(gain)
+
+    def back_up(matrices: list[Any], unweighted: Any, v: Floats) -> Floats:
+        (chance, reward, square), (w, g, gg) = matrices, v
+        first = reward @ w + gamma * (chance @ g)
+        second = square @ w + gamma * (2 * (reward @ g) + gamma * (chance @ gg))
+        return np.array([unweighted + reach**2 * (chance @ w), first, second])
+
+    v = np.zeros((3, rows + 1))
     v[0] = 1
-    for _ in range(
-        min(table.time_limit or _MOST_STEPS, _MOST_STEPS, _MOST_WORK // len(reward) + 1)
-    ):
-        w, g, gg = v[:, table.successor]
-        after = (
-            1 - reach**2 + reach**2 * w,
-            reward * w + gamma * g,
-            reward**2 * w + gamma * (2 * reward * g + gamma * gg),
-        )
-        q = np.add.reduceat(table.probability * after, table.first_outcome[:-1], axis=1)
-        new = np.add.reduceat(gain * q, table.first_choice[:-1], axis=1)
+    steps = min(table.time_limit or _MOST_STEPS, _MOST_STEPS, _MOST_WORK // len(table.reward) + 1)
+    for left in reversed(range(steps)):
+        new = back_up(pooled, beyond, v)
         new[0] = new[0].clip(1)
         new *= np.minimum(_HOPELESS / new[0], 1)
-        settled = np.allclose(new[::2], v[::2, :-1], rtol=_SETTLED, atol=0)
-        v[:, :-1] = new
-        if settled:
+        if not left or (np.abs(new[::2] - v[::2, :-1]) <= _SETTLED * v[::2, :-1]).all():
             break
+        v[:, :-1] = new
+    q = back_up(by_choice, 1 - reach**2, v)
     # Among look-alikes, the one with the wildest weights speaks for all.
     states, pairs = np.ones((3, len(table.index.states))), np.ones((3, len(table.index.state_of)))
     for cells, key, values in ((states, table.observation, new), (pairs, table.pair_of, q)):
