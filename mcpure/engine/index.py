@@ -83,7 +83,7 @@ class Index(Record):
         return f"Index({len(self.states):,} states, {len(self.state_of):,} pairs)"
 
 
-def starts(sizes: Ints | Flags | list[int]) -> Ints:
+def starts(sizes: Ints | Codes | Flags | list[int]) -> Ints:
     """Where runs of these sizes start when laid end to end, then where the last one ends."""
     edges = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=edges[1:])

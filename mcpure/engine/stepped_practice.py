@@ -13,7 +13,7 @@ from mcpure.core.record import Codes, Floats
 from mcpure.engine.acting import expect_pure
 from mcpure.engine.compile import bound, kernel
 from mcpure.engine.dice import seed_of
-from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve, new_mind
+from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve
 from mcpure.engine.index import Index
 from mcpure.engine.player import MAX_STEPS, TURNS, Actions, Player, drawn
 from mcpure.engine.practice import Plan, Stint, not_soft
@@ -31,7 +31,7 @@ _OWNER = np.dtype([("state", np.uint32), ("chance", np.float64)], align=True)
 
 @kernel
 def _learn_one(
-    states: Any, pairs: Any, moments: Any, seen: Any, owners: Any, codes: Codes, reals: Floats,
+    mind: Mind, owners: Any, codes: Codes, reals: Floats,
     gamma: float, step_size: float, first_only: bool, on: bool | None, off: bool | None,
     epsilon: Floats, whole: Floats, taken: Any, rewards: Any, number: int, stamp: int,
 ) -> bool:  # fmt: skip
@@ -53,26 +53,17 @@ def _learn_one(
     played = Played(
         kind[:steps], episode, following, ends, epsilon[number:], False, stamp, visits, behaviour
     )
-    update(Mind(states, pairs, moments, seen), lesson, played, on, off)
+    update(mind, lesson, played, on, off)
     return True
 
 
 @kernel
-def _welcome(
-    states: Any, pairs: Any, seen: Any, owners: Any, state: int, first: int, actions: int,
-    initial: float,
-) -> None:  # fmt: skip
-    states[state].first, states[state].among[1] = first, actions
+def _welcome(mind: Mind, owners: Any, state: int, first: int, actions: int, value: float) -> None:
+    mind.first[state], mind.among[2 * state + 1] = first, actions
     for pair in range(first, first + actions):
-        pairs[pair].value = pairs[pair].score = initial
-        owners[pair].state, owners[pair].chance, seen[pair] = state, np.nan, -1
-    improve(states, pairs, state)
-
-
-def _grown(array: Any, size: int) -> Any:
-    if size <= len(array):
-        return array
-    return np.concatenate([array, np.zeros(max(size, 2 * len(array)) - len(array), array.dtype)])
+        mind.pairs[pair].value = mind.pairs[pair].score = value
+        owners[pair].state, owners[pair].chance = state, np.nan
+    improve(mind, state)
 
 
 class SteppedPractice:
@@ -87,19 +78,16 @@ class SteppedPractice:
         self._choices = random.Random(self._rng.bytes(32))
         self._random = self._choices.random, self._choices.getrandbits
         self._player = Player(simulator, self._meet)
-        self._mind = new_mind(np.zeros(1, np.int64), np.zeros(0), np.zeros(0))
+        self._mind = Mind.blank(0, 0)
         self._owners, self._stamp = np.zeros(0, _OWNER), 0
         self._welcome: Any = None
+        self._learn_one: Any = None
         self._epsilon = 0.0
         self._make_room(256)
 
     @property
     def mind(self) -> Mind:
-        mind, pairs = self._mind, self._player.pairs
-        states = len(self._player.states)
-        return Mind(
-            mind.states[:states], mind.pairs[:pairs], mind.moments[:pairs], mind.seen[:pairs]
-        )
+        return self._mind.cut(len(self._player.states), self._player.pairs)
 
     @property
     def random_state(self) -> str:
@@ -111,8 +99,7 @@ class SteppedPractice:
     def recall(self, index: Index, mind: Mind, random_state: Any) -> None:
         for sight, legal in zip(index.states, index.legal, strict=True):
             self._player.add(sight, legal)
-        for own, stored in zip(self.mind, mind, strict=True):
-            own[:] = stored
+        self._mind.take_over(mind)
         self._rng.bit_generator.state = state = json.loads(random_state)
         if "choices" in state:
             self._choices.setstate((self._choices.VERSION, tuple(state["choices"]), None))
@@ -120,38 +107,36 @@ class SteppedPractice:
     def _make_room(self, steps: int) -> None:
         self._codes = np.zeros((_WHOLE_ROWS, steps), np.uint32)
         self._codes[2], self._reals = range(steps), np.zeros((_REAL_ROWS, steps))
-        self._held = *self._mind, self._owners, self._codes, self._reals
+        self._held = self._mind, self._owners, self._codes, self._reals
 
     def _grow(self, states: int, pairs: int) -> None:
-        by_state, *by_pair = self._mind
-        self._mind = mind = Mind(_grown(by_state, states), *(_grown(a, pairs) for a in by_pair))
-        self._owners = _grown(self._owners, pairs)
+        before, self._mind = self._mind, Mind.blank(states, pairs)
+        self._mind.take_over(before)
+        self._owners = np.resize(self._owners, pairs)
         self._make_room(self._codes.shape[1])
         # Memory views give plain ints, on which Python is much faster.
-        self._among, self._pick = mind.states["among"].data, mind.pairs["pick"].data
+        self._views = Mind._make(array.data for array in self._mind)
 
     def _meet(self, sight: Hashable, first: int, legal: Actions) -> Iterator[int]:
         number, last = len(self._player.states), first + len(legal)
-        if last > len(self._owners) or number == len(self._mind.states):
-            self._grow(number + 1, last)
-        states, pairs, _, seen = self._mind
+        if last > len(self._owners) or number == len(self._mind.first):
+            self._grow(2 * number + 2, 2 * last)
         initial = float(self._plan.initial)
-        arguments = states, pairs, seen, self._owners, number, first, len(legal), initial
+        arguments = self._mind, self._owners, number, first, len(legal), initial
         self._welcome = self._welcome or bound(_welcome, arguments)
         self._welcome(*arguments)
         if self._plan.behaviour is None:
-            return self._chosen(number, first)
+            return self._chosen(number)
         chances = menu(self._plan.behaviour, sight, legal)
         if 0 in chances:
             raise not_soft(sight, legal[chances.index(0)])
         self._owners["chance"][first:last] = chances
         return drawn(chances, iter(self._choices.random, None))
 
-    def _chosen(self, state: int, first: int) -> Iterator[int]:
+    def _chosen(self, state: int) -> Iterator[int]:
         uniform, bits = self._random
         while True:
-            explore = uniform() < self._epsilon
-            yield _choose(self._among, self._pick, state, first, explore, bits(SPAN_BITS))
+            yield _choose(self._views, state, uniform() < self._epsilon, bits(SPAN_BITS))
 
     def play(self, first: int, epsilon: Floats, patience: int, whole: Floats) -> Stint:
         """Learn from up to one episode for each ε."""
@@ -165,7 +150,6 @@ class SteppedPractice:
         plan, taken, rewards = self._plan, self._player.taken, self._player.rewards
         rule = plan.gamma, plan.step_size or 0.0, not plan.every_visit, *plan.flags, epsilon, whole
         episodes = self._player.episodes(self._rng, patience)
-        learn_one: Any = None
         timed_out = spent = 0
         with TURNS:
             for done, self._epsilon in enumerate(epsilon.data):
@@ -176,8 +160,8 @@ class SteppedPractice:
                 if steps >= self._codes.shape[1]:
                     self._make_room(2 * steps)
                 arguments = self._held + rule + (taken, rewards, done, self._stamp)
-                learn_one = learn_one or bound(_learn_one, arguments)
-                if not learn_one(*arguments):
+                self._learn_one = self._learn_one or bound(_learn_one, arguments)
+                if not self._learn_one(*arguments):
                     self._player.check_rewards()
                 self._stamp += 1
                 timed_out += ending is TIME_UP

@@ -99,7 +99,7 @@ def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
     while visit < np.uint64(visits):
         j = played.visits[visit] if lesson.first_only else np.uint32(visit)
         state = lesson.state[kind[j]]
-        if improve(mind.states, mind.pairs, np.int64(state)):
+        if improve(mind, np.int64(state)):
             stop = _first_to_choose(state, lesson, played, episode[j], stop)
             if not lesson.first_only:
                 visits = stop
@@ -120,7 +120,7 @@ def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
                 played.epsilon[episode[j]],
                 greedy_chance(mind, state, lesson.pair[kind[j]]),
             )
-            chance = explore / mind.states[state].among[1] + (1 - explore) * greedy
+            chance = explore / mind.among[2 * state + 1] + (1 - explore) * greedy
         played.behaviour[j] = chance
     start, stop, used = 0, len(kind), 0
     while start < stop:
@@ -134,7 +134,7 @@ def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
             value = (cell.centre * cell.weight + cell.offset) / cell.weight
             if (
                 revalue(mind.pairs[number], value)
-                and improve(mind.states, mind.pairs, np.int64(state))
+                and improve(mind, np.int64(state))
                 and np.isnan(lesson.probability[kind[t]])
             ):
                 stop = _first_to_choose(state, lesson, played, episode[t], stop)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcpure.core.record import Codes, Floats
-from mcpure.engine.compile import kernel
+from mcpure.engine.compile import inlined, kernel
 from mcpure.engine.dice import HALF, LOW, Dice, Words, dice_for, draw, roll
 from mcpure.engine.greedy import SPAN_BITS, Mind, choose
 from mcpure.engine.scratch import scratch
@@ -88,6 +88,15 @@ def begin(start: Opening, key: np.uint64, first: int, lanes: int, track: Track) 
         track.place[i] = start.after[roll(start.dice, die, track.bits[i])]
 
 
+@inlined
+def _mark_explorers(bits: Words, epsilon: Floats, episode: Codes | None) -> None:
+    """Turn the high half of each word into 1 with probability ε, and else into 0."""
+    for i in range(len(bits)):
+        share = epsilon[i] if episode is None else epsilon[episode[i]]
+        explore = np.uint64(np.uint32(bits[i] >> HALF) < share * 2.0**32)
+        bits[i] = explore << HALF | bits[i] & _SPAN
+
+
 @kernel
 def walk(
     world: World, mind: Mind | None, epsilon: Floats | None, chosen: bool, key: np.uint64,
@@ -106,11 +115,13 @@ def walk(
         survivors = track.episode[steps + live :]
         if mind is not None and epsilon is not None and (t > 0 or not chosen):
             draw(key, first, episode, 2 * t + 1, bits)
-            among, pick = mind.states["among"], mind.pairs["pick"]
+            if t:
+                _mark_explorers(bits[:live], epsilon, episode)
+            else:  # The episodes are still in order, so this runs on whole vectors.
+                _mark_explorers(bits[:live], epsilon, None)
             for i in range(live):
-                explore = np.uint64(np.uint32(bits[i] >> HALF) < epsilon[episode[i]] * 2.0**32)
-                state, luck = np.uint32(place[i] & LOW), np.int64(bits[i] & _SPAN)
-                action = choose(among, pick, state, mind.states[state].first, explore, luck)
+                state, luck = np.int64(place[i] & LOW), np.int64(bits[i] & LOW)
+                action = choose(mind, state, np.int64(bits[i] >> HALF), luck)
                 place[i] = world.dice.die[(place[i] >> HALF) + np.uint32(action)]
         draw(key, first, episode, 2 * t + 2, bits)
         kept: Any = np.uint64(0)

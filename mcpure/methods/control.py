@@ -229,7 +229,7 @@ class _Learning:
             self._outlasted(stint.loop, stint.trapped)
         if self.done == checkpoint:
             mind = self.practice.mind
-            tried, first = mind.moments["s0"] > 0, starts(mind.states["among"][:, 1])
+            tried, first = mind.moments["s0"] > 0, starts(mind.among[1::2])
             self.recorder.note_policy(
                 checkpoint, greedy_positions(mind.pairs["score"], tried, first)
             )
