@@ -55,7 +55,8 @@ class Mind(NamedTuple):
 
     def take_over(self, other: "Mind") -> None:
         """Copy a mind that is no larger into the beginning of this one."""
-        for own, theirs in zip(self, other, strict=True):
+        both: Any = zip(self, other, strict=True)
+        for own, theirs in both:
             own[: len(theirs)] = theirs
 
 

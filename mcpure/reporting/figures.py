@@ -9,17 +9,16 @@ from mcpure.core.environment import UNBOUNDED
 from mcpure.core.estimate import Estimate
 from mcpure.core.record import Floats
 from mcpure.reporting.entries import Entry
+from mcpure.results.curve import over_runs
 from mcpure.results.run import Run
 
 
 def across(values: Sequence[float]) -> Estimate:
     """The mean of independent runs' figures, with each run as one sample."""
-    sample, runs = np.array(values), len(values)
-    if runs < 2:
+    if (runs := len(values)) < 2:
         return Estimate(values[0] if runs else math.nan, math.inf, runs, runs)
-    mean, variance = float(sample.mean()), float(sample.var(ddof=1))
-    lean = float(((sample - mean) ** 3).mean()) / variance / runs if variance else 0.0
-    return Estimate(mean, math.sqrt(variance / runs), runs, runs, lean, UNBOUNDED)
+    mean, stderr, lean = map(float, over_runs(np.array(values)))
+    return Estimate(mean, stderr, runs, runs, lean, UNBOUNDED)
 
 
 def pooled_return(entry: Entry) -> Estimate:

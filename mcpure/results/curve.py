@@ -13,6 +13,16 @@ from mcpure.core.estimate import intervals
 from mcpure.core.record import Floats, Ints, Record, array_field
 
 
+def over_runs(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, its standard error and its lean, with each of two or more rows as one sample."""
+    runs, mean = len(values), values.mean(axis=0)
+    size = np.maximum(np.abs(values - mean).max(axis=0), 1e-300)  # Or cubes could overflow.
+    scaled = (values - mean) / size
+    spread = np.sqrt((scaled**2).sum(axis=0) / (runs - 1))
+    lean = size * (scaled**3).mean(axis=0) / np.where(spread > 0, spread**2, 1) / runs
+    return mean, size * spread / np.sqrt(runs), lean
+
+
 @frozen(repr=False)
 class Curve(Record):
     """A mean at each number of episodes, with a band from `low` to `high` where one is known."""
@@ -29,14 +39,9 @@ class Curve(Record):
             raise ValueError("a curve needs at least one result")
         shared = reduce(np.intersect1d, [curve.episodes for curve in curves])
         values = np.array([curve.mean[np.isin(curve.episodes, shared)] for curve in curves])
-        runs, mean = len(curves), values.mean(axis=0)
-        if runs == 1:
-            return Curve(shared, mean)
-        size = np.maximum(np.abs(values - mean).max(axis=0), 1e-300)  # Or cubes could overflow.
-        scaled = (values - mean) / size
-        spread = np.sqrt((scaled**2).sum(axis=0) / (runs - 1))
-        stderr = size * spread / np.sqrt(runs)
-        lean = size * (scaled**3).mean(axis=0) / np.where(spread > 0, spread**2, 1) / runs
+        if (runs := len(curves)) == 1:
+            return Curve(shared, values[0])
+        mean, stderr, lean = over_runs(values)
         low, high = intervals(mean, stderr, runs, lean, (-np.inf, np.inf), level)
         low, high = (np.where(stderr > 0, end, mean).clip(*bounds) for end in (low, high))
         return Curve(shared, mean, low, high)

@@ -29,7 +29,6 @@ def maze(states: int) -> mc.Model:
 
 def clock(steps: int) -> mc.Model:
     """Ten states in a ring, until the time is up."""
-    """Ten states in a ring, until the time is up."""
 
     def step(state: int, action: int) -> dict[tuple[float, int], float]:
         return {(action, (state + 1) % 10): 0.5, (2, state): 0.25, (3, 0): 0.25}
