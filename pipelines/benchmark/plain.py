@@ -69,6 +69,24 @@ class Corridor(gymnasium.Env):
         return self.cell, -1.0, self.cell == self.length, False, {}
 
 
+class Scatter(gymnasium.Env):
+    """As cheap, with many states: it jumps among them, and ends one time in twenty."""
+
+    def __init__(self, cells: int) -> None:
+        self.cells, self.cell = cells, 0
+        self.observation_space = gymnasium.spaces.Discrete(cells)
+        self.action_space = gymnasium.spaces.Discrete(4)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        super().reset(seed=seed)
+        self.cell = int(self.np_random.integers(self.cells))
+        return self.cell, {}
+
+    def step(self, action: int) -> Any:
+        self.cell = (self.cell * 7919 + 104_729 * action + 1) % self.cells
+        return self.cell, -1.0, self.np_random.random() < 0.05, False, {}
+
+
 def stick_on_20(state: tuple[int, int, int]) -> int:
     return int(state[0] < 20)
 

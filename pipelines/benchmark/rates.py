@@ -112,13 +112,15 @@ def gymnasium_tasks() -> None:
             f"{many * length / ours / 1e6:.0f} million steps/s",
             f"{many / ours / (few / loop):,.0f} × its loop",
         )
-    # Any wrapper might change the rules, so these are stepped. Apart from Blackjack, a learner
+    # Any wrapper might change the rules, so these are stepped. Where ε is 1, a learner
     # that acts at random keeps the episodes as long as the loop's.
     for name, env, policy, epsilon, episodes in (
         ("Blackjack-v1", _wrapped("Blackjack-v1"), plain.stick_on_20, 0.1, 10_000),
         ("FrozenLake8x8-v1", _wrapped("FrozenLake8x8-v1"), lambda state: 1, 1.0, 3000),
         ("a bare corridor of 1", plain.Corridor(1), lambda state: 1, 1.0, 50_000),
         ("a bare corridor of 8", plain.Corridor(8), lambda state: 1, 1.0, 5000),
+        ("10,000 bare states", plain.Scatter(10_000), lambda state: state % 4, 0.1, 20_000),
+        ("100,000 bare states", plain.Scatter(100_000), lambda state: state % 4, 0.1, 50_000),
     ):
         task = mc.from_gymnasium(env)
         assert isinstance(task, mc.Simulator)

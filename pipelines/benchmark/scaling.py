@@ -4,13 +4,20 @@ import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
+from statistics import median
 from typing import Any
 
+import numpy as np
 from rates import STICK_20, learn, predict
-from timing import in_turns, peak_megabytes, row
+from scipy import sparse
+from timing import in_turns, peak_megabytes, row, warm
+from toolz import merge_with
 
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack
+
+_REPEATS = 5
 
 
 def maze(states: int) -> mc.Model:
@@ -36,6 +43,13 @@ def clock(steps: int) -> mc.Model:
     return mc.Model(0, [0, 1], step, time_limit=steps)
 
 
+def _one_product(table: mc.Table) -> float:
+    """SciPy's time to multiply the model's matrix by a vector: the least that a pass can take."""
+    entries = table.probability, table.successor % table.rows, table.first_outcome
+    matrix, vector = sparse.csr_matrix(entries), np.ones(table.rows)
+    return warm(lambda _: matrix @ vector)
+
+
 def _on_a_maze(states: int) -> tuple[dict[str, float], float]:
     """Each stage's time and the memory gained, in this process, after a small maze warms it."""
     for size in (3000, states):
@@ -44,15 +58,17 @@ def _on_a_maze(states: int) -> tuple[dict[str, float], float]:
         model = mc.tabulate(maze(size))
         times = {"tabulating": time.perf_counter() - start}
         stages = {
+            "solving the table": partial(mc.exact.solve, model),
             "prediction": partial(predict, model, mc.uniform, mc.first_visit(), 200_000, 0),
             "control": partial(learn, model, mc.EpsilonGreedy(0.1), 200_000, 0),
-            "solving": partial(mc.exact.solve, model),
         }
         for name, stage in stages.items():
             start = time.perf_counter()
             stage()
             times[name] = time.perf_counter() - start
-    return times, peak_megabytes() - before
+    times["tabulating and solving"] = times["tabulating"] + times["solving the table"]
+    memory = peak_megabytes() - before
+    return times | {"one bare sparse product": _one_product(model)}, memory
 
 
 def _row(what: str, small: float, large: float) -> None:
@@ -71,12 +87,19 @@ def ten_times_as_much() -> None:
         )
         _row(f"episodes of 100,000 and 1 million steps, {name}", *in_turns(*by_length))
     fresh = multiprocessing.get_context("spawn")
+    sizes = 10_000, 100_000, 1_000_000
     with ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool:
-        _, (small, little), (large, much) = pool.map(_on_a_maze, (3000, 100_000, 1_000_000))
-    for name in small:
-        _row(f"100,000 and 1 million states, {name}", small[name], large[name])
+        _, *runs = pool.map(_on_a_maze, (3000, *sizes * _REPEATS))
+    seconds = [
+        merge_with(median, *(times for times, _ in runs[i :: len(sizes)]))
+        for i in range(len(sizes))
+    ]
+    for states, (small, large) in zip(sizes, pairwise(seconds), strict=False):
+        for name in small:
+            _row(f"{states:,} and {10 * states:,} states, {name}", small[name], large[name])
+    (_, little), (_, much) = runs[-2:]
     row(
-        "100,000 and 1 million states, memory for all four",
+        "100,000 and 1,000,000 states, memory for all four",
         f"{little:.0f} MB, {much:.0f} MB",
         f"{much / little:.1f} × the memory",
     )
