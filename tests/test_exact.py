@@ -157,3 +157,37 @@ def test_the_error_curve_counts_a_missing_weighted_estimate_as_zero():
     without = np.mean([result.convergence().episodes[0] > 1 for result in results])
     assert curve.episodes[0] == 1 and curve.mean[0] == pytest.approx(without * 1e140)
     assert np.isfinite(curve.high).all() and curve.mean[-1] < 1e120
+
+
+@pytest.mark.parametrize("time_limit", [None, 40])
+@pytest.mark.parametrize("size", [5, 3000])
+@pytest.mark.parametrize("penalty", [1e9, 1e18, 1e60])
+def test_a_huge_penalty_that_can_be_avoided_changes_nothing(penalty, size, time_limit):
+    def step(cell, action):
+        if cell == "pit":
+            return {(-penalty, END): 1}
+        if action == "jump":
+            return {(-5, "pit"): 1}
+        reward = cell % 3 - 1 + 1e-5 * (action == "stride")
+        return {(reward, END): 0.1, (reward, (cell + 1) % size): 0.5, (0.5, cell * 7 % size): 0.4}
+
+    safe, risky = (
+        mc.tabulate(mc.Model(0, actions, step, time_limit=time_limit))
+        for actions in (["walk", "stride"], ["walk", "stride", "jump"])
+    )
+    best = mc.exact.solve(risky)
+    assert best.episode_return == pytest.approx(mc.exact.solve(safe).episode_return, abs=1e-12)
+    assert {best.best[cell] for cell in range(size)} == {("stride",)}
+    regret = mc.exact.regret(risky, lambda cell: "walk")
+    assert regret == pytest.approx(mc.exact.regret(safe, lambda cell: "walk")) and regret > 1e-5
+
+
+@pytest.mark.parametrize("time_limit", [None, 9])
+def test_actions_tie_though_their_rewards_cancel_with_rounding(time_limit):
+    rewards = {"a": 0, "b": 0.1, "c": 0.2, "d": -0.3}
+
+    def step(state, action):
+        after = {"s": "a" if action else END, "a": "b", "b": "c", "c": "d", "d": END}[state]
+        return {(rewards.get(state, 0), after): 1}
+
+    assert mc.exact.solve(mc.Model("s", [0, 1], step, time_limit=time_limit)).best["s"] == (0, 1)

@@ -61,3 +61,23 @@ def test_well_mixed_graphs_are_never_factored(shape, ending, monkeypatch):
     values = solver.fixed_point(forward, np.ones(SIZE))
     visits = solver.fixed_point(forward.T, 1.0 * (ROW == 0))
     assert [values[0], visits.sum()] == pytest.approx([1 / ending] * 2, rel=1e-6)
+
+
+@pytest.mark.parametrize("shape", ["mixed", "drift", "diffusion", "chain"])
+def test_one_huge_value_blurs_no_other(shape):
+    matrix, constant = chain(shape, 0.3, np.random.default_rng(0)), 1 + 1e40 * (ROW == SIZE - 1)
+    expected = constant
+    for _ in range(600):  # Sums of positive terms alone, so each is right to its own last digits.
+        expected = constant + matrix @ expected
+    assert solver.fixed_point(matrix, constant) == pytest.approx(expected, rel=1e-11)
+
+
+def test_slow_but_steady_progress_is_not_given_up_for_factoring(monkeypatch):
+    monkeypatch.delattr(solver, "_factored")
+    rng, rows = np.random.default_rng(0), np.arange(10_000)
+    ends = (
+        np.tile(rows, 3),
+        np.concatenate([rows ^ 1, *rng.integers(len(rows), size=(2, len(rows)))]),
+    )
+    matrix = sparse.csr_matrix((np.repeat([0.999, 0.0005, 0.0005], len(rows)) * (1 - 1e-5), ends))
+    assert solver.fixed_point(matrix, rng.random(len(rows))) == pytest.approx(0.5e5, rel=0.05)

@@ -74,3 +74,27 @@ def test_a_bad_reward_is_named(reward, learning):
             mc.control(mc.EpsilonGreedy(), episodes=5)(bad)
         else:
             mc.first_visit()(mc.play(mc.uniform, episodes=5)(bad))
+
+
+def test_the_order_in_which_look_alikes_list_their_actions_does_not_matter():
+    hands = mc.Simulator(
+        lambda rng: tuple(rng.permutation(3).tolist()),
+        list,
+        lambda hand, card, rng: (card, mc.END),
+        observe=frozenset,
+    )
+    for seed in range(5):
+        short, long = (mc.play(mc.uniform, episodes=n, seed=seed)(hands) for n in (2048, 5000))
+        assert mc.first_visit(resume=mc.first_visit()(short))(long) == mc.first_visit()(long)
+
+
+def test_a_slow_policy_is_asked_less_often_than_a_plain_loop_would_ask():
+    calls = []
+
+    def policy(state):
+        calls.append(random.random())
+        return 0
+
+    five = mc.Simulator(lambda rng: 0, [0], lambda s, a, rng: (1, s + 1 if s < 4 else mc.END))
+    mc.first_visit()(mc.play(policy, episodes=10)(five))
+    assert 5 <= len(calls) < 50

@@ -33,14 +33,17 @@ def _shared_dice() -> object:
     return random.getstate(), np.random.get_state(legacy=False)["state"]["pos"]
 
 
-def expect_pure(policy: AnyPolicy, states: list[Hashable]) -> None:
-    """A function that rolls its own dice would silently become one deterministic policy."""
+def expect_pure(policy: AnyPolicy, states: list[Hashable], steps: int = 10**6) -> None:
+    """A function that rolls its own dice would silently become one deterministic policy.
+
+    It may be slow, so it is asked far less often than playing so many `steps` plainly would ask.
+    """
     if not (states and may_roll_dice(policy)):
         return
     before, first = _shared_dice(), list(map(policy, states))
     # Another thread may have drawn those numbers, so that is only a reason to look harder.
     calls = _SECOND_OPINIONS * (1 if _shared_dice() == before else 200)
-    for _ in range(-(-calls // len(states))):
+    for _ in range(min(calls, steps // 4) // len(states) + 1):
         if (again := list(map(policy, states))) != first:
             raise impure(next(s for s, a, b in zip(states, first, again, strict=True) if a != b))
 

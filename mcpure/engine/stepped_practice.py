@@ -143,7 +143,7 @@ class SteppedPractice:
         known = len(self._player.states)
         stint = self._play(epsilon, patience, whole)
         if self._plan.behaviour is not None:
-            expect_pure(self._plan.behaviour, self._player.states[known:])
+            expect_pure(self._plan.behaviour, self._player.states[known:], stint.episodes)
         return stint
 
     def _play(self, epsilon: Floats, patience: int, whole: Floats) -> Stint:

@@ -8,14 +8,15 @@ from functools import cache, cached_property, partial
 from itertools import chain, islice
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
-from mcpure.core.environment import TIME_UP, Simulator
+from mcpure.core.environment import TIME_UP, Simulator, legal_actions
 from mcpure.core.policy import AnyPolicy, choices
 from mcpure.core.record import Record
 from mcpure.engine.acting import expect_pure
 from mcpure.engine.batch import Batch
 from mcpure.engine.dice import seed_of
+from mcpure.engine.digest import spelled
 from mcpure.engine.player import TURNS, Actions, Player, drawn
 from mcpure.engine.sample import ROOM, too_long
 
@@ -31,12 +32,21 @@ def menu(policy: AnyPolicy, sight: Hashable, legal: Actions) -> tuple[float, ...
     return tuple([answer.get(action, 0.0) for action in legal])
 
 
+def _in_one_order(simulator: Simulator, state: object) -> list[Hashable]:
+    """Look-alikes may list their actions in any order, and which is met first must not matter."""
+    legal = legal_actions(simulator.actions, state)
+    return sorted(legal, key=lambda each: ("", each) if type(each) is int else (spelled(each), 0))
+
+
 class _Sitting:
     """Batches one after another, with the policy asked about each state only once."""
 
     def __init__(self, stepper: Stepper) -> None:
         self._policy, self._max_steps = stepper.policy, stepper.max_steps
-        self._player, self._chances = Player(stepper.simulator, self._meet), array("d")
+        simulator = stepper.simulator
+        if simulator.observe is not None:
+            simulator = evolve(simulator, actions=partial(_in_one_order, simulator))
+        self._player, self._chances = Player(simulator, self._meet), array("d")
         self._stock: list[float] = []
         self._drawn = cache(partial(drawn, uniforms=chain.from_iterable(self._restocked())))
         self._rng: np.random.Generator
@@ -61,13 +71,13 @@ class _Sitting:
             episodes = player.episodes(self._rng, self._max_steps)
             for ending in islice(episodes, min(BLOCK, stop - first)):
                 if ending is None:
-                    expect_pure(self._policy, player.states[known:])
+                    expect_pure(self._policy, player.states[known:], len(taken))
                     raise too_long(self._max_steps)
                 ends.append(len(taken))
                 endings.append(ending is TIME_UP)
             if len(taken) > 4 * ROOM:
                 break
-        expect_pure(self._policy, player.states[known:])
+        expect_pure(self._policy, player.states[known:], len(taken))
         player.check_rewards()
         index, pairs, own = player.excerpt()
         probability = np.frombuffer(self._chances)[pairs[own]]

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 from scipy import sparse
 from toolz import iterate
 
@@ -16,7 +17,7 @@ from mcpure.engine.table import Table, remembered
 from mcpure.exact.fixed_point import fixed_point
 
 
-@frozen(eq=False)
+@frozen(eq=False, slots=False)
 class Backup:
     """One step of look-ahead, for every choice of a table."""
 
@@ -25,6 +26,11 @@ class Backup:
     """By choice: the expected reward."""
     leads: Any
     """By choice and row: the probability of going there."""
+
+    @cached_property
+    def absolute(self) -> "Backup":
+        """With each reward's size in its place. Rounding errors go by the values under this."""
+        return evolve(self, reward=self.table.per_choice(np.abs(self.table.reward)))
 
     def q(self, v: Floats, gamma: float) -> Floats:
         """By choice, given the value of each row."""
@@ -38,12 +44,17 @@ class Backup:
         return sparse.csr_matrix(weights, shape=(self.table.rows, len(chance))) @ self.leads
 
     def values(
-        self, chance: Floats, gamma: float, defined: Flags, guess: Floats | None = None
+        self,
+        chance: Floats,
+        gamma: float,
+        defined: Flags,
+        guess: Floats | None = None,
+        **precision: Any,
     ) -> Floats:
         """V = r + γ P V in the `defined` rows, which must lead to no others; 0 elsewhere."""
         chance = chance * defined[self.table.row_of]
         return fixed_point(
-            gamma * self.chain(chance), self.table.per_row(chance * self.reward), guess
+            gamma * self.chain(chance), self.table.per_row(chance * self.reward), guess, **precision
         )
 
     def _backing_up(self, chance: Floats, gamma: float) -> Callable[[Floats], Floats]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,7 +20,7 @@ from mcpure.engine.greedy import leaders
 from mcpure.engine.table import Table, remembered
 from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
-from mcpure.exact.fixed_point import unsigned
+from mcpure.exact.fixed_point import NEGLIGIBLE, unsigned
 from mcpure.exact.linear import backup_for
 
 TIE = 1e-11
@@ -37,6 +37,8 @@ class Solution(Values):
     table: Table
     optimum: Floats = array_field(np.float64)
     """By step and row: the best value from there on. One step, if there is no time limit."""
+    sizes: Floats = array_field(np.float64)
+    """The same, if every reward on the way counted as positive."""
     pairs: Ints = array_field(np.int64)
     """By step and state: the pair taken, or −1. One step, if it is the same at all."""
 
@@ -45,7 +47,7 @@ class Solution(Values):
 
     def shortfalls(self, step: int = 0) -> Floats:
         """By choice: how much less than the best it is worth."""
-        return _shortfalls(self.table, self.gamma, self.optimum, step)
+        return _shortfalls(self.table, self.gamma, self.optimum, self.sizes, step)
 
     @cached_property
     def policy(self) -> Policy | TimedPolicy:
@@ -63,15 +65,18 @@ class Solution(Values):
         return Policy(best)
 
 
-def _shortfalls(table: Table, gamma: float, optimum: Floats, step: int) -> Floats:
-    later = optimum[step + 1 if table.time_limit else 0]
-    backup, sizes = backup_for(table), np.abs(np.nan_to_num(later, neginf=0))
-    q = backup.q(later, gamma)
-    best = np.maximum.reduceat(q, table.first_choice[:-1])[table.row_of]
+def _highest(table: Table, by_choice: Floats) -> Floats:
+    highest: Floats = np.maximum.reduceat(by_choice, table.first_choice[:-1])
+    return highest
+
+
+def _shortfalls(table: Table, gamma: float, optimum: Floats, sizes: Floats, step: int) -> Floats:
+    backup, later = backup_for(table), step + 1 if table.time_limit else 0
+    q = backup.q(optimum[later], gamma)
+    best = _highest(table, q)[table.row_of]
     # Rounding goes by the size of each choice's own terms, so one huge penalty blurs nothing else.
-    terms = table.per_choice(np.abs(table.reward))
-    noise = TIE * (terms + gamma * (backup.leads @ sizes) + 1e-3 * sizes.max())
-    noise += np.maximum.reduceat(noise * (q == best), table.first_choice[:-1])[table.row_of]
+    noise = TIE * backup.absolute.q(sizes[later], gamma)
+    noise += _highest(table, noise * (q == best))[table.row_of]
     with np.errstate(invalid="ignore"):
         return np.where(best - q > noise, best - q, 0.0)
 
@@ -90,7 +95,7 @@ def _optimal_pairs(table: Table, shortfalls: Floats) -> Flags:
 @kernel
 def _sweep(
     first_choice: Ints, reward: Floats, first: Codes, column: Codes, weight: Floats, order: Ints,
-    gamma: float, margin: float, v: Floats, chosen: Ints,
+    gamma: float, margin: Floats, v: Floats, chosen: Ints,
 ) -> bool:  # fmt: skip
     """Improve rows in place, so that news crosses the table in one pass; say if a choice changed.
 
@@ -104,7 +109,7 @@ def _sweep(
             for j in range(first[choice], first[choice + np.uint64(1)]):
                 later += weight[j] * v[column[j]]
             q = reward[choice] + gamma * later
-            if q > value + margin:
+            if q > value + margin[row]:
                 value, best = q, np.int64(choice)
         changed |= best != chosen[row]
         v[row], chosen[row] = value, best
@@ -130,7 +135,18 @@ def _taking(table: Table, chosen: Ints) -> Floats:
     return np.bincount(chosen, minlength=len(table.row_of)).astype(float)
 
 
-def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
+def _sizes(table: Table, chance: Floats, gamma: float, defined: Flags, v: Floats) -> Floats:
+    """By row: what the policy would be worth if every reward counted as positive."""
+    rewards = table.reward[(chance > 0)[table.choice_of]]
+    sizes = np.abs(v)
+    if rewards.min() < 0 < rewards.max():
+        sizes = backup_for(table).absolute.values(chance, gamma, defined, sizes, digits=4)
+    floor: float = NEGLIGIBLE / TIE * np.abs(rewards).max()
+    return sizes + floor
+
+
+def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]:
+    """It first goes by the rounding of the largest value, and at the last by each row's own."""
     backup, (chosen, steps) = backup_for(table), _heading_for_the_end(table, gamma)
     defined = np.isfinite(steps) | (gamma < 1)
     for row in np.flatnonzero(~defined & (table.initial > 0))[:1]:
@@ -142,6 +158,7 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
     orders = np.argsort(steps, kind="stable")[: defined.sum()], np.flatnonzero(defined)[::-1].copy()
     sweep = partial(_sweep, table.first_choice, backup.reward, *unsigned(backup.leads))
     guess, sweeps = None, _SWEEPS if table.rows < 1000 else 8 * _SWEEPS
+    finely = False
     while True:
         chance = _taking(table, chosen)
         if gamma == 1 and table.repeats:
@@ -150,12 +167,18 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
                     f"a policy can earn without limit by never ending, from state "
                     f"{brief(table.state(row))}; use a gamma below 1, or a time limit"
                 )
-        v = backup.values(chance, gamma, defined, guess)
-        noise = np.abs(backup.q(v, gamma)[chosen] - v)[defined].max()
-        margin = max(4 * noise, TIE / 100 * np.abs(v).max())
-        v[~defined] = -np.inf
+        guess = backup.values(chance, gamma, defined, guess, row_by_row=finely)
+        if finely:
+            margin = TIE * (sizes := _sizes(table, chance, gamma, defined, guess))
+        else:
+            noise = np.abs(backup.q(guess, gamma)[chosen] - guess)[defined].max()
+            margin = np.full(table.rows, max(4 * noise, TIE / 100 * np.abs(guess).max()))
+        v = np.where(defined, guess, -np.inf)
         if not sweep(orders[0], gamma, margin, better := v.copy(), chosen):
-            return v, chosen
+            if finely:
+                return v, sizes, chosen
+            finely = True
+            continue
         for turn in range(1, sweeps):
             if not sweep(orders[turn % 2], gamma, margin, better, chosen):
                 break
@@ -164,45 +187,44 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Ints]:
         guess = np.where(defined, better, 0)
 
 
-def _untimed(table: Table, gamma: float) -> tuple[Floats, Ints]:
-    v, chosen = _policy_iteration(table, gamma)
-    optimal = _optimal_pairs(table, _shortfalls(table, gamma, v[None], 0))
+def _untimed(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]:
+    v, sizes, chosen = _policy_iteration(table, gamma)
+    optimal = _optimal_pairs(table, _shortfalls(table, gamma, v[None], sizes[None], 0))
     votes = np.bincount(table.pair_of[chosen], np.isfinite(v), len(optimal))
     pairs = leaders(np.where(optimal, votes, np.nan), table.index.first_pair)
-    return v[None], np.where(np.bincount(table.observation, np.isfinite(v)) > 0, pairs, -1)[None]
+    pairs = np.where(np.bincount(table.observation, np.isfinite(v)) > 0, pairs, -1)
+    return v[None], sizes[None], pairs[None]
 
 
-def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Ints]:
+def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Floats, Ints]:
     if steps * len(table.row_of) > MOST_TIMED_VALUES:
         raise ValueError(
             f"solving for {steps:,} steps of {len(table.row_of):,} choices is past the limit of "
             f"{MOST_TIMED_VALUES:,} values; lift or shorten the time limit"
         )
-    optimum = np.zeros((steps + 1, table.rows))
+    backup, (optimum, sizes) = backup_for(table), np.zeros((2, steps + 1, table.rows))
+    optimal = np.empty((steps, len(table.index.state_of)), np.bool_)
     for step in reversed(range(steps)):
-        q = backup_for(table).q(optimum[step + 1], gamma)
-        optimum[step] = np.maximum.reduceat(q, table.first_choice[:-1])
-
-    def optimal() -> Iterator[Flags]:
-        return (_optimal_pairs(table, _shortfalls(table, gamma, optimum, t)) for t in range(steps))
-
+        q = backup.q(optimum[step + 1], gamma)
+        optimum[step] = _highest(table, q)
+        best = q == optimum[step][table.row_of]
+        sizes[step] = _highest(table, backup.absolute.q(sizes[step + 1], gamma) * best)
+        optimal[step] = _optimal_pairs(table, _shortfalls(table, gamma, optimum, sizes, step))
     # Prefer what is optimal most often, so that the policy changes with time only where it must.
-    votes = sum(flags * 1.0 for flags in optimal())
-    pairs = np.array(
-        [leaders(np.where(f, votes, np.nan), table.index.first_pair) for f in optimal()]
-    )
-    return optimum, pairs[:1] if (pairs == pairs[0]).all() else pairs
+    votes, first = optimal.sum(axis=0), table.index.first_pair
+    pairs = np.array([leaders(np.where(flags, votes, np.nan), first) for flags in optimal])
+    return optimum, sizes, pairs[:1] if (pairs == pairs[0]).all() else pairs
 
 
 @remembered
 def _solution(table: Table, gamma: float) -> Solution:
     limit = table.time_limit
-    optimum, pairs = _timed(table, gamma, limit) if limit else _untimed(table, gamma)
+    optimum, sizes, pairs = _timed(table, gamma, limit) if limit else _untimed(table, gamma)
     chance = pairs[:, table.observation[table.row_of]] == table.pair_of
     best = Acting(table if len(pairs) == 1 else table.unrolled(), chance.ravel())
     if gamma == 1:
         best.expect_an_end()
-    return Solution(best, best, gamma, table=table, optimum=optimum, pairs=pairs)
+    return Solution(best, best, gamma, table=table, optimum=optimum, sizes=sizes, pairs=pairs)
 
 
 def solve(environment: Environment, gamma: float = 1.0) -> Solution:
