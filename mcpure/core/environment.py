@@ -84,9 +84,9 @@ def limit_of_time(steps: float | None) -> int | None:
     return None if steps is None else checks.whole("time_limit", steps, 1)
 
 
-def legal_actions(actions: Callable[[Any], Sequence[Hashable]], state: Any) -> tuple[Hashable, ...]:
-    """`actions(state)`, checked."""
-    legal = _in_order(actions(state))
+def legal_actions(offered: Iterable[Hashable], state: Any) -> tuple[Hashable, ...]:
+    """The actions that `state` offers, checked."""
+    legal = _in_order(offered)
     try:
         distinct = len(set(legal))
     except TypeError:

@@ -36,7 +36,6 @@ class Player:
     def __init__(self, simulator: Simulator, meet: Meet) -> None:
         self.simulator, self._meet = simulator, meet
         self._known: dict[Hashable, tuple[int, Actions, Iterator[int]]] = {}
-        self._offered: object = None
         self._legal: Actions = ()
         self._actions, self._action_of, self._codes = Numbering(), array("I"), array("I")
         self._first_pair, self._state_of = array("q", [0]), array("I")
@@ -66,11 +65,9 @@ class Player:
             raise TypeError(
                 f"the state {checks.brief(sight)} must be hashable; use tuples, or give observe="
             ) from None
-        offered = self.simulator.actions(state)
-        if offered is self._offered is self._legal:  # The very same tuple needs no second check.
-            return self.add(sight, self._legal)
-        self._offered = offered
-        return self.add(sight, legal_actions(lambda _: offered, state))
+        offered = self.simulator.actions(state)  # The very same tuple needs no second check.
+        same = self.states and offered is self._legal
+        return self.add(sight, self._legal if same else legal_actions(offered, state))
 
     def index(self) -> Index:
         state_of, action_of = np.array(self._state_of), np.array(self._action_of)

@@ -34,7 +34,7 @@ def menu(policy: AnyPolicy, sight: Hashable, legal: Actions) -> tuple[float, ...
 
 def _in_one_order(simulator: Simulator, state: object) -> list[Hashable]:
     """Look-alikes may list their actions in any order, and which is met first must not matter."""
-    legal = legal_actions(simulator.actions, state)
+    legal = legal_actions(simulator.actions(state), state)
     return sorted(legal, key=lambda each: ("", each) if type(each) is int else (spelled(each), 0))
 
 

@@ -70,6 +70,15 @@ def _is_built_in(environment: object) -> bool:
     return all(str(getattr(part, "__module__", "")).startswith("mcpure.") for part in parts)
 
 
+def _number_of(sight: Hashable, state: object, observations: Numbering) -> int:
+    try:
+        return observations[sight]
+    except TypeError:
+        raise TypeError(
+            f"the observation {brief(sight)} of state {brief(state)} must be hashable"
+        ) from None
+
+
 def _walk(environment: Any, max_states: int) -> Table:
     observe = getattr(environment, "observe", None)
     start = start_of(environment)
@@ -81,20 +90,18 @@ def _walk(environment: Any, max_states: int) -> Table:
     first_outcome, successor = array("q", [0]), array("q")
     probability, reward = array("d"), array("d")
 
-    for state in states:  # Grows as it goes.
-        legal = legal_actions(environment.actions, state)
-        sight = state if observe is None else observe(state)
-        try:
-            number = observations[sight]
-        except TypeError:
-            raise TypeError(
-                f"the observation {brief(sight)} of state {brief(state)} must be hashable"
-            ) from None
+    legal: Any = object()
+    for number, state in enumerate(states):  # Grows as it goes.
+        if (offered := environment.actions(state)) is not legal:  # The same tuple is still sound.
+            legal = legal_actions(offered, state)
+            codes = array("I", [actions[each] for each in legal])
+        if observe is not None:
+            number = _number_of(sight := observe(state), state, observations)
         observation.append(number)
         if number == len(menus):
             menus.append(legal if not menus or legal != menus[-1] else menus[-1])
-            state_of.extend([number] * len(legal))
-            action_of.extend([actions[each] for each in legal])
+            state_of.fromlist([number] * len(legal))
+            action_of += codes
         elif set(legal) != set(menus[number]):
             raise ValueError(
                 f"states that look like {brief(sight)} must have the same legal actions, "
@@ -115,7 +122,13 @@ def _walk(environment: Any, max_states: int) -> Table:
                 f"{OUTCOMES_PER_STATE} times as many outcomes. If it is finite, raise the limit "
                 "with mc.tabulate(environment, max_states=...); if not, make it an mc.Simulator"
             )
-    index = Index(observations, actions, np.asarray(state_of), np.asarray(action_of), complete=True)
+    index = Index(
+        states if observe is None else observations,
+        actions,
+        np.asarray(state_of),
+        np.asarray(action_of),
+        complete=True,
+    )
     layout = getattr(environment, "layout", None)
     named = " object at 0x" not in repr(environment)
     return Table(

@@ -15,7 +15,7 @@ def reachable(environment: Environment, advice: str) -> Iterator[Any]:
     seen = {*states, END}
     for state in states:  # Grows as it goes.
         yield state
-        for action in legal_actions(environment.actions, state):
+        for action in legal_actions(environment.actions(state), state):
             for _, after in outcomes_of(environment, state, action):
                 if after not in seen:
                     seen.add(after)

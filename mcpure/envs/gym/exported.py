@@ -111,7 +111,9 @@ class Exported(gymnasium.Env[Any, Any]):
         else:
             raise TypeError(f"expected a model or an mc.Simulator, not {brief(environment)}")
         if actions is None:
-            actions = (a for state in states for a in legal_actions(environment.actions, state))
+            actions = (
+                a for state in states for a in legal_actions(environment.actions(state), state)
+            )
 
         self.observations = None if observations is None else tuple(dict.fromkeys(observations))
         self.actions: tuple[Any, ...] = tuple(dict.fromkeys(actions))
@@ -135,7 +137,7 @@ class Exported(gymnasium.Env[Any, Any]):
         return state if self._observe is None else self._observe(state)
 
     def _enter(self, state: Any) -> None:
-        self._state, self._legal = state, legal_actions(self._environment.actions, state)
+        self._state, self._legal = state, legal_actions(self._environment.actions(state), state)
         sight = self._seen(state)
         if self._codes is not None and sight not in self._codes:
             raise ValueError(f"the observation {brief(sight)} is missing from observations=")
