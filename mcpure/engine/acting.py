@@ -2,7 +2,7 @@
 
 import random
 from array import array
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import NoReturn
 
@@ -53,6 +53,14 @@ def answer(policy: AnyPolicy, index: Index, state: int) -> Mapping[Hashable, flo
     return choices(policy, index.states[state], index.legal[state] if index.complete else None)
 
 
+def menu(
+    policy: AnyPolicy, state: Hashable, actions: Sequence[Hashable], complete: bool = True
+) -> list[float]:
+    """The policy's probability of each of `actions`, which are all the legal ones if `complete`."""
+    given = choices(policy, state, actions if complete else None)
+    return [given.get(action, 0.0) for action in actions]
+
+
 def consult(policy: AnyPolicy, index: Index) -> Floats:
     """Each pair's probability. It is NaN in a state with a fault, which may never be reached."""
     if isinstance(policy, Uniform) and index.complete:
@@ -60,11 +68,11 @@ def consult(policy: AnyPolicy, index: Index) -> Floats:
     listed, sound = array("d"), []
     for state, legal in zip(index.states, index.legal, strict=True):
         try:
-            given = choices(policy, state, legal if index.complete else None)
+            chances = menu(policy, state, legal, index.complete)
         except Exception:
             listed.fromlist([np.nan] * len(legal))
         else:
-            listed.fromlist([given.get(action, 0.0) for action in legal])
+            listed.fromlist(chances)
             sound.append(state)
     expect_pure(policy, sound)
     chance = np.empty(len(listed))

@@ -10,14 +10,13 @@ import numpy as np
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.environment import TIME_UP, Simulator
 from mcpure.core.record import Codes, Floats
-from mcpure.engine.acting import expect_pure
+from mcpure.engine.acting import expect_pure, menu
 from mcpure.engine.compile import bound, kernel
 from mcpure.engine.dice import seed_of
 from mcpure.engine.greedy import SPAN_BITS, Mind, choose, improve
 from mcpure.engine.index import Index
 from mcpure.engine.player import MAX_STEPS, TURNS, Actions, Player, drawn
 from mcpure.engine.practice import Plan, Stint, not_soft
-from mcpure.engine.stepping import menu
 from mcpure.engine.update import Lesson, Played, update
 from mcpure.engine.visits import fill_returns
 

@@ -11,9 +11,9 @@ import numpy as np
 from attrs import evolve, frozen
 
 from mcpure.core.environment import TIME_UP, Simulator, legal_actions
-from mcpure.core.policy import AnyPolicy, choices
+from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Record
-from mcpure.engine.acting import expect_pure
+from mcpure.engine.acting import expect_pure, menu
 from mcpure.engine.batch import Batch
 from mcpure.engine.dice import seed_of
 from mcpure.engine.digest import spelled
@@ -24,12 +24,6 @@ BLOCK = 64
 """Episodes that share a generator."""
 
 _STOCK = 128
-
-
-def menu(policy: AnyPolicy, sight: Hashable, legal: Actions) -> tuple[float, ...]:
-    """The policy's probability of each legal action."""
-    answer = choices(policy, sight, legal)
-    return tuple([answer.get(action, 0.0) for action in legal])
 
 
 def _in_one_order(simulator: Simulator, state: object) -> list[Hashable]:
@@ -58,8 +52,8 @@ class _Sitting:
 
     def _meet(self, sight: Hashable, first: int, legal: Actions) -> Iterator[int]:
         chances = menu(self._policy, sight, legal)
-        self._chances.extend(chances)
-        return self._drawn(chances)
+        self._chances.fromlist(chances)
+        return self._drawn(tuple(chances))
 
     def batch(self, seed: int, start: int, stop: int) -> Batch:
         player = self._player

@@ -81,11 +81,11 @@ class Table(Record):
 
     def per_choice(self, by_outcome: Any) -> Floats:
         """The expected value of something over each choice's outcomes."""
-        return np.add.reduceat(self.probability * by_outcome, self.first_outcome[:-1], axis=-1)
+        return np.add.reduceat(self.probability * by_outcome, self.first_outcome[:-1])
 
     def per_row(self, by_choice: Any) -> Floats:
         """The sum of something over each row's choices."""
-        return np.add.reduceat(by_choice, self.first_choice[:-1], axis=-1)
+        return np.add.reduceat(by_choice, self.first_choice[:-1])
 
     def state(self, row: int) -> Hashable:
         """What the agent sees in a row."""

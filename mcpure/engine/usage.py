@@ -1,6 +1,6 @@
 """Which episodes went into a result, so that none comes to count twice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from heapq import merge
 from itertools import repeat
 
@@ -36,6 +36,12 @@ class Seen:
         missing = (bits >> unused) ^ ((1 << size) - 1)
         skipped = (missing << -size % 8).to_bytes(-(-size // 8)) if missing else b""
         return past - unused - size, past - unused, skipped
+
+
+def apart(runs: Sequence[tuple[Used, bytes]]) -> tuple[tuple[Used, ...], tuple[bytes, ...]]:
+    """The runs, and what each skipped; the second is empty if none skipped any."""
+    skipped = tuple(gaps for _, gaps in runs)
+    return tuple(run for run, _ in runs), skipped if any(skipped) else ()
 
 
 def _unbroken(start: int, stop: int, skipped: bytes) -> Iterator[tuple[int, int]]:

@@ -104,14 +104,15 @@ class Values(Record, Shown):
             mean = np.bincount(key, np.where(usable, values, 0)) / np.bincount(key, usable)
         reached = np.isfinite(self._behaviour.distance)
         mixed = (np.bincount(key, reached[row]) > 0) & (alike | bool(table.time_limit))
+        mixed &= ~np.isnan(mean)
         if mixed.any() and table.may_loop and self.gamma < 1:
             mixed &= not (self._behaviour.endless & reached).any()  # Else there is no sample.
         visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, q)
         if mixed.any() and visiting.at_once:
             weighed = visiting.values(np.flatnonzero(mixed), by_pair)
-            mean[mixed] = np.where(np.isnan(weighed + mean[mixed]), mean[mixed], weighed)
+            mean[mixed] = np.where(np.isnan(weighed), mean[mixed], weighed)
             mixed = np.zeros_like(mixed)
-        return ExactValues(table.index, by_pair, mean, mixed & ~np.isnan(mean), visiting=visiting)
+        return ExactValues(table.index, by_pair, mean, mixed, visiting=visiting)
 
     @cached_property
     def v(self) -> ExactValues:

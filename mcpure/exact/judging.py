@@ -13,9 +13,9 @@ from mcpure.engine.acting import acting
 from mcpure.engine.greedy import leaders
 from mcpure.engine.tabulate import tabulate
 from mcpure.engine.tally import MARKS, marks_to
-from mcpure.exact.evaluation import Values, evaluate, greedy, of, table_of, values_of
+from mcpure.exact.evaluation import evaluate, greedy, of, table_of, values_of
 from mcpure.exact.linear import backup_for
-from mcpure.exact.solving import TIE, Solution, solve
+from mcpure.exact.solving import Solution, shortfall, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -24,12 +24,8 @@ from mcpure.results.run import Run
 def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
     """How much less `policy` earns in an episode than the best policy does."""
     table = tabulate(environment)
-    return _shortfall(evaluate(table, policy, gamma), solve(table, gamma))
-
-
-def _shortfall(values: Values, solution: Solution) -> float:
-    worth, best = values.episode_return, solution.episode_return
-    return 0.0 if abs(best - worth) <= TIE * abs(best) else best - worth
+    worth = evaluate(table, policy, gamma).episode_return
+    return shortfall(worth, solve(table, gamma).episode_return)
 
 
 @frozen
@@ -88,7 +84,8 @@ def mistakes(
 
 def _regret_or_infinite(positions: Ints, solution: Solution) -> float:
     try:
-        return _shortfall(values_of(greedy(solution.table, positions), solution.gamma), solution)
+        values = values_of(greedy(solution.table, positions), solution.gamma)
+        return shortfall(values.episode_return, solution.episode_return)
     except EndlessEpisodeError:
         return np.inf
 

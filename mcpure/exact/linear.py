@@ -52,13 +52,15 @@ class Backup:
         **precision: Any,
     ) -> Floats:
         """V = r + γ P V in the `defined` rows, which must lead to no others; 0 elsewhere."""
-        chance = chance * defined[self.table.row_of]
-        return fixed_point(
-            gamma * self.chain(chance), self.table.per_row(chance * self.reward), guess, **precision
-        )
+        chain, reward = self._equations(chance * defined[self.table.row_of], gamma)
+        return fixed_point(chain, reward, guess, **precision)
+
+    def _equations(self, chance: Floats, gamma: float) -> tuple[Any, Floats]:
+        """γ P and r."""
+        return gamma * self.chain(chance), self.table.per_row(chance * self.reward)
 
     def _backing_up(self, chance: Floats, gamma: float) -> Callable[[Floats], Floats]:
-        chain, reward = gamma * self.chain(chance), self.table.per_row(chance * self.reward)
+        chain, reward = self._equations(chance, gamma)
         return lambda v: reward + chain @ v
 
     def horizons(self, chance: Floats, gamma: float) -> Iterator[Floats]:
@@ -68,7 +70,7 @@ class Backup:
     def countdown(self, chance: Floats, gamma: float, steps: int) -> Iterator[Floats]:
         """The first `steps` horizons in reverse. To save memory, most are worked out twice."""
         stride, back_up = math.isqrt(steps), self._backing_up(chance, gamma)
-        kept = list(islice(self.horizons(chance, gamma), 0, steps, stride))
+        kept = list(islice(iterate(back_up, np.zeros(self.table.rows)), 0, steps, stride))
         for left, v in reversed(list(zip(count(0, stride), kept))):
             yield from reversed(list(islice(iterate(back_up, v), min(stride, steps - left))))
 

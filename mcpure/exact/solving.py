@@ -47,7 +47,8 @@ class Solution(Values):
 
     def shortfalls(self, step: int = 0) -> Floats:
         """By choice: how much less than the best it is worth."""
-        return _shortfalls(self.table, self.gamma, self.optimum, self.sizes, step)
+        later = step + 1 if self.table.time_limit else 0
+        return _look_ahead(self.table, self.gamma, self.optimum[later], self.sizes[later])[2]
 
     @cached_property
     def policy(self) -> Policy | TimedPolicy:
@@ -65,20 +66,29 @@ class Solution(Values):
         return Policy(best)
 
 
+def shortfall(worth: float, best: float) -> float:
+    """How far `worth` is below `best`; zero if they tie."""
+    return 0.0 if abs(best - worth) <= TIE * abs(best) else best - worth
+
+
 def _highest(table: Table, by_choice: Floats) -> Floats:
     highest: Floats = np.maximum.reduceat(by_choice, table.first_choice[:-1])
     return highest
 
 
-def _shortfalls(table: Table, gamma: float, optimum: Floats, sizes: Floats, step: int) -> Floats:
-    backup, later = backup_for(table), step + 1 if table.time_limit else 0
-    q = backup.q(optimum[later], gamma)
-    best = _highest(table, q)[table.row_of]
+def _look_ahead(
+    table: Table, gamma: float, v: Floats, sizes: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """From the next step's: each row's best value and its size, and each choice's shortfall."""
+    backup = backup_for(table)
+    q, terms = backup.q(v, gamma), backup.absolute.q(sizes, gamma)
+    optimum = _highest(table, q)
+    best = optimum[table.row_of]
+    size = _highest(table, terms * (q == best))
     # Rounding goes by the size of each choice's own terms, so one huge penalty blurs nothing else.
-    noise = TIE * backup.absolute.q(sizes[later], gamma)
-    noise += _highest(table, noise * (q == best))[table.row_of]
+    noise = TIE * terms + TIE * size[table.row_of]
     with np.errstate(invalid="ignore"):
-        return np.where(best - q > noise, best - q, 0.0)
+        return optimum, size, np.where(best - q > noise, best - q, 0.0)
 
 
 def _optimal_pairs(table: Table, shortfalls: Floats) -> Flags:
@@ -189,7 +199,7 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]
 
 def _untimed(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]:
     v, sizes, chosen = _policy_iteration(table, gamma)
-    optimal = _optimal_pairs(table, _shortfalls(table, gamma, v[None], sizes[None], 0))
+    optimal = _optimal_pairs(table, _look_ahead(table, gamma, v, sizes)[2])
     votes = np.bincount(table.pair_of[chosen], np.isfinite(v), len(optimal))
     pairs = leaders(np.where(optimal, votes, np.nan), table.index.first_pair)
     pairs = np.where(np.bincount(table.observation, np.isfinite(v)) > 0, pairs, -1)
@@ -202,14 +212,12 @@ def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Floats, Ints
             f"solving for {steps:,} steps of {len(table.row_of):,} choices is past the limit of "
             f"{MOST_TIMED_VALUES:,} values; lift or shorten the time limit"
         )
-    backup, (optimum, sizes) = backup_for(table), np.zeros((2, steps + 1, table.rows))
+    optimum, sizes = np.zeros((2, steps + 1, table.rows))
     optimal = np.empty((steps, len(table.index.state_of)), np.bool_)
     for step in reversed(range(steps)):
-        q = backup.q(optimum[step + 1], gamma)
-        optimum[step] = _highest(table, q)
-        best = q == optimum[step][table.row_of]
-        sizes[step] = _highest(table, backup.absolute.q(sizes[step + 1], gamma) * best)
-        optimal[step] = _optimal_pairs(table, _shortfalls(table, gamma, optimum, sizes, step))
+        later = optimum[step + 1], sizes[step + 1]
+        optimum[step], sizes[step], shortfalls = _look_ahead(table, gamma, *later)
+        optimal[step] = _optimal_pairs(table, shortfalls)
     # Prefer what is optimal most often, so that the policy changes with time only where it must.
     votes, first = optimal.sum(axis=0), table.index.first_pair
     pairs = np.array([leaders(np.where(flags, votes, np.nan), first) for flags in optimal])

@@ -24,6 +24,7 @@ from mcpure.engine.sample import Sampler
 from mcpure.engine.stepping import Stepper
 from mcpure.engine.tally import NOTHING, Part, Rule, parts_of
 from mcpure.engine.total import Total
+from mcpure.engine.usage import Used, apart
 from mcpure.engine.workers import executor_field, in_order, stop_if_abandoned
 from mcpure.methods.play import Stream
 from mcpure.methods.progress import Checkpoints, Progress, saver_field, seconds_field
@@ -100,12 +101,9 @@ class Fold:
         return result
 
     def _origin(
-        self,
-        source: Source,
-        used: Any,
-        stream: Stream | None = None,
-        skipped: tuple[bytes, ...] = (),
+        self, source: Source, runs: list[tuple[Used, bytes]], stream: Stream | None = None
     ) -> Origin:
+        used, skipped = apart(runs)
         acting = stream.acting if stream is not None else None
         origin = Origin(
             environment=source.environment,
@@ -114,7 +112,7 @@ class Fold:
             gamma=self.gamma,
             problem=source.problem,
             recipe=digest(type(self).__name__, self.gamma),
-            used=tuple(used),
+            used=used,
             skipped=skipped,
             bounds=bounds_of(source, stream, self.gamma),
             table=acting.table if acting else None,
@@ -123,12 +121,9 @@ class Fold:
         return self._signed(origin)
 
     def _fold_stream(self, stream: Stream, checkpoints: Checkpoints) -> Prediction:
-        origin = self._origin(stream.source, [(stream.seed, 0, stream.episodes)], stream)
-        sampler, rule, span = (
-            evolve(stream.sampler),
-            self._rule(origin, stream),
-            stream.sampler.span,
-        )
+        origin = self._origin(stream.source, [((stream.seed, 0, stream.episodes), b"")], stream)
+        sampler = evolve(stream.sampler)  # A copy, so that each fold asks the policy afresh.
+        rule, span = self._rule(origin, stream), sampler.span
         total = Total(rule.layers, NOTHING if isinstance(sampler, Stepper) else sampler.index)
         if self.resume is not None:
             total = self._resumed(origin, stream)
@@ -192,13 +187,14 @@ class Fold:
         with Progress(None if known else length_hint(episodes) or None) as progress:
             for part in parts_of(_noting(batches, progress.advance), rule, 0):
                 total.absorb(part)
-        runs = {source: seen.run() for source, seen in usage.items()}
+        spans = {source: seen.run() for source, seen in usage.items()}
         if known:
-            runs[episodes.source] = 0, total.episodes, b""
-        used = [(each.seed if each else uuid.uuid4().hex, *run[:2]) for each, run in runs.items()]
-        skipped = tuple(run[2] for run in runs.values())
-        origin = self._origin(_common(list(runs)), used, skipped=skipped if any(skipped) else ())
-        return Prediction(origin, total.statistics())
+            spans[episodes.source] = 0, total.episodes, b""
+        runs: list[tuple[Used, bytes]] = [
+            ((source.seed if source else uuid.uuid4().hex, start, stop), skipped)
+            for source, (start, stop, skipped) in spans.items()
+        ]
+        return Prediction(self._origin(_common(list(spans)), runs), total.statistics())
 
     def _expect_episodes(self, episodes: object) -> None:
         if isinstance(episodes, Simulator) or hasattr(episodes, "step"):

@@ -36,7 +36,7 @@ class Stream(Batched):
 
     def batches(self) -> Iterator[Batch]:
         """Small batches at first, so that looking at a few episodes costs little."""
-        sampler = evolve(self.sampler)
+        sampler = evolve(self.sampler)  # A copy, so that each pass asks the policy afresh.
         start, size = 0, min(stepping.BLOCK, sampler.span)
         while start < self.episodes:
             stop = min(start + size, self.episodes)

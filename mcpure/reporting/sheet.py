@@ -18,7 +18,7 @@ from mcpure.core.record import Flags, Floats, Ints
 from mcpure.engine.index import Index
 from mcpure.engine.table import Table
 from mcpure.exact import Solution, Values
-from mcpure.exact.solving import TIE
+from mcpure.exact.solving import TIE, shortfall
 from mcpure.reporting.cells import Cells, cells_of
 from mcpure.reporting.naming import Naming
 from mcpure.results.prediction import Prediction
@@ -104,8 +104,7 @@ class Sheet(Naming):
 
     @property
     def regret(self) -> float:
-        shortfall = self.optimum - self.exact_return
-        return 0.0 if abs(shortfall) <= TIE * abs(self.optimum) else shortfall
+        return shortfall(self.exact_return, self.optimum)
 
     @property
     def refusals(self) -> list[str]:

@@ -11,7 +11,7 @@ from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
 from mcpure.engine.table import Table
-from mcpure.engine.usage import Used, share_episodes
+from mcpure.engine.usage import Used, apart, share_episodes
 
 
 @frozen(kw_only=True, repr=False)
@@ -74,10 +74,8 @@ class Origin(Record):
         if any(origin.table is None for origin in origins):
             known = evolve(known, table=None, behaviour=None, target=None)
         lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
-        used = tuple(run for origin in origins for run in origin.used)
-        skipped = tuple(gaps for origin in origins for _, gaps in origin.runs)
-        known = evolve(known, used=used, skipped=skipped if any(skipped) else ())
-        return evolve(known, bounds=(min(lows), max(highs)))
+        used, skipped = apart([run for origin in origins for run in origin.runs])
+        return evolve(known, used=used, skipped=skipped, bounds=(min(lows), max(highs)))
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""
