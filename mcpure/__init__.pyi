@@ -1,4 +1,7 @@
 from . import exact as exact
+from .algorithms.schedules import Exponential as Exponential
+from .algorithms.schedules import Harmonic as Harmonic
+from .algorithms.schedules import Linear as Linear
 from .core.distribution import Distribution as Distribution
 from .core.environment import END as END
 from .core.environment import TIME_UP as TIME_UP
@@ -14,9 +17,6 @@ from .core.policy import Policy as Policy
 from .core.policy import uniform as uniform
 from .core.returns import first_visit_returns as first_visit_returns
 from .core.returns import returns as returns
-from .engine.arrays import from_arrays as from_arrays
-from .engine.table import Table as Table
-from .engine.tabulate import tabulate as tabulate
 from .envs.gym import from_gymnasium as from_gymnasium
 from .envs.gym import to_gymnasium as to_gymnasium
 from .files.frames import to_csv as to_csv
@@ -25,23 +25,6 @@ from .files.logs.reading import read_episodes as read_episodes
 from .files.logs.writing import write_episodes as write_episodes
 from .files.stored.storage import load as load
 from .files.stored.storage import save as save
-from .methods.adaptive import AdaptiveStarts as AdaptiveStarts
-from .methods.compare import compare as compare
-from .methods.control import control as control
-from .methods.learners import EpsilonGreedy as EpsilonGreedy
-from .methods.learners import ExploringStarts as ExploringStarts
-from .methods.learners import Learner as Learner
-from .methods.learners import OffPolicy as OffPolicy
-from .methods.off_policy import off_policy as off_policy
-from .methods.play import Stream as Stream
-from .methods.play import play as play
-from .methods.prediction import every_visit as every_visit
-from .methods.prediction import first_visit as first_visit
-from .methods.repeat import repeat as repeat
-from .methods.schedules import Exponential as Exponential
-from .methods.schedules import Harmonic as Harmonic
-from .methods.schedules import Linear as Linear
-from .methods.until import until as until
 from .reporting import charts as charts
 from .reporting.page import report as report
 from .reporting.page import save_html as save_html
@@ -49,5 +32,22 @@ from .results.curve import Curve as Curve
 from .results.prediction import Prediction as Prediction
 from .results.prediction import merge as merge
 from .results.run import Run as Run
+from .stages.adaptive import AdaptiveStarts as AdaptiveStarts
+from .stages.compare import compare as compare
+from .stages.control import control as control
+from .stages.learners import EpsilonGreedy as EpsilonGreedy
+from .stages.learners import ExploringStarts as ExploringStarts
+from .stages.learners import Learner as Learner
+from .stages.learners import OffPolicy as OffPolicy
+from .stages.off_policy import off_policy as off_policy
+from .stages.play import Stream as Stream
+from .stages.play import play as play
+from .stages.prediction import every_visit as every_visit
+from .stages.prediction import first_visit as first_visit
+from .stages.repeat import repeat as repeat
+from .stages.until import until as until
+from .tabular.arrays import from_arrays as from_arrays
+from .tabular.table import Table as Table
+from .tabular.tabulate import tabulate as tabulate
 
 __version__: str

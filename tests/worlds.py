@@ -64,7 +64,14 @@ def tasks(draw, look_alikes=True, limits=True, scales=(1.0, 1e-30, 1e30)):
         observe=sight.__getitem__,
         time_limit=draw(st.none() | st.integers(1, 6)) if limits else None,
     )
-    return model, {seen: draw(_weights(menu)) for seen, menu in menus.items()}, scale
+    return (
+        model,
+        {
+            seen: draw(_weights(action_probabilities))
+            for seen, action_probabilities in menus.items()
+        },
+        scale,
+    )
 
 
 gammas = st.sampled_from([0.0, 0.5, 0.9, 1.0])

@@ -87,7 +87,7 @@ def _earlier(options: Namespace, kind: type) -> Any:
 
 
 def _run_of(result: Any) -> object:
-    return result.origin.problem, result.origin.recipe, result.origin.seeds
+    return result.origin.task_fingerprint, result.origin.method_fingerprint, result.origin.seeds
 
 
 def _settings(

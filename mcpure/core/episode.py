@@ -38,12 +38,12 @@ class Transition:
 
 
 @frozen(cache_hash=True)
-class Source:
-    """Where episodes come from. Two with the same source and number are the same episode."""
+class Provenance:
+    """Where episodes come from. Two with the same provenance and number are the same episode."""
 
     environment: str
     policy: str
-    problem: str | None = field(repr=False)
+    task_fingerprint: str | None = field(repr=False)
     """A digest of the environment and the policy, if they are known."""
     seed: int | str
     """A stream's seed, or a digest that identifies a log."""
@@ -62,7 +62,7 @@ class Episode(Shown):
     transitions: tuple[Transition, ...] = field(converter=tuple[Transition, ...])
     timed_out: bool = False
     """Whether the task's own time limit ended it. It is complete all the same."""
-    source: Source | None = field(default=None, eq=False)
+    provenance: Provenance | None = field(default=None, eq=False)
     number: int = field(default=0, eq=False)
 
     @staticmethod

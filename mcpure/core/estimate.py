@@ -19,7 +19,7 @@ _ROUNDING = 2 * np.finfo(float).eps  # Returns that differ by less than this sha
 
 
 def intervals(
-    mean: Any, stderr: Any, effective: Any, lean: Any, bounds: Bounds, level: float
+    mean: Any, stderr: Any, effective: Any, skew_term: Any, bounds: Bounds, level: float
 ) -> tuple[Floats, Floats]:
     """Score intervals for arrays of estimates: Wilson's, extended to any returns.
 
@@ -38,7 +38,7 @@ def intervals(
     with np.errstate(all="ignore"):
         spread = stderr * np.sqrt(effective) > _ROUNDING * np.abs(mean)
         for side, bound in zip((-1, 1), bounds, strict=True):
-            slope, unseen = side * lean, np.maximum(side * (bound - mean), 0) / effective
+            slope, unseen = side * skew_term, np.maximum(side * (bound - mean), 0) / effective
             if math.isfinite(bound):
                 slope = slope + doubt * np.maximum(unseen - slope, 0)
             half = t * t * np.where(spread, slope, unseen) / 2
@@ -71,14 +71,16 @@ class Estimate(Shown):
     """How many returns were seen."""
     effective: float
     """The effective sample size: how many equally weighted episodes would say as much."""
-    lean: float = 0.0
+    skew_term: float = 0.0
     """The third central moment over the variance, over the sample size."""
     bounds: Bounds = UNBOUNDED
     """The lowest and highest return that the environment allows."""
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The (low, high) ends of an interval that holds the true value at this level."""
-        low, high = intervals(self.mean, self.stderr, self.effective, self.lean, self.bounds, level)
+        low, high = intervals(
+            self.mean, self.stderr, self.effective, self.skew_term, self.bounds, level
+        )
         return float(low), float(high)
 
     def __float__(self) -> float:

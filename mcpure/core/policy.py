@@ -183,7 +183,7 @@ def choices(
     return weights
 
 
-def may_roll_dice(policy: AnyPolicy) -> TypeGuard[Callable[[Any], Any]]:
+def may_draw(policy: AnyPolicy) -> TypeGuard[Callable[[Any], Any]]:
     """Whether it is a function that is not known to give the same answer every time."""
     return callable(policy) and not isinstance(policy, FixedPolicy)
 

@@ -13,15 +13,15 @@ from mcpure.core.display import Shown
 from mcpure.core.environment import Environment
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
-from mcpure.engine import graph
-from mcpure.engine.acting import Acting, acting
-from mcpure.engine.table import Table
-from mcpure.engine.tabulate import tabulate
 from mcpure.exact.linear import backup_for
 from mcpure.exact.visiting import Visiting
-from mcpure.results.estimates import Keyed
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.statistics.estimates import Keyed
+from mcpure.tabular import graph
+from mcpure.tabular.policy import TabularPolicy, tabulate_policy
+from mcpure.tabular.table import Table
+from mcpure.tabular.tabulate import tabulate
 
 
 @frozen(eq=False, repr=False, slots=False)
@@ -62,15 +62,15 @@ class Values(Record, Shown):
     no action, or never ends, is missing.
     """
 
-    _target: Acting
-    _behaviour: Acting
+    _target: TabularPolicy
+    _behaviour: TabularPolicy
     gamma: float
     _every_visit: bool = field(default=False)
 
     @cached_property
     def _backed_up(self) -> tuple[Floats, Floats, float]:
         """V by row, Q by choice, and the episode's return."""
-        table, chance, gamma = self._target.table, self._target.chance, self.gamma
+        table, chance, gamma = self._target.table, self._target.probability, self.gamma
         backup = backup_for(table)
         faulty = table.per_row(chance) == 0
         if gamma == 1 and table.may_loop:
@@ -132,7 +132,7 @@ class Values(Record, Shown):
 
 
 def values_of(
-    target: Acting, gamma: float, behaviour: Acting | None = None, every: bool = False
+    target: TabularPolicy, gamma: float, behaviour: TabularPolicy | None = None, every: bool = False
 ) -> Values:
     if gamma == 1:
         target.expect_an_end()
@@ -152,7 +152,9 @@ def evaluate(
     1.0
     """
     gamma = checks.as_gamma(gamma)
-    return values_of(acting(tabulate(environment), as_policy(policy)), gamma, every=every_visit)
+    return values_of(
+        tabulate_policy(tabulate(environment), as_policy(policy)), gamma, every=every_visit
+    )
 
 
 def table_of(result: Prediction | Run) -> Table:
@@ -169,11 +171,13 @@ def table_of(result: Prediction | Run) -> Table:
     return result.origin.table
 
 
-def greedy(table: Table, positions: Ints) -> Acting:
+def greedy(table: Table, positions: Ints) -> TabularPolicy:
     """The action at this position in each state, and any action where that is −1."""
     position, first = positions[table.observation][table.row_of], table.first_choice[table.row_of]
     evenly = 1 / np.diff(table.first_choice)[table.row_of]
-    return Acting(table, np.where(position < 0, evenly, first + position == np.arange(len(first))))
+    return TabularPolicy(
+        table, np.where(position < 0, evenly, first + position == np.arange(len(first)))
+    )
 
 
 def of(result: Prediction | Run) -> Values:
@@ -185,6 +189,6 @@ def of(result: Prediction | Run) -> Values:
     if isinstance(result, Run):
         return values_of(greedy(table, result.noted[result.episodes]), origin.gamma)
     assert origin.behaviour is not None  # A prediction has it whenever it has a table.
-    behaviour = Acting(table, origin.behaviour)
-    target = behaviour if origin.target is None else Acting(table, origin.target)
+    behaviour = TabularPolicy(table, origin.behaviour)
+    target = behaviour if origin.target is None else TabularPolicy(table, origin.target)
     return values_of(target, origin.gamma, behaviour, origin.every_visit)

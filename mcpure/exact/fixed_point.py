@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from mcpure.core.record import Codes, Floats
-from mcpure.engine.compile import kernel
-from mcpure.engine.index import owners
+from mcpure.jit.compiling import kernel
+from mcpure.tabular.index import group_of
 
 _ALWAYS_FACTOR = 2_000
 _SWEEPS = 8
@@ -78,7 +78,7 @@ def _width(matrix: Any) -> float:
     Rows are numbered breadth first, so it is the length of a typical edge. Those of a hub, such
     as a start to which every row may fall back, cost little.
     """
-    here, there, rows = owners(matrix.indptr), matrix.indices, matrix.shape[0]
+    here, there, rows = group_of(matrix.indptr), matrix.indices, matrix.shape[0]
     hub = np.diff(matrix.indptr) + np.bincount(there, minlength=rows) > math.sqrt(rows)
     hub &= hub.sum() <= math.sqrt(rows)
     return float(np.abs(here - there)[~hub[here] & ~hub[there]].sum() / matrix.nnz)

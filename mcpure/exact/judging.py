@@ -9,16 +9,16 @@ from attrs import frozen
 from mcpure.core.environment import EndlessEpisodeError, Environment
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Ints
-from mcpure.engine.acting import acting
-from mcpure.engine.greedy import leaders
-from mcpure.engine.tabulate import tabulate
-from mcpure.engine.tally import MARKS, marks_to
 from mcpure.exact.evaluation import evaluate, greedy, of, table_of, values_of
 from mcpure.exact.linear import backup_for
 from mcpure.exact.solving import Solution, shortfall, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.statistics.accumulator import CHECKPOINTS, checkpoints_to
+from mcpure.tabular.argmax import argmax_by_group
+from mcpure.tabular.policy import tabulate_policy
+from mcpure.tabular.tabulate import tabulate
 
 
 def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
@@ -50,8 +50,8 @@ def mistakes(
     Under a time limit, an action that is best at first may be a mistake later on.
     """
     table = tabulate(environment)
-    solution, bound = solve(table, gamma), acting(table, as_policy(policy))
-    backup, chances = backup_for(table), bound.chance.reshape(-1, len(table.row_of))
+    solution, bound = solve(table, gamma), tabulate_policy(table, as_policy(policy))
+    backup, chances = backup_for(table), bound.probability.reshape(-1, len(table.row_of))
 
     def losses(step: int) -> Any:
         chance = chances[min(step, len(chances) - 1)]
@@ -67,11 +67,11 @@ def mistakes(
         if gamma == 1:
             bound.expect_an_end()
         reached = np.isfinite(bound.distance)[table.row_of]
-        visits = backup.occupancy(bound.chance * reached, gamma)[table.row_of]
+        visits = backup.occupancy(bound.probability * reached, gamma)[table.row_of]
         cost = visits * np.where(reached, losses(0), 0)
     index, pair = table.index, table.pair_of
     by_pair, gap = np.bincount(pair, cost), np.bincount(pair, losses(0)) / np.bincount(pair)
-    worst = leaders(np.where(gap + by_pair > 0, gap + by_pair, np.nan), index.first_pair)
+    worst = argmax_by_group(np.where(gap + by_pair > 0, gap + by_pair, np.nan), index.first_pair)
     gaps, costs = np.bincount(index.state_of, gap), np.bincount(index.state_of, by_pair)
     found = [
         Mistake(
@@ -113,7 +113,9 @@ def error_curve(results: Prediction | Sequence[Prediction], level: float = 0.95)
     curves = []
     for result in [results] if isinstance(results, Prediction) else results:
         truth, curve = of(result).episode_return, result.convergence()
-        before = MARKS[: marks_to(int(curve.episodes[0]) - 1 if curve else result.episodes)]
+        before = CHECKPOINTS[
+            : checkpoints_to(int(curve.episodes[0]) - 1 if curve else result.episodes)
+        ]
         errors = np.append(np.zeros(len(before)), curve.mean) - truth
         curves.append(Curve(np.append(before, curve.episodes), errors**2))
     return Curve.across(curves, (0, np.inf), level)

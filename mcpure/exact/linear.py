@@ -12,9 +12,9 @@ from scipy import sparse
 from toolz import iterate
 
 from mcpure.core.record import Flags, Floats
-from mcpure.engine.index import starts
-from mcpure.engine.table import Table, remembered
 from mcpure.exact.fixed_point import fixed_point
+from mcpure.tabular.index import offsets
+from mcpure.tabular.table import Table, memoised
 
 
 @frozen(eq=False, slots=False)
@@ -40,7 +40,7 @@ class Backup:
     def chain(self, chance: Floats) -> Any:
         """By row and row: the probability of going there, when choices have this `chance`."""
         taken = np.flatnonzero(chance)
-        weights = chance[taken], taken, starts(chance != 0)[self.table.first_choice]
+        weights = chance[taken], taken, offsets(chance != 0)[self.table.first_choice]
         return sparse.csr_matrix(weights, shape=(self.table.rows, len(chance))) @ self.leads
 
     def values(
@@ -79,12 +79,12 @@ class Backup:
         return np.maximum(fixed_point(gamma * self.chain(chance).T, self.table.initial), 0)
 
 
-@remembered
+@memoised
 def backup_for(table: Table) -> Backup:
     on = table.successor >= 0
     if table.copies > 1:  # The last step's rows lead nowhere, so no clock need be kept.
         on[-len(on) // table.copies :] = False
-    entries = table.probability[on], table.successor[on], starts(on)[table.first_outcome]
+    entries = table.probability[on], table.successor[on], offsets(on)[table.first_outcome]
     leads = sparse.csr_matrix(entries, shape=(len(table.row_of), table.rows))
     leads.sum_duplicates()
     return Backup(table, table.per_choice(table.reward), leads)

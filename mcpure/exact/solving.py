@@ -13,15 +13,15 @@ from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError, Environment
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.core.record import Codes, Flags, Floats, Ints, array_field
-from mcpure.engine import graph
-from mcpure.engine.acting import Acting
-from mcpure.engine.compile import kernel
-from mcpure.engine.greedy import leaders
-from mcpure.engine.table import Table, remembered
-from mcpure.engine.tabulate import tabulate
 from mcpure.exact.evaluation import Values
 from mcpure.exact.fixed_point import NEGLIGIBLE, unsigned
 from mcpure.exact.linear import backup_for
+from mcpure.jit.compiling import kernel
+from mcpure.tabular import graph
+from mcpure.tabular.argmax import argmax_by_group
+from mcpure.tabular.policy import TabularPolicy
+from mcpure.tabular.table import Table, memoised
+from mcpure.tabular.tabulate import tabulate
 
 TIE = 1e-11
 """Actions count as equally good within this share of the terms that make up their values."""
@@ -138,7 +138,7 @@ def _heading_for_the_end(table: Table, gamma: float) -> tuple[Ints, Floats]:
         safe = still
     nearer = after < steps[table.row_of[table.choice_of]]
     progress = table.per_choice(nearer)
-    return leaders(progress * safe, table.first_choice), steps
+    return argmax_by_group(progress * safe, table.first_choice), steps
 
 
 def _taking(table: Table, chosen: Ints) -> Floats:
@@ -172,7 +172,7 @@ def _policy_iteration(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]
     while True:
         chance = _taking(table, chosen)
         if gamma == 1 and table.repeats:
-            for row in np.flatnonzero(Acting(table, chance).endless & defined)[:1]:
+            for row in np.flatnonzero(TabularPolicy(table, chance).endless & defined)[:1]:
                 raise EndlessEpisodeError(
                     f"a policy can earn without limit by never ending, from state "
                     f"{brief(table.state(row))}; use a gamma below 1, or a time limit"
@@ -201,7 +201,7 @@ def _untimed(table: Table, gamma: float) -> tuple[Floats, Floats, Ints]:
     v, sizes, chosen = _policy_iteration(table, gamma)
     optimal = _optimal_pairs(table, _look_ahead(table, gamma, v, sizes)[2])
     votes = np.bincount(table.pair_of[chosen], np.isfinite(v), len(optimal))
-    pairs = leaders(np.where(optimal, votes, np.nan), table.index.first_pair)
+    pairs = argmax_by_group(np.where(optimal, votes, np.nan), table.index.first_pair)
     pairs = np.where(np.bincount(table.observation, np.isfinite(v)) > 0, pairs, -1)
     return v[None], sizes[None], pairs[None]
 
@@ -220,16 +220,16 @@ def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Floats, Ints
         optimal[step] = _optimal_pairs(table, shortfalls)
     # Prefer what is optimal most often, so that the policy changes with time only where it must.
     votes, first = optimal.sum(axis=0), table.index.first_pair
-    pairs = np.array([leaders(np.where(flags, votes, np.nan), first) for flags in optimal])
+    pairs = np.array([argmax_by_group(np.where(flags, votes, np.nan), first) for flags in optimal])
     return optimum, sizes, pairs[:1] if (pairs == pairs[0]).all() else pairs
 
 
-@remembered
+@memoised
 def _solution(table: Table, gamma: float) -> Solution:
     limit = table.time_limit
     optimum, sizes, pairs = _timed(table, gamma, limit) if limit else _untimed(table, gamma)
     chance = pairs[:, table.observation[table.row_of]] == table.pair_of
-    best = Acting(table if len(pairs) == 1 else table.unrolled(), chance.ravel())
+    best = TabularPolicy(table if len(pairs) == 1 else table.unrolled(), chance.ravel())
     if gamma == 1:
         best.expect_an_end()
     return Solution(best, best, gamma, table=table, optimum=optimum, sizes=sizes, pairs=pairs)

@@ -13,9 +13,9 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.core.record import Floats, Ints, Record, array_field
-from mcpure.engine.acting import Acting
-from mcpure.engine.compile import kernel
 from mcpure.exact.linear import backup_for
+from mcpure.jit.compiling import kernel
+from mcpure.tabular.policy import TabularPolicy
 
 _MOST_LANES, _MOST_CELLS = 64, 1 << 22
 
@@ -52,8 +52,8 @@ def _advance(
 class Visiting(Record):
     """Visits come under `behaviour`, and the returns that follow them under `target`."""
 
-    target: Acting
-    behaviour: Acting
+    target: TabularPolicy
+    behaviour: TabularPolicy
     gamma: float
     every_visit: bool
     q: Floats = array_field(np.float64)
@@ -79,12 +79,12 @@ class Visiting(Record):
     def values(self, numbers: Ints, by_pair: bool) -> Floats:
         """Of the states or pairs with these numbers, in rising order; NaN for one never visited."""
         table = self.target.table.rolled
-        chances = self.behaviour.chance.reshape(-1, len(table.row_of))  # By step, if timed.
+        chances = self.behaviour.probability.reshape(-1, len(table.row_of))  # By step, if timed.
         state = table.observation[table.row_of]
         key = table.pair_of if by_pair else state
         # A pair that the behaviour never takes is judged at the visits to its state.
         taken = np.bincount(key, chances.sum(axis=0)) > 0
-        shares = np.where(taken[key], chances, 1) if by_pair else self.target.chance
+        shares = np.where(taken[key], chances, 1) if by_pair else self.target.probability
         chosen = np.flatnonzero(np.isin(key, numbers))
         place = np.searchsorted(numbers, key[chosen])
         if self.at_once:
@@ -107,13 +107,13 @@ class Visiting(Record):
     def _untimed(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """The visits to each row over all steps, and the Q of the chosen."""
         table, reached = self.target.table, np.isfinite(self.behaviour.distance)
-        onward = self.behaviour.chance * reached[table.row_of] * gates.open[gates.of, 0]
+        onward = self.behaviour.probability * reached[table.row_of] * gates.open[gates.of, 0]
         yield (backup_for(table).occupancy(onward, 1.0) * reached)[:, None], self.q[chosen]
 
     def _in_time(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """At each step: the probability of each row in each lane, and the Q of the chosen."""
         table = self.target.table.rolled
-        chances = self.behaviour.chance.reshape(-1, len(table.row_of))
+        chances = self.behaviour.probability.reshape(-1, len(table.row_of))
         mass = np.repeat(table.initial[:, None], gates.open.shape[1], axis=1)
         for step, q in enumerate(self._q_by_step(chosen)):
             yield mass, q
@@ -129,5 +129,5 @@ class Visiting(Record):
             return (q[chosen] for q in self.q.reshape(table.copies, -1))
         backup = backup_for(table)
         reward, leads = backup.reward[chosen], self.gamma * backup.leads[chosen]
-        later = backup.countdown(self.target.chance, self.gamma, table.clock)
+        later = backup.countdown(self.target.probability, self.gamma, table.clock)
         return (reward + leads @ v for v in later)

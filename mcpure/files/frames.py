@@ -17,8 +17,8 @@ from mcpure.core import checks
 from mcpure.core.estimate import Average
 from mcpure.files.logs.cells import plain, to_cell
 from mcpure.files.logs.rows import Labels, are_episodes, header, in_use, joined, rows_of
-from mcpure.results.estimates import Estimates, Keyed
 from mcpure.results.run import Run
+from mcpure.statistics.estimates import Estimates, Keyed
 
 Table = dict[str, Any]
 """Columns by name: lists of states, their fields or actions, and arrays of numbers."""

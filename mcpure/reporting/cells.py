@@ -6,7 +6,7 @@ import numpy as np
 
 from mcpure.core.layout import Layout, Place
 from mcpure.core.record import Floats, Ints
-from mcpure.engine.index import Index
+from mcpure.tabular.index import Index
 
 
 class Cells(NamedTuple):

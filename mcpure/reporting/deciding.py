@@ -8,10 +8,10 @@ import numpy as np
 from mcpure import exact
 from mcpure.core.policy import uniform
 from mcpure.core.record import Flags, Floats, Ints
-from mcpure.engine.greedy import leaders
 from mcpure.exact import Mistake, Solution
 from mcpure.reporting.sheet import ExactSheet, Sheet
 from mcpure.results.run import Run
+from mcpure.tabular.argmax import argmax_by_group
 
 
 class Deciding(Sheet):
@@ -39,7 +39,7 @@ class Deciding(Sheet):
         """By state: how far the chosen action is ahead of the next best that has a value."""
         others = self.q.copy()
         others[self.chosen[self.chosen >= 0]] = np.nan
-        second = leaders(others, self.index.first_pair)
+        second = argmax_by_group(others, self.index.first_pair)
         padded = np.append(self.q, np.nan)
         lead: Floats = padded[self.chosen] - padded[second]
         return lead
@@ -72,7 +72,7 @@ class RunSheet(Deciding):
         self.q = result.q.mean
         by_state = np.bincount(self.index.state_of, result.q.visits, len(self.index.states))
         self.visits = by_state.astype(float)
-        self.chooses_starts = result.memory.starts is not None
+        self.chooses_starts = result.learner_state.starts is not None
 
     def _pairs(self, positions: Ints) -> Ints:
         return np.where(positions < 0, -1, positions + self.index.first_pair[:-1])

@@ -16,9 +16,9 @@ from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
 from mcpure.reporting.deciding import RunSheet, SolutionSheet
 from mcpure.reporting.sheet import ExactSheet, PredictionSheet, Result, Sheet
-from mcpure.results.estimates import Keyed
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.statistics.estimates import Keyed
 
 Labelled: TypeAlias = tuple[str | None, Any]
 
@@ -70,7 +70,11 @@ def _pipeline(item: object) -> Hashable:
     if isinstance(item, Prediction | Run) and len(item.origin.seeds) == 1:
         origin = item.origin
         named = type(item).__name__, origin.environment, origin.policy, origin.method
-        return *named, origin.problem, origin.recipe  # Different things can have one name.
+        return (
+            *named,
+            origin.task_fingerprint,
+            origin.method_fingerprint,
+        )  # Different things can have one name.
     return None
 
 

@@ -17,8 +17,8 @@ def across(values: Sequence[float]) -> Estimate:
     """The mean of independent runs' figures, with each run as one sample."""
     if (runs := len(values)) < 2:
         return Estimate(values[0] if runs else math.nan, math.inf, runs, runs)
-    mean, stderr, lean = map(float, over_runs(np.array(values)))
-    return Estimate(mean, stderr, runs, runs, lean, UNBOUNDED)
+    mean, stderr, skew_term = map(float, over_runs(np.array(values)))
+    return Estimate(mean, stderr, runs, runs, skew_term, UNBOUNDED)
 
 
 def pooled_return(entry: Entry) -> Estimate:

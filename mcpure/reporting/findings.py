@@ -164,7 +164,11 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     """How far two predictions are apart."""
     lead, sheet = f"{one.label} beside {words.inline(other.label)}", one.sheet
     origins = one.first.origin, other.first.origin
-    rules = {origin.every_visit for origin in origins if origin.problem == origins[0].problem}
+    rules = {
+        origin.every_visit
+        for origin in origins
+        if origin.task_fingerprint == origins[0].task_fingerprint
+    }
     if are_identical(one, other):
         text = f"They agree in all {counted(sheet.known, 'state')}."
         if len(rules) == 2 and sheet.table is not None and not sheet.table.repeats:

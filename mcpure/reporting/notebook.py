@@ -14,9 +14,9 @@ from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
 from mcpure.reporting import words
 from mcpure.reporting.blocks import template
-from mcpure.results.estimates import Estimates, Keyed
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.statistics.estimates import Estimates, Keyed
 
 MOST_ROWS = 10
 

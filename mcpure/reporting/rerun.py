@@ -21,7 +21,9 @@ def _fold(script: Script, sheet: PredictionSheet) -> str:
     if stage is None:
         return script.blank("fold", f"Your own: {origin.method!r}")
     if "q=None" in stage:
-        stage = stage.replace("q=None", f"q={script.blank('q', 'Your guess at Q', origin.recipe)}")
+        stage = stage.replace(
+            "q=None", f"q={script.blank('q', 'Your guess at Q', origin.method_fingerprint)}"
+        )
     return stage.replace("(None", f"({target}", 1)
 
 
@@ -43,7 +45,7 @@ def _pipeline(script: Script, entry: Entry) -> str:
     if isinstance(first, Values):
         return _exact(script, sheet)
     origin = first.origin
-    whole = all(isinstance(seed, int) and start == 0 for seed, start, _ in origin.used)
+    whole = all(isinstance(seed, int) and start == 0 for seed, start, _ in origin.episode_ranges)
     # Episodes that were handled one by one may have been chosen or changed on the way.
     streamed = origin.table is not None or getattr(first, "settled", None) is not None
     if isinstance(sheet, PredictionSheet) and not (whole and streamed):
@@ -54,11 +56,13 @@ def _pipeline(script: Script, entry: Entry) -> str:
         policy = script.policy(origin.policy or "", "policy", sheet, origin.behaviour)
         source, rest, folds = f"mc.play({policy}", "", [_fold(script, sheet)]
     else:
-        learner = script.either(origin.method, "learner", origin.recipe)
+        learner = script.either(origin.method, "learner", origin.method_fingerprint)
         source, rest, folds = f"mc.control({learner}", f", gamma={origin.gamma}", []
         if any(run.abandoned for run in entry.results):  # A run does not record the option.
             script.lines.append("# Give mc.control your max_steps=, if you had one.")
-    used = [(seed, stop) for result in entry.results for seed, _, stop in result.origin.used]
+    used = [
+        (seed, stop) for result in entry.results for seed, _, stop in result.origin.episode_ranges
+    ]
     if entry.repeated and len({stop for _, stop in used}) == 1:
         seeds = [seed for seed, _ in used]
         which = len(seeds) if seeds == list(range(len(seeds))) else seeds

@@ -143,7 +143,7 @@ class Script:
         """By its name if it is ready-made, or else spelled out if it is small."""
         if code := self.code(text):
             return code
-        key = text, (sheet.result.origin.problem if chance is None else chance.tobytes())
+        key = text, (sheet.result.origin.task_fingerprint if chance is None else chance.tobytes())
         if (stem, key) not in self.variables:
             if (spelled := _spelled(sheet, chance)) is None:
                 return self.blank(stem, f"Your own: {text!r}", key)

@@ -15,14 +15,14 @@ import numpy as np
 
 from mcpure import exact
 from mcpure.core.record import Flags, Floats, Ints
-from mcpure.engine.index import Index
-from mcpure.engine.table import Table
 from mcpure.exact import Solution, Values
 from mcpure.exact.solving import TIE, shortfall
 from mcpure.reporting.cells import Cells, cells_of
 from mcpure.reporting.naming import Naming
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.tabular.index import Index
+from mcpure.tabular.table import Table
 
 Result: TypeAlias = Prediction | Run | Values
 T = TypeVar("T")
@@ -222,4 +222,4 @@ class ExactSheet(Sheet):
 
     @property
     def chance(self) -> Floats | None:
-        return self._acting.chance
+        return self._acting.probability

@@ -19,8 +19,8 @@ def over_runs(values: Floats) -> tuple[Floats, Floats, Floats]:
     size = np.maximum(np.abs(values - mean).max(axis=0), 1e-300)  # Or cubes could overflow.
     scaled = (values - mean) / size
     spread = np.sqrt((scaled**2).sum(axis=0) / (runs - 1))
-    lean = size * (scaled**3).mean(axis=0) / np.where(spread > 0, spread**2, 1) / runs
-    return mean, size * spread / np.sqrt(runs), lean
+    skew_term = size * (scaled**3).mean(axis=0) / np.where(spread > 0, spread**2, 1) / runs
+    return mean, size * spread / np.sqrt(runs), skew_term
 
 
 @frozen(repr=False)
@@ -41,8 +41,8 @@ class Curve(Record):
         values = np.array([curve.mean[np.isin(curve.episodes, shared)] for curve in curves])
         if (runs := len(curves)) == 1:
             return Curve(shared, values[0])
-        mean, stderr, lean = over_runs(values)
-        low, high = intervals(mean, stderr, runs, lean, (-np.inf, np.inf), level)
+        mean, stderr, skew_term = over_runs(values)
+        low, high = intervals(mean, stderr, runs, skew_term, (-np.inf, np.inf), level)
         low, high = (np.where(stderr > 0, end, mean).clip(*bounds) for end in (low, high))
         return Curve(shared, mean, low, high)
 

@@ -10,8 +10,9 @@ from attrs import evolve, field, frozen
 from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
-from mcpure.engine.table import Table
-from mcpure.engine.usage import Used, apart, share_episodes
+from mcpure.provenance.episode_ranges import EpisodeRange, apart, share_episodes
+from mcpure.provenance.method import Method
+from mcpure.tabular.table import Table
 
 
 @frozen(kw_only=True, repr=False)
@@ -21,16 +22,16 @@ class Origin(Record):
     environment: str
     policy: str | None
     """The policy that was played; None for a control run."""
-    method: str
-    """The fold or the learner, as it would be written in code."""
+    algorithm: Method
+    """The fold or the learner."""
     gamma: float
-    problem: str | None
+    task_fingerprint: str | None
     """A digest of the environment and the policy, where they are known."""
-    recipe: str
+    method_fingerprint: str
     """A digest of the method, with γ and any target policy."""
-    used: tuple[Used, ...] = field(eq=False)
+    episode_ranges: tuple[EpisodeRange, ...] = field(eq=False)
     skipped: tuple[bytes, ...] = field(default=(), eq=False)
-    """If a filter left episodes out: for each run in `used`, a bit for each episode, or none."""
+    """If a filter left episodes out: for each range, a bit for each episode, or none."""
     bounds: Bounds = UNBOUNDED
     every_visit: bool = False
     reweighting: float | None = None
@@ -44,26 +45,37 @@ class Origin(Record):
     version: str = field(default=VERSION, eq=False)
 
     @property
-    def seeds(self) -> tuple[int, ...]:
-        """The seeds of the streams that the episodes came from."""
-        return tuple(dict.fromkeys(seed for seed, _, _ in self.used if isinstance(seed, int)))
+    def method(self) -> str:
+        """The fold or the learner, as it would be written in code."""
+        return repr(self.algorithm)
 
     @property
-    def runs(self) -> tuple[tuple[Used, bytes], ...]:
-        """Each run in `used`, with what was skipped in it."""
-        return tuple(zip_longest(self.used, self.skipped, fillvalue=b""))  # type: ignore[arg-type]
+    def seeds(self) -> tuple[int, ...]:
+        """The seeds of the streams that the episodes came from."""
+        return tuple(
+            dict.fromkeys(seed for seed, _, _ in self.episode_ranges if isinstance(seed, int))
+        )
+
+    @property
+    def runs(self) -> tuple[tuple[EpisodeRange, bytes], ...]:
+        """Each run in `episode_ranges`, with what was skipped in it."""
+        return tuple(zip_longest(self.episode_ranges, self.skipped, fillvalue=b""))  # type: ignore[arg-type]
 
     def expect_same(self, other: Origin, verb: str) -> None:
         """Refuse a result that answers another question."""
-        if self.recipe != other.recipe:
+        if self.method_fingerprint != other.method_fingerprint:
             raise ValueError(f"cannot {verb} results of different methods: {_both(self, other)}")
-        if self.problem and other.problem and self.problem != other.problem:
+        if (
+            self.task_fingerprint
+            and other.task_fingerprint
+            and self.task_fingerprint != other.task_fingerprint
+        ):
             raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
 
     def joined(self, *others: Origin) -> Origin:
         """The origin of results merged."""
         origins = self, *others
-        known = next((origin for origin in origins if origin.problem), self)
+        known = next((origin for origin in origins if origin.task_fingerprint), self)
         for origin in origins:
             known.expect_same(origin, "merge")
         if share_episodes(*(origin.runs for origin in origins)):
@@ -74,8 +86,10 @@ class Origin(Record):
         if any(origin.table is None for origin in origins):
             known = evolve(known, table=None, behaviour=None, target=None)
         lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
-        used, skipped = apart([run for origin in origins for run in origin.runs])
-        return evolve(known, used=used, skipped=skipped, bounds=(min(lows), max(highs)))
+        episode_ranges, skipped = apart([run for origin in origins for run in origin.runs])
+        return evolve(
+            known, episode_ranges=episode_ranges, skipped=skipped, bounds=(min(lows), max(highs))
+        )
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""

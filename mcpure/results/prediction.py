@@ -13,13 +13,13 @@ from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.record import Record
-from mcpure.engine.moments import Moments, Summary
-from mcpure.engine.tally import MARKS, Statistics
-from mcpure.engine.total import Total
 from mcpure.results.curve import Curve
-from mcpure.results.estimates import Estimates, estimate_at, summary_of
 from mcpure.results.origin import Origin
 from mcpure.results.weights import guarded
+from mcpure.statistics.accumulator import CHECKPOINTS, Statistics
+from mcpure.statistics.estimates import Estimates, estimate_at, summary_of
+from mcpure.statistics.merging import Total
+from mcpure.statistics.moments import Moments, Summary
 
 
 @frozen(repr=False, slots=False)
@@ -28,7 +28,7 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
 
     origin: Origin
     statistics: Statistics
-    settled: Statistics | None = field(default=None, eq=False)
+    resume_point: Statistics | None = field(default=None, eq=False)
     """The statistics before the last, unfinished span of episodes, from which a run resumes."""
 
     @property
@@ -68,12 +68,12 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
     def convergence(self, level: float = 0.95) -> Curve:
         """The estimate of the episode's return as it went, with its interval at each point."""
         trace, whole = self.statistics.trace, self.statistics.moments[:, :1]
-        earlier = MARKS[: trace.shape[1]] < self.episodes
-        episodes = np.append(MARKS[: trace.shape[1]][earlier], self.episodes)
-        mean, stderr, _, effective, lean = self._summary(
+        earlier = CHECKPOINTS[: trace.shape[1]] < self.episodes
+        episodes = np.append(CHECKPOINTS[: trace.shape[1]][earlier], self.episodes)
+        mean, stderr, _, effective, skew_term = self._summary(
             np.hstack([trace[:, earlier], whole]), slice(1)
         )
-        low, high = intervals(mean, stderr, effective, lean, self.origin.bounds, level)
+        low, high = intervals(mean, stderr, effective, skew_term, self.origin.bounds, level)
         known = ~np.isnan(mean)
         return Curve(episodes[known], mean[known], low[known], high[known])
 

@@ -13,22 +13,22 @@ from mcpure.core.display import Shown
 from mcpure.core.estimate import Average, intervals
 from mcpure.core.policy import Policy
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
-from mcpure.engine.greedy import leaders
-from mcpure.engine.index import Index
-from mcpure.engine.moments import MOMENTS, Moments, summary
-from mcpure.results.estimates import Estimates
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
+from mcpure.statistics.estimates import Estimates
+from mcpure.statistics.moments import MOMENTS, Moments, summary
+from mcpure.tabular.argmax import argmax_by_group
+from mcpure.tabular.index import Index
 
 
 def greedy_positions(score: Floats, tried: Flags, first_pair: Ints) -> Ints:
     """By state: the position of the best action that has been tried; −1 if none has."""
-    best = leaders(np.where(tried, score, np.nan), first_pair)
+    best = argmax_by_group(np.where(tried, score, np.nan), first_pair)
     return np.where(best < 0, -1, best - first_pair[:-1])
 
 
 @frozen(repr=False, kw_only=True)
-class Memory(Record):
+class StoredState(Record):
     """All that a learner carries from one episode to the next. The arrays are by pair."""
 
     value: Floats = array_field(np.float64)
@@ -51,7 +51,7 @@ class Run(Record, Shown):
 
     origin: Origin
     index: Index
-    memory: Memory
+    learner_state: StoredState
     history: History = field(eq=False)
     episodes: int
     abandoned: int
@@ -66,15 +66,15 @@ class Run(Record, Shown):
     @cached_property
     def q(self) -> Estimates:
         """By (state, action), for those tried. Averages over changing policies have no interval."""
-        sampled = summary(self.memory.moments)
-        mean = np.where(self.memory.moments["weight"] > 0, self.memory.value, np.nan)
+        sampled = summary(self.learner_state.moments)
+        mean = np.where(self.learner_state.moments["weight"] > 0, self.learner_state.value, np.nan)
         return Estimates(
             self.index, True, *sampled._replace(mean=mean), self.origin.bounds, Average
         )
 
     @cached_property
     def _positions(self) -> Ints:
-        return greedy_positions(self.memory.score, self.q.visits > 0, self.index.first_pair)
+        return greedy_positions(self.learner_state.score, self.q.visits > 0, self.index.first_pair)
 
     def _policy(self, positions: Ints) -> Policy:
         rows = zip(self.index.states, self.index.legal, positions.tolist(), strict=True)
@@ -103,7 +103,7 @@ class Run(Record, Shown):
         It is a guide and no guarantee: it cannot see the bias of averaging over old policies.
         """
         q, state_of = self.q, self.index.state_of
-        low, high = intervals(q.mean, q.stderr, q.effective, q.lean, q.bounds, 0.95)
+        low, high = intervals(q.mean, q.stderr, q.effective, q.skew_term, q.bounds, 0.95)
         best = (self.index.first_pair[:-1] + np.maximum(self._positions, 0))[state_of]
         beaten = q.mean[best] - q.mean > np.hypot((q.mean - low)[best], high - q.mean)
         open_ = ~beaten & (best != np.arange(len(best)))

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import sparse
 
 from mcpure.core.record import Floats
-from mcpure.engine.acting import Acting
-from mcpure.engine.moments import Moments, Summary
-from mcpure.engine.table import Table, remembered
 from mcpure.results.origin import Origin
+from mcpure.statistics.moments import Moments, Summary
+from mcpure.tabular.policy import TabularPolicy
+from mcpure.tabular.table import Table, memoised
 
 _SHORT = 24  # Up to this many steps, with no cycle, a sample shows its weights well enough.
 _MOST_STEPS, _MOST_WORK = 3000, 10**8
@@ -21,13 +21,15 @@ _HOPELESS, _SETTLED = 1e30, 1e-6
 _ENOUGH, _STANDARD_ERRORS = 100, 6
 
 
-@remembered
+@memoised
 def _squared_weights(
-    table: Table, played: Acting, target: Acting, reach: float, gamma: float
+    table: Table, played: TabularPolicy, target: TabularPolicy, reach: float, gamma: float
 ) -> Floats:
     """E[w²], E[w² G] and E[w² G²], each by cell: the episode, then each state, then each pair."""
-    taken, rows = played.chance > 0, table.rows
-    gain = np.divide(target.chance**2, played.chance, out=np.zeros(len(taken)), where=taken)
+    taken, rows = played.probability > 0, table.rows
+    gain = np.divide(
+        target.probability**2, played.probability, out=np.zeros(len(taken)), where=taken
+    )
     by_row = sparse.csr_matrix((gain, np.arange(len(gain)), table.first_choice))
     onward = table.successor % (rows + 1), table.first_outcome  # The last column is the end.
     by_choice = [
@@ -69,7 +71,7 @@ def _by_the_model(
         return stderr
     if not table.repeats and table.horizon <= _SHORT:
         return stderr
-    policies = Acting(table, origin.behaviour), Acting(table, origin.target)
+    policies = TabularPolicy(table, origin.behaviour), TabularPolicy(table, origin.target)
     w, g, gg = _squared_weights(table, *policies, origin.reweighting or 0.0, origin.gamma)[:, cells]
     flattery = sampled.effective * w / count
     stderr = np.where(flattery > 2, stderr * np.sqrt(flattery), stderr)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import gymnasium
 import numpy as np
 
-from mcpure.core.identity import GENERATORS, Walk, members_of, parts_of
 from mcpure.envs.gym.layers import is_bystander
+from mcpure.provenance.introspection import GENERATORS, Walk, members_of, parts_of
 
 T = TypeVar("T")
 

@@ -11,10 +11,10 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
-from mcpure.engine.index import Numbering
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database
 from mcpure.files.logs.sheets import LABELS, Cell, Sheet, all_null, typed
+from mcpure.tabular.index import Numbering
 
 _TYPES = {"b": "BOOLEAN", "i": "INTEGER", "u": "INTEGER", "f": "DOUBLE"}
 

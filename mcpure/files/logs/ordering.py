@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcpure.core.record import Ints
-from mcpure.engine.coder import Coder
-from mcpure.engine.index import starts
 from mcpure.files.logs.scanning import Hashes
 from mcpure.files.logs.steps import Steps, Untidy
 from mcpure.files.logs.tape import Tape
+from mcpure.tabular.factoriser import Factoriser
+from mcpure.tabular.index import offsets
 
 Records = NDArray[Any]
 
@@ -64,7 +64,7 @@ class _Pile:
     def add(self, names: Hashes, records: Records) -> None:
         buckets = names * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(64 - _BUCKET_BITS)
         sizes = np.bincount(buckets.view(np.int64), minlength=1 << _BUCKET_BITS)
-        self._edges.append(self._tape.size + starts(sizes))
+        self._edges.append(self._tape.size + offsets(sizes))
         self._tape.append(records.take(_order(buckets)))
 
     def shares(self) -> Iterator[Records]:
@@ -110,7 +110,7 @@ def as_they_come(chunks: Iterable[Steps], names_rise: bool = True) -> Iterator[S
 
 def _sorted(share: Records) -> Records:
     """By where each episode first appears, which becomes its name, and then by step."""
-    codes, new = Coder()(np.ascontiguousarray(share["name"]))
+    codes, new = Factoriser()(np.ascontiguousarray(share["name"]))
     opening = share["row"][new]
     ranks = np.empty(len(new), np.uint32)
     ranks[opening.argsort()] = np.arange(len(new))

@@ -13,9 +13,8 @@ import duckdb
 from attrs import frozen
 
 from mcpure.core.checks import brief
-from mcpure.core.episode import Source
+from mcpure.core.episode import Provenance
 from mcpure.core.record import Record
-from mcpure.engine.batch import Batch, Batched
 from mcpure.files.logs import sheets
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, complaint, format_of, opened
@@ -24,10 +23,11 @@ from mcpure.files.logs.framed import Frame
 from mcpure.files.logs.sheets import ENCODINGS, Sheet
 from mcpure.files.logs.spool import Spool
 from mcpure.files.logs.tidying import spooled
+from mcpure.tabular.batch import Batch, Source
 
 
 @frozen(repr=False, slots=False, kw_only=True)
-class Log(Record, Batched):
+class Log(Record, Source):
     """Episodes that are read and checked when first asked for, and are the same ever after."""
 
     rows: Path | Frame
@@ -64,8 +64,8 @@ class Log(Record, Batched):
             raise ValueError(f"cannot read {self.name}: {complaint(error)}") from None
 
     @property
-    def source(self) -> Source:
-        return Source(self.name, "as recorded", None, self._spool.identity)
+    def provenance(self) -> Provenance:
+        return Provenance(self.name, "as recorded", None, self._spool.identity)
 
     def batches(self) -> Iterator[Batch]:
         return self._spool.batches()

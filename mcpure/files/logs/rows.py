@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.core.record import Codes
-from mcpure.engine.batch import Batched
-from mcpure.engine.index import starts
-from mcpure.engine.packing import packed
+from mcpure.sampling.records import packed
+from mcpure.tabular.batch import Source
+from mcpure.tabular.index import offsets
 
 Rows = dict[str, NDArray[Any]]
 
@@ -50,23 +50,23 @@ class Labels:
 
 def _by_batch(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
     first = 0
-    for batch in episodes.batches() if isinstance(episodes, Batched) else packed(episodes, {}):
+    for batch in episodes.batches() if isinstance(episodes, Source) else packed(episodes, {}):
         order = np.argsort(batch.episode, kind="stable")
-        kind, episode = batch.kind[order], batch.episode[order].astype(np.int64)
+        kind, episode = batch.transition[order], batch.episode[order].astype(np.int64)
         lengths = np.bincount(episode, minlength=len(batch.timed_out))
         if not lengths.all():
             raise ValueError(
                 f"episode {first + lengths.argmin()} has no steps, and a log has rows only for "
                 "steps; leave such episodes out with filter(len, episodes)"
             )
-        pair, step = batch.kinds.pair[kind], np.arange(len(kind)) - starts(lengths)[episode]
+        pair, step = batch.transitions.pair[kind], np.arange(len(kind)) - offsets(lengths)[episode]
         yield {
             "episode": first + episode,
             "step": step,
             "state": states.of(batch.index.states, batch.index.state_of[pair]),
             "action": actions.of(batch.index.actions, batch.index.action_of[pair]),
-            "reward": batch.kinds.reward[kind],
-            "probability": batch.kinds.probability[kind],
+            "reward": batch.transitions.reward[kind],
+            "probability": batch.transitions.probability[kind],
             "timed_out": batch.timed_out[episode] & (step + 1 == lengths[episode]),
         }
         first += len(lengths)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcpure.core.record import Codes, Floats, Ints
-from mcpure.engine.compile import inlined, kernel
 from mcpure.files.logs.chunks import Texts
+from mcpure.jit.compiling import inlined, kernel
 
 Hashes = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]

@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from mcpure.core.record import Codes, Flags
-from mcpure.engine.batch import Batch, Kinds
-from mcpure.engine.coder import Coder
-from mcpure.engine.compile import kernel
 from mcpure.files.logs.scanning import CUT_SHORT, STARTS, TIMED_OUT, Bytes, fingerprint
 from mcpure.files.logs.steps import Pairs, Steps
 from mcpure.files.logs.tape import Tape
+from mcpure.jit.compiling import kernel
+from mcpure.tabular.batch import Batch, Transitions
+from mcpure.tabular.factoriser import Factoriser
 
 _BATCH = 1 << 16
 
@@ -45,7 +45,7 @@ class Spool:
     def __init__(self, chunks: Iterable[Steps], pairs: Pairs, moved: bool) -> None:
         self._tapes = {name: Tape() for name in ("mark", "pair", "reward", "probability")}
         self.episodes, self.any_cut = 0, False
-        sums, coder, seen = np.zeros(2, np.uint64), Coder(), [np.zeros(0, np.uint32)]
+        sums, coder, seen = np.zeros(2, np.uint64), Factoriser(), [np.zeros(0, np.uint32)]
         for steps in chunks:
             marks, pair, chance = steps["mark"], steps["pair"], steps.get("probability")
             self.episodes += int(np.count_nonzero(marks & STARTS))
@@ -87,7 +87,7 @@ class Spool:
     def _batch(self, steps: Steps) -> Batch:
         pair, index = steps["pair"], self._index
         chance = steps["probability"] if "probability" in steps else np.full(len(pair), np.nan)
-        kinds = Kinds(pair, index.state_of.take(pair), steps["reward"], chance)
+        kinds = Transitions(pair, index.state_of.take(pair), steps["reward"], chance)
         episode, timed_out = _episodes(steps["mark"], TIMED_OUT)
         return Batch(np.arange(len(pair), dtype=np.uint32), episode, timed_out, kinds, index)
 

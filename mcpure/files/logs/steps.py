@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes, Ints
-from mcpure.engine.coder import Coder, by_appearance
-from mcpure.engine.digest import digest
-from mcpure.engine.index import Index, Numbering
 from mcpure.files.logs.scanning import Hashes, hashes_of, names_of
 from mcpure.files.logs.sheets import LABELS, Cell
+from mcpure.provenance.fingerprint import digest
+from mcpure.tabular.factoriser import Factoriser, by_appearance
+from mcpure.tabular.index import Index, Numbering
 
 Steps = dict[str, NDArray[Any]]
 """`name` (of the episode), `pair`, `reward` and `mark`; `step` and `probability` if logged."""
@@ -51,7 +51,7 @@ class _Labels:
 
     def __init__(self, cells: Sequence[Cell], role: str) -> None:
         self.cells = {f"t{i}": cell for i, cell in enumerate(cells) if cell.role == role}
-        self.numbers, self._spellings = Numbering(), Coder()
+        self.numbers, self._spellings = Numbering(), Factoriser()
         self._number_of, self._hash_of = array("Q"), array("q")
 
     def of(self, chunk: dict[str, Any], rows: Ints, first: int) -> tuple[Hashes, Ints]:
@@ -70,7 +70,7 @@ class Pairs:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self._sides = [_Labels(cells, role) for role in LABELS]
-        self._spellings, self._pairs, self._pair_of = Coder(), Coder(), array("I")
+        self._spellings, self._pairs, self._pair_of = Factoriser(), Factoriser(), array("I")
         self._keys, self.hashes = array("Q"), array("q")  # A key is a state's and action's numbers.
 
     def of(self, chunk: dict[str, Any], first: int) -> Codes:

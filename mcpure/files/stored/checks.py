@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from mcpure.core.checks import LARGEST_REWARD, SUM_TOLERANCE
 from mcpure.core.record import Floats, Ints
-from mcpure.engine.index import Index
-from mcpure.engine.moments import Moments
-from mcpure.engine.table import Table
-from mcpure.engine.tally import Statistics, cells_in, marks_to
 from mcpure.files.stored.archive import expect
 from mcpure.files.stored.classes import KINDS, Shape
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
+from mcpure.statistics.accumulator import Statistics, cells_in, checkpoints_to
+from mcpure.statistics.moments import Moments
+from mcpure.tabular.index import Index
+from mcpure.tabular.table import Table
 
 _SLACK = 10 * SUM_TOLERANCE
 _MOST_BINS = 4000
@@ -81,7 +81,7 @@ def table(it: Table) -> None:
 
 def origin(it: Origin) -> None:
     expect(it.bounds[0] <= it.bounds[1], "the bounds are reversed")
-    expect(len(it.skipped) in (0, len(it.used)), "skipped does not fit used")
+    expect(len(it.skipped) in (0, len(it.episode_ranges)), "skipped does not fit used")
     for (seed, start, stop), skipped in it.runs:
         expect(len(skipped) in (0, -((start - stop) // 8)), "skipped does not fit its run")
         expect(type(seed) in (int, str) and start <= stop, "used lists impossible episodes")
@@ -93,17 +93,19 @@ def origin(it: Origin) -> None:
 
 def statistics(it: Statistics) -> None:
     layers, marks = it.trace.shape
-    expect(layers in (1, 2) and marks <= marks_to(it.episodes), "the trace has the wrong shape")
+    expect(
+        layers in (1, 2) and marks <= checkpoints_to(it.episodes), "the trace has the wrong shape"
+    )
     _counts("moments", it.moments, (layers, cells_in(it.index)))
     _counts("trace", it.trace, (layers, marks))
     expect(it.timed_out <= it.episodes, "more episodes timed out than there were")
 
 
 def prediction(it: Prediction) -> None:
-    model, now, then = it.origin.table, it.statistics, it.settled or it.statistics
+    model, now, then = it.origin.table, it.statistics, it.resume_point or it.statistics
     earlier = then.episodes <= now.episodes and len(then.moments) == len(now.moments)
     expect(earlier, "settled is not an earlier form of the statistics")
-    expect(it.settled is None or len(it.origin.seeds) == 1, "settled comes without a seed")
+    expect(it.resume_point is None or len(it.origin.seeds) == 1, "settled comes without a seed")
     if model is not None:
         expect(it.origin.behaviour is not None, "the table comes without the policy played")
         expect(now.index is then.index is model.index, "the index is not the table's")
@@ -119,7 +121,12 @@ def history(it: History) -> None:
 
 
 def run(it: Run) -> None:
-    memory, past, model, pairs = it.memory, it.history, it.origin.table, len(it.index.state_of)
+    memory, past, model, pairs = (
+        it.learner_state,
+        it.history,
+        it.origin.table,
+        len(it.index.state_of),
+    )
     expect(it.index.complete and len(it.origin.seeds) == 1, "the run lacks actions or a seed")
     expect(max(it.abandoned, it.timed_out_episodes) <= it.episodes, "episodes are miscounted")
     _within("value", memory.value, pairs, -np.inf, _HUGE)

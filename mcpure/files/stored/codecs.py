@@ -147,8 +147,13 @@ def record(
     fields: dict[str, Codec],
     check: Callable[[Any], None] = lambda _: None,
     defaulted: frozenset[str] = frozenset(),
+    **attributes: str,
 ) -> Codec:
-    """An object with these fields. Those in `defaulted` may be absent, and others are ignored."""
+    """An object with these fields. Those in `defaulted` may be absent, and others are ignored.
+
+    `attributes` names the attribute of each field that has another name in memory.
+    """
+    attribute = {name: attributes.get(name, name) for name in fields}
 
     def read(data: Any, source: Reading) -> Any:
         _of_type(data, dict, "an object")
@@ -156,7 +161,7 @@ def record(
         for name, codec in fields.items():
             if name in data:
                 try:
-                    values[name] = codec.read(data[name], source)
+                    values[attribute[name]] = codec.read(data[name], source)
                 except ValueError as error:
                     raise ValueError(f"{name}: {error}") from error
             else:
@@ -165,7 +170,9 @@ def record(
         return made
 
     return Codec(
-        lambda value, to: {name: c.write(getattr(value, name), to) for name, c in fields.items()},
+        lambda value, to: {
+            name: c.write(getattr(value, attribute[name]), to) for name, c in fields.items()
+        },
         read,
     )
 

@@ -11,10 +11,6 @@ from numpy.typing import NDArray
 
 from mcpure.core.layout import Layout
 from mcpure.core.version import VERSION
-from mcpure.engine.index import Index
-from mcpure.engine.moments import MOMENTS
-from mcpure.engine.table import Table
-from mcpure.engine.tally import NOTHING, Statistics
 from mcpure.files.stored import checks
 from mcpure.files.stored.archive import Archive, expect
 from mcpure.files.stored.classes import Shape
@@ -38,10 +34,16 @@ from mcpure.files.stored.codecs import (
     whole,
 )
 from mcpure.files.stored.labels import LabelReader
+from mcpure.files.stored.migrations import method_from_text
+from mcpure.provenance.method import Method
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
-from mcpure.results.run import Memory, Run
+from mcpure.results.run import Run, StoredState
+from mcpure.statistics.accumulator import EMPTY_INDEX, Statistics
+from mcpure.statistics.moments import MOMENTS
+from mcpure.tabular.index import Index
+from mcpure.tabular.table import Table
 
 FORMAT = 1
 
@@ -55,7 +57,7 @@ _COUNT, _FLOATS, _INTS, _CODES = whole(), array("<f8"), array("<i8"), array("<u4
 def _index(**fields: Any) -> Index:
     """Folds know the index of no episodes by its identity."""
     index = Index(**fields)
-    return NOTHING if index == NOTHING else index
+    return EMPTY_INDEX if index == EMPTY_INDEX else index
 
 
 _CLASS = record(
@@ -92,12 +94,22 @@ _TABLE = record(
     },
     checks.table,
 )
+
+
+def _origin(method: str, algorithm: Method | None = None, **fields: Any) -> Origin:
+    return Origin(algorithm=algorithm or method_from_text(method), **fields)
+
+
+_METHOD = record(
+    Method, {"name": TEXT, "settings": each(row(TEXT, TEXT)), "target": optional(TEXT)}
+)
 _ORIGIN = record(
-    Origin,
+    _origin,
     {
         "environment": TEXT,
         "policy": optional(TEXT),
         "method": TEXT,
+        "algorithm": _METHOD,
         "gamma": number(0, 1),
         "problem": optional(TEXT),
         "recipe": TEXT,
@@ -112,7 +124,10 @@ _ORIGIN = record(
         "version": TEXT,
     },
     checks.origin,
-    defaulted=frozenset({"skipped"}),
+    defaulted=frozenset({"skipped", "algorithm"}),
+    problem="task_fingerprint",
+    recipe="method_fingerprint",
+    used="episode_ranges",
 )
 _STATISTICS = record(
     Statistics,
@@ -129,9 +144,10 @@ _PREDICTION = record(
     Prediction,
     {"origin": _ORIGIN, "statistics": _STATISTICS, "settled": optional(_STATISTICS)},
     checks.prediction,
+    settled="resume_point",
 )
 _MEMORY = record(
-    Memory,
+    StoredState,
     {
         "value": _FLOATS,
         "score": _FLOATS,
@@ -165,6 +181,7 @@ _RUN = record(
         "timed_out_episodes": _COUNT,
     },
     checks.run,
+    memory="learner_state",
 )
 _KINDS = {"prediction": _PREDICTION, "run": _RUN}
 

@@ -89,7 +89,7 @@ def learning_curve(results: Results, *, window: int | None = None) -> alt.LayerC
     above = any(e.sheet.optimum < lines[e.label][0].mean.max(initial=-math.inf) for e in entries)
     why = (
         "Luck, or an easier start,"
-        if any(e.first.memory.starts is not None for e in entries)
+        if any(e.first.learner_state.starts is not None for e in entries)
         else "Luck"
     )
     return line_chart(

@@ -1,1 +1,0 @@
-"""Arrays and compiled kernels that tabulate, sample and fold any finite environment."""

@@ -1,0 +1,1 @@
+"""Compiling kernels, and the random bits that they draw."""

@@ -1,1 +1,0 @@
-"""The stages of a pipeline: play, predict, control."""

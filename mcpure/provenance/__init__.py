@@ -1,0 +1,1 @@
+"""Telling which task, method and episodes a result came from."""

@@ -1,0 +1,1 @@
+"""Sources of episodes: one for each kind of environment."""

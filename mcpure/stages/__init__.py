@@ -1,0 +1,1 @@
+"""What users pipe: playing, folding and control."""

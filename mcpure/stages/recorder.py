@@ -1,0 +1,71 @@
+"""Keeping a control run's history as it goes."""
+
+import numpy as np
+
+from mcpure.core.record import Floats, Ints
+from mcpure.jit.compiling import kernel
+from mcpure.results.history import History
+
+ROUND_NUMBERS = [digit * 10**power for power in range(19) for digit in (1, 2, 5)]
+_BINS, _RECENT = 1000, 10_000
+
+
+@kernel
+def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, returns: Floats) -> int:
+    """Add the returns of the episodes after `done`, from `bin` on; give the last bin used."""
+    while len(returns):
+        while ends[bin] <= done:
+            bin += 1
+        run = returns[: ends[bin] - done]
+        total, wins, losses = totals[bin, 0], 0, 0
+        for i in range(len(run) // 4):  # Four at a time, so that few additions wait for another.
+            total += (run[4 * i] + run[4 * i + 1]) + (run[4 * i + 2] + run[4 * i + 3])
+        for value in run[len(run) // 4 * 4 :]:
+            total += value
+        for i in range(len(run)):
+            wins += run[i] > 0
+            losses += run[i] < 0
+        totals[bin, 0] = total
+        totals[bin, 1] += wins
+        totals[bin, 2] += len(run) - wins - losses
+        totals[bin, 3] += losses
+        done, returns = done + len(run), returns[len(run) :]
+    return bin
+
+
+class Recorder:
+    """Bins of a round width that suits the length of the run, after any earlier run's."""
+
+    def __init__(self, episodes: int, earlier: History | None) -> None:
+        width = next(width for width in ROUND_NUMBERS if width * _BINS >= episodes)
+        ends = np.minimum(np.arange(width, episodes + width, width), episodes)
+        self._bin, self._recent = 0, np.zeros(0)
+        self._greedy: dict[int, Ints] = {}
+        self._ends, self._totals = ends, np.zeros((len(ends), 4))
+        if earlier is not None and len(earlier.ends):
+            # An old bin cannot be split, so each new edge moves on to the old one at or after it.
+            within = ends <= earlier.ends[-1]
+            moved = earlier.ends[earlier.ends.searchsorted(ends[within])]
+            self._ends = np.unique(np.append(moved, ends[~within]))
+            self._totals = np.zeros((len(self._ends), 4))
+            np.add.at(self._totals, self._ends.searchsorted(earlier.ends), earlier.totals)
+            self._recent = earlier.recent
+            self._greedy = dict(zip(earlier.checkpoints.tolist(), earlier.greedy, strict=True))
+
+    def add(self, done: int, returns: Floats) -> None:
+        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, returns)
+        kept = self._recent[max(len(self._recent) + len(returns) - _RECENT, 0) :]
+        self._recent = np.concatenate([kept, returns[-_RECENT:]])
+
+    def note_policy(self, episodes: int, positions: Ints) -> None:
+        self._greedy[episodes] = positions
+
+    def history(self, done: int, states: int) -> History:
+        bins = self._ends.searchsorted(done) + (done > 0)
+        greedy = np.full((len(self._greedy), states), -1)
+        for row, positions in zip(greedy, self._greedy.values(), strict=True):
+            row[: len(positions)] = positions
+        ends = np.minimum(self._ends[:bins], done)
+        return History(
+            ends, self._totals[:bins], self._recent, np.array(list(self._greedy)), greedy
+        )

@@ -1,0 +1,1 @@
+"""From samples to means and standard errors."""

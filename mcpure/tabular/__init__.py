@@ -1,0 +1,1 @@
+"""Tasks, policies and episodes as arrays."""
