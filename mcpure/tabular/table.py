@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections.abc import Callable, Hashable
 from functools import cached_property, lru_cache, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
@@ -214,11 +214,16 @@ class Table(Record):
 
 def memoised(function: Callable[Concatenate[Table, P], R]) -> Callable[Concatenate[Table, P], R]:
     """Keep a pure function's last few results for small tables, where short runs are many."""
-    cached: Any = lru_cache(maxsize=8)(function)
+
+    @lru_cache(maxsize=8)
+    def cached(identity: int, table: Table, /, *arguments: Any, **options: Any) -> R:
+        """By identity too, since equal tables may hold states of different classes."""
+        return function(table, *arguments, **options)
 
     @wraps(function)
     def call(table: Table, /, *arguments: P.args, **options: P.kwargs) -> R:
-        small = len(table.reward) <= _MOST_MEMOISED
-        return cast(R, (cached if small else function)(table, *arguments, **options))
+        if len(table.reward) > _MOST_MEMOISED:
+            return function(table, *arguments, **options)
+        return cached(id(table), table, *arguments, **options)
 
     return call

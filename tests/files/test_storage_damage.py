@@ -217,7 +217,9 @@ def fuzz(path, examples):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on memory")
 def test_fuzzing_under_a_cap_on_memory_and_time():
     """In a process of its own, which a kernel's stray write or a runaway would end."""
-    done = subprocess.run([sys.executable, __file__, "200"], capture_output=True, text=True)
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, __file__, "200"]
+    done = subprocess.run(command, capture_output=True, text=True, env=variables)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
