@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from mcpure.cli.arguments import parser
+from mcpure.cli.commands import parser
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
 
@@ -36,11 +36,9 @@ def _tell(kind: str, message: object) -> None:
 def _run(argv: Sequence[str]) -> int:
     options = parser().parse_args(argv or ["--help"])
     try:
-        from mcpure.cli import commands
-
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: _tell("warning", message)
-            summary = getattr(commands, options.command)(options)
+            summary = options.run(options)
         text = json.dumps(summary.data(), allow_nan=False) if options.json else summary.text()
         encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

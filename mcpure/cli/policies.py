@@ -1,11 +1,28 @@
 """From words on the command line to policies."""
 
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import mcpure as mc
-from mcpure.cli.arguments import literal
-from mcpure.cli.sources import is_file, one_stored
-from mcpure.envs import blackjack
+from mcpure.cli.files import one_stored
+from mcpure.cli.options import given, literal, refuse
+from mcpure.cli.sources import is_file
+
+HELP = """\
+policies:
+  uniform, optimal, stick-at:SUM, always:ACTION, or the file of a stored control run
+"""
+
+
+def add_arguments(parser: ArgumentParser, purpose: str) -> None:
+    add = parser.add_argument
+    add("--policy", help=purpose)
+    add("--otherwise", metavar="POLICY", help="for states that a stored run never visited")
+
+
+def check(options: Namespace) -> None:
+    if not any(map(is_file, given(options, "policy", "target").values())):
+        refuse(options, ["otherwise"], "without a policy from a stored run")
 
 
 def _hashable(value: Any) -> Any:
@@ -24,13 +41,15 @@ def _action(word: str, task: Any) -> Any:
     return action if action in actions else names.get(action.lower(), action)
 
 
-def policy_named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
+def named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
     """The policy that `word` names. `task` is None for a log."""
     name, _, argument = word.partition(":")
     if name == "stick-at" and argument.isdecimal():
         if task is not None and "blackjack" not in repr(task).lower():
             raise ValueError(f"{word} is a policy for Blackjack, not for {task!r}")
-        return blackjack.stick_at(int(argument))
+        from mcpure.envs.blackjack import stick_at
+
+        return stick_at(int(argument))
     if name == "always" and argument:
         action = _action(argument, task)
 
@@ -48,7 +67,7 @@ def policy_named(word: str, task: Any, gamma: float, otherwise: str | None = Non
             "a policy is uniform, optimal, stick-at:SUM, always:ACTION or the file of a stored "
             f"control run, not {word!r}"
         )
-    return _greedy(word, task, None if otherwise is None else policy_named(otherwise, task, gamma))
+    return _greedy(word, task, None if otherwise is None else named(otherwise, task, gamma))
 
 
 def _greedy(path: str, task: Any, otherwise: Any) -> Any:

@@ -18,7 +18,7 @@ from toolz import pipe
 
 import mcpure as mc
 from mcpure.cli import main
-from mcpure.cli.arguments import parser
+from mcpure.cli.commands import parser
 from mcpure.envs import blackjack, examples
 
 GAME = blackjack.Blackjack()
