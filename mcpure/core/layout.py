@@ -4,6 +4,9 @@ from collections.abc import Hashable
 
 from attrs import field, frozen
 
+Shift = tuple[int, int]
+"""On a map: so many columns to the right, and so many rows down."""
+
 
 @frozen
 class Axis:
@@ -23,6 +26,8 @@ class Place:
     panel: int = 0
     name: str = ""
     """What a report calls the state, such as "hard 12 v 3"; by default, its `repr`."""
+    velocity: Shift = (0, 0)
+    """On a map: how far the state's own speed carries it in a step, before any move's shift."""
 
 
 @frozen
@@ -41,6 +46,9 @@ class Move:
     action: Hashable
     name: str
     symbol: str
+    shifts: tuple[Shift, ...] = field(default=(), converter=tuple[Shift, ...])
+    """On a map: each shift that the action may cause, the likeliest first. A model does not say
+    on which square a step crashes, falls or finishes, so a path is drawn to it by these."""
 
 
 @frozen
@@ -65,6 +73,8 @@ class Layout:
     facts: tuple[Fact, ...] = field(default=(), converter=tuple[Fact, ...])
     contest: bool = False
     """Whether a return above, at or below zero is a win, a draw or a loss."""
+    description: str = ""
+    """The rules in a few sentences, with any word of the states' names that needs explaining."""
 
     def __repr__(self) -> str:
         return f"Layout({self.rows.title} by {self.columns.title}, {len(self.places):,} states)"
