@@ -1,6 +1,8 @@
-"""Cards and hands, from an infinite deck."""
+"""Cards and hands."""
 
 from __future__ import annotations
+
+from functools import cached_property
 
 from attrs import field, frozen
 
@@ -53,17 +55,17 @@ class Hand:
         """This hand after drawing `card`."""
         return Hand((*self.cards, card))
 
-    @property
+    @cached_property
     def hard_total(self) -> int:
         """The sum with every ace as 1."""
         return sum([card.value for card in self.cards])
 
-    @property
+    @cached_property
     def usable_ace(self) -> bool:
         """Whether an ace can count as 11 without busting."""
         return ACE in self.cards and self.hard_total <= 11
 
-    @property
+    @cached_property
     def total(self) -> int:
         """The sum with a usable ace as 11."""
         return self.hard_total + 10 * self.usable_ace

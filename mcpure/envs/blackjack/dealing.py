@@ -18,10 +18,9 @@ from mcpure.envs.blackjack.rules import (
     Rules,
     State,
     dealer_draws,
-    payoff,
-    player_draws,
     player_must_draw,
     seen,
+    take_turn,
 )
 from mcpure.envs.cards import DECK, Card, Hand
 
@@ -71,32 +70,43 @@ class Deal:
         """The deal after `action`."""
         if self.reward is not None:
             raise ValueError("the hand is over, so it takes no more steps; deal a new one")
-        if player_draws(self.rules, self.player, action):
-            after = self._player_draws("Player hits")
-            after = after._settled() if after.player.bust else after
+        ((player, dealer, reward),) = take_turn(
+            self.rules, self.player, self.dealer, action, self._draw_one, self._draw_out
+        )
+        if player != self.player:
+            said = [f"Player hits: {player}"]
         else:
-            said = "Player sticks" if action == STICK else "Player's natural stands"
-            after = self._told(said, f"Dealer turns over {self.dealer}")
-            while dealer_draws(self.rules, after.dealer):
-                dealer = after.dealer.plus(after._next_card())
-                after = evolve(after, dealer=dealer, shoe=after.shoe[1:])
-                after = after._told(f"Dealer draws: {dealer}")
-            after = after._settled()
-        taken = Transition(self.state, action, after.reward or 0.0)
-        return evolve(after, transitions=(*self.transitions, taken))
+            said = [
+                "Player sticks" if action == STICK else "Player's natural stands",
+                f"Dealer turns over {self.dealer}",
+                *(
+                    f"Dealer draws: {Hand(dealer.cards[:count])}"
+                    for count in range(3, len(dealer.cards) + 1)
+                ),
+            ]
+        if reward is not None:
+            said.append(f"Reward {reward:+g}")
+        taken = Transition(self.state, action, reward or 0.0)
+        after = self._holding(player, dealer)._told(*said)
+        return evolve(after, reward=reward, transitions=(*self.transitions, taken))
 
-    def _next_card(self) -> Card:
-        if not self.shoe:
+    def _card(self, number: int) -> Card:
+        if number >= len(self.shoe):
             raise ValueError("the hand needs more cards than were given")
-        return self.shoe[0]
+        return self.shoe[number]
 
-    def _player_draws(self, said: str) -> Deal:
-        player = self.player.plus(self._next_card())
-        return evolve(self, player=player, shoe=self.shoe[1:])._told(f"{said}: {player}")
+    def _draw_one(self, player: Hand) -> Distribution[Hand]:
+        return Distribution.certain(player.plus(self._card(0)))
 
-    def _settled(self) -> Deal:
-        reward = payoff(self.rules, self.player, self.dealer)
-        return evolve(self, reward=reward)._told(f"Reward {reward:+g}")
+    def _draw_out(self, dealer: Hand) -> Distribution[Hand]:
+        while dealer_draws(self.rules, dealer):
+            dealer = dealer.plus(self._card(len(dealer.cards) - len(self.dealer.cards)))
+        return Distribution.certain(dealer)
+
+    def _holding(self, player: Hand, dealer: Hand) -> Deal:
+        """With these hands, whose new cards have left the shoe."""
+        drawn = len(player.cards + dealer.cards) - len(self.player.cards + self.dealer.cards)
+        return evolve(self, player=player, dealer=dealer, shoe=self.shoe[drawn:])
 
     def _told(self, *lines: str) -> Deal:
         return evolve(self, story=(*self.story, *lines))
@@ -124,7 +134,9 @@ def deal(
     hand = Deal(rules, shoe[4:], Hand(shoe[:2]), Hand(shoe[2:4]))
     hand = hand._told(f"Player is dealt {hand.player}; dealer shows {shoe[2]}")
     while player_must_draw(rules, hand.player):
-        hand = hand._player_draws(f"Player draws to {rules.first_decision}")
+        (player,) = hand._draw_one(hand.player)
+        hand = hand._holding(player, hand.dealer)
+        hand = hand._told(f"Player draws to {rules.first_decision}: {player}")
     return hand
 
 

@@ -17,10 +17,10 @@ from mcpure.envs.blackjack.rules import (
     Rules,
     State,
     dealer_draws,
-    payoff,
-    player_draws,
+    described,
     player_must_draw,
     seen,
+    take_turn,
 )
 from mcpure.envs.cards import ACE, DECK, Card, Hand
 
@@ -87,16 +87,14 @@ class Blackjack:
 
     def step(self, position: Position, action: int) -> Distribution[Outcome]:
         player, up_card = position
-        if not player_draws(self.rules, player, action):
-            finals = self.dealer_finishes(up_card)
-            return finals.map(lambda dealer: (payoff(self.rules, player, dealer), END))
+        draw_out = partial(_drawn_out, dealer_draws, self.rules)
 
-        def outcome(hand: Hand) -> Outcome:
-            if hand.bust:
-                return payoff(self.rules, hand, Hand.of(up_card)), END
-            return 0.0, (hand, up_card)
+        def outcome(after: tuple[Hand, Hand, float | None]) -> Outcome:
+            hand, _, reward = after
+            return (0.0, (hand, up_card)) if reward is None else (reward, END)
 
-        return _after_a_card(player).map(outcome)
+        turn = take_turn(self.rules, player, Hand.of(up_card), action, _after_a_card, draw_out)
+        return turn.map(outcome)
 
     def observe(self, position: Position) -> State:
         return seen(*position)
@@ -127,10 +125,25 @@ class Blackjack:
             ),
             facts=(Fact("the dealer busts", busts),),
             contest=True,
+            description=_description(self.rules),
         )
 
     def __repr__(self) -> str:
         return f"Blackjack({self.rules!r})"
+
+
+def _description(rules: Rules) -> str:
+    first = rules.first_decision
+    begins = f"draws to {first} or more and then" if first > 4 else "is dealt two cards and"
+    natural = {
+        "plain": "counts as any other 21",
+        "wins_on_stick": "beats all but a dealer’s natural if the player sticks",
+        "wins_at_once": "wins at once unless the dealer has one too",
+    }[rules.natural]
+    return (
+        f"Cards come from an infinite deck. The player {begins} hits or sticks. A natural, 21 on "
+        f"two cards, {natural}, and pays {rules.natural_payout:g} when it wins. {described(rules)}"
+    )
 
 
 def _total(total: int) -> int:

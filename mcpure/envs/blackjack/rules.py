@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Protocol
 
 import attrs
 from attrs import field, frozen
 from attrs.validators import in_, instance_of
 
 from mcpure.core import checks
+from mcpure.core.distribution import Distribution
 from mcpure.envs.cards import Card, Hand
 
 STICK, HIT = 0, 1
@@ -80,7 +82,14 @@ def player_draws(rules: Rules, player: Hand, action: int) -> bool:
     return action == HIT and not (player.natural and rules.natural == "wins_at_once")
 
 
-def dealer_draws(rules: Rules, dealer: Hand) -> bool:
+class DealerRules(Protocol):
+    """All that the dealer needs of any game's rules."""
+
+    @property
+    def dealer_hits_soft_17(self) -> bool: ...
+
+
+def dealer_draws(rules: DealerRules, dealer: Hand) -> bool:
     """The dealer draws below 17 and, under some rules, on a soft 17."""
     soft_17 = dealer.total == 17 and dealer.usable_ace
     return dealer.total < 17 or (soft_17 and rules.dealer_hits_soft_17)
@@ -96,3 +105,31 @@ def payoff(rules: Rules, player: Hand, dealer: Hand) -> float:
     if dealer.bust or player.total > dealer.total:
         return win
     return 0.0 if player.total == dealer.total else -1.0
+
+
+Drawing = Callable[[Hand], Distribution[Hand]]
+
+
+def take_turn(
+    rules: Rules, player: Hand, dealer: Hand, action: int, draw_one: Drawing, draw_out: Drawing
+) -> Distribution[tuple[Hand, Hand, float | None]]:
+    """The two hands after `action`, and the reward if that ends the hand.
+
+    `draw_one` gives the player a card and `draw_out` finishes the dealer's hand: with every card
+    that could come in the model, and with those that do come in a `Deal`.
+    """
+    if player_draws(rules, player, action):
+        return draw_one(player).map(
+            lambda hand: (hand, dealer, payoff(rules, hand, dealer) if hand.bust else None)
+        )
+    return draw_out(dealer).map(lambda hand: (player, hand, payoff(rules, player, hand)))
+
+
+def described(rules: DealerRules) -> str:
+    """The dealer's rule and the words for hands, for a report."""
+    soft_17 = "hits a soft 17" if rules.dealer_hits_soft_17 else "sticks on any 17"
+    return (
+        f"The dealer draws below 17, and {soft_17}. A hand is soft if it has a usable ace, one "
+        "that counts as 11 without busting; otherwise it is hard. “hard 12 v 3” is a hard 12 "
+        "against a dealer’s 3."
+    )
