@@ -45,6 +45,7 @@ from .stages.play import play as play
 from .stages.prediction import every_visit as every_visit
 from .stages.prediction import first_visit as first_visit
 from .stages.repeat import repeat as repeat
+from .stages.scan import scan as scan
 from .stages.until import until as until
 from .tabular.arrays import from_arrays as from_arrays
 from .tabular.table import Table as Table

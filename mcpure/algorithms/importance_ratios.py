@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from attrs import define
 
+from mcpure.algorithms.fold import AveragingFold
 from mcpure.algorithms.importance_sampling import Reweighted, layers_for
 from mcpure.core.checks import brief
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Flags, Floats
-from mcpure.statistics.accumulator import Tally
+from mcpure.statistics.accumulator import Accumulator
 from mcpure.tabular.batch import Batch, Transitions
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy, answer, pair_probabilities, raise_fault
@@ -29,7 +30,7 @@ class _Aim(NamedTuple):
 
 
 @define(eq=False)
-class Correction:
+class Correction(AveragingFold):
     """The rule for batches that each bring their own kinds of step."""
 
     target: AnyPolicy
@@ -42,7 +43,7 @@ class Correction:
     def layers(self) -> int:
         return layers_for(self.estimator)
 
-    def add(self, tally: Tally, batch: Batch) -> None:
+    def step(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
         kinds, index, aim = batch.transitions, batch.index, self._last
         for k in np.flatnonzero(~(kinds.probability >= _LEAST_PROBABILITY))[:1]:
             state, action = index.pair(kinds.pair[k])
@@ -53,7 +54,8 @@ class Correction:
             )
         if aim is None or aim.names is not index:
             self._last = aim = self._aim(index, pair_probabilities(self.target, index))
-        self._for_kinds(aim, kinds, np.ones(len(kinds.pair), np.bool_)).add(tally, batch)
+        occurs = np.ones(len(kinds.pair), np.bool_)
+        return self._for_kinds(aim, kinds, occurs).step(accumulator, batch)
 
     def on_table(
         self, behaviour: TabularPolicy, target: TabularPolicy, kinds: Transitions

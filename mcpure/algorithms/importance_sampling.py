@@ -9,41 +9,31 @@ take the action as given, and for V, which correct it too:
     discounting-aware    weight Q = 1 − γ + γ weight V′, and V′ counts by its share of that
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from attrs import frozen
 
-from mcpure.algorithms.first_visit import fill_returns, first_visits, in_sequence
+from mcpure.algorithms.fold import AveragingFold
 from mcpure.core.checks import LARGEST_REWARD
-from mcpure.core.record import Codes, Floats, Ints, Record, array_field
+from mcpure.core.record import Codes, Floats, Record, array_field
 from mcpure.jit.compiling import kernel
-from mcpure.jit.scratch import scratch
-from mcpure.statistics.accumulator import Tally
+from mcpure.statistics.accumulator import Accumulator
+from mcpure.statistics.convergence import add_weighted_series
 from mcpure.statistics.moments import (
     Moments,
+    Samples,
     add,
-    add_series,
     add_weighted,
     copies_of,
     in_range,
-    listed_as,
 )
 from mcpure.tabular.batch import Batch
+from mcpure.tabular.returns import fill_returns, first_visits, in_sequence
 
 ESTIMATORS = ("weighted", "ordinary", "per_decision", "doubly_robust", "discounting_aware")
 
 
-class Samples(NamedTuple):
-    """A value, and a weight × 2^scale, for each step or episode."""
-
-    value: Floats
-    weight: Floats
-    scale: Floats
-
-
-def _samples(name: str, size: int) -> Samples:
-    return Samples(*(scratch(name + part, size, np.float64) for part in Samples._fields))
+def _samples(size: int) -> Samples:
+    return Samples(*np.empty((3, size)))
 
 
 @kernel
@@ -106,21 +96,8 @@ def _add_steps(
             add(cells[0, cell], plain[j], times)
 
 
-@kernel
-def _add_weighted_series(
-    whole: Moments, of: Samples, played: Codes | None, count: int, marks: Ints, trace: Moments
-) -> None:
-    i = 0
-    for number in range(count):
-        j = listed_as(played, number)
-        add_weighted(whole[0], of.value[j], of.weight[j], of.scale[j], 1.0, 1.0)
-        if i < len(marks) and marks[i] == number + 1:
-            trace[i] = whole[0]
-            i += 1
-
-
 @frozen(eq=False)
-class Reweighted(Record):
+class Reweighted(Record, AveragingFold):
     """First-visit estimates for a target policy. The arrays are by kind of step."""
 
     gamma: float
@@ -140,8 +117,8 @@ class Reweighted(Record):
             batch.transitions.reward,
             self.gamma,
         )
-        whole = _samples("whole_", batch.listed)
-        q, v = _samples("q_", len(kind)), _samples("v_", len(kind))
+        whole = _samples(batch.listed)
+        q, v = _samples(len(kind)), _samples(len(kind))
         whole.value.fill(0), whole.weight.fill(1), whole.scale.fill(0)  # type: ignore[func-returns-value]
         if reach_of(self.estimator, gamma) == 1:
             _weigh(kind, episode, self.ratio, whole, q, v)
@@ -165,7 +142,7 @@ class Reweighted(Record):
             return None
         values = samples.value
         if self.estimator == "ordinary":
-            _multiply(samples, values := scratch("product", len(values), np.float64))
+            _multiply(samples, values := np.empty(len(values)))
         if not max(values.max(initial=0), -values.min(initial=0)) <= 1e10 * LARGEST_REWARD:
             raise OverflowError(
                 f"the importance weights of a long episode overflow the {self.estimator!r} "
@@ -173,24 +150,28 @@ class Reweighted(Record):
             )
         return values
 
-    def add(self, tally: Tally, batch: Batch) -> None:
+    def step(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
+        if batch.group is not None:
+            raise ValueError("importance sampling needs episodes that are independent")
+        cells = accumulator.cells_for(batch)
         if batch.repeats:
-            batch, _ = in_sequence(batch, scratch("returns", len(batch.transition), np.float64))
+            batch, _ = in_sequence(batch)
         whole, v, q = self._backward(batch)
-        kind, kinds, played = batch.transition, batch.transitions, batch.played
-        tally.unsettled = self.layers == 2
-        sides = zip((tally.v, tally.q), (kinds.state, kinds.pair), tally.seen, (v, q), strict=True)
-        for cells, cell_of, seen, samples in sides:
-            if batch.repeats:
-                steps = first_visits(batch, cell_of, seen, tally.episodes)
-            else:
-                steps = np.arange(len(kind), dtype=np.uint32)
+        kind, played = batch.transition, batch.played
+        cells.unweighted = self.layers == 2
+        for values, samples in zip(cells.v_and_q(batch, on_policy=False), (v, q), strict=True):
+            steps = first_visits(batch, values.cell_of, values.last_seen)
+            steps = np.arange(len(kind), dtype=np.uint32) if steps is None else steps
             plain = self._plain(samples)
-            _add_steps(cells, cell_of, kind, batch.episode, steps, samples, plain, batch.copies)
-        marks, trace = tally.marks(batch)
-        _add_weighted_series(tally.whole[-1], whole, played, len(batch.timed_out), marks, trace[-1])
+            _add_steps(
+                values.moments, values.cell_of, kind, batch.episode, steps, samples, plain,
+                batch.copies,
+            )  # fmt: skip
+        checkpoints, history = cells.checkpoints(batch)
+        add_weighted_series(cells.episode_return[-1], whole, played, checkpoints, history[-1], None)
         if (plain := self._plain(whole)) is not None:
-            add_series(tally.whole[0], plain, played, marks, trace[0])
+            cells.add_episode_returns(batch, plain)
+        return accumulator
 
 
 def reach_of(estimator: str, gamma: float) -> float:

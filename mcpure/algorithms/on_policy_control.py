@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcpure.algorithms.epsilon_greedy import Mind, greedy_chance, improve, revalue
-from mcpure.algorithms.first_visit import find_first_visits
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.statistics.moments import add, add_weighted, in_range
+from mcpure.tabular.returns import find_first_visits
 
 _ONE = np.uint64(1)
 

@@ -11,6 +11,9 @@ from mcpure.core import checks
 from mcpure.core.display import Shown
 from mcpure.core.environment import UNBOUNDED, Bounds
 
+AS_RECORDED = "as recorded"
+"""The name of a policy that is not known."""
+
 
 @frozen(repr=False)
 class Transition:
@@ -25,16 +28,20 @@ class Transition:
         reward = checks.reward(self.reward, self.state, self.action)
         if reward is not self.reward:
             object.__setattr__(self, "reward", reward)
-        chance = self.probability
-        if chance is not None and not (type(chance) is float and 0 < chance <= 1):
+        probability = self.probability
+        if probability is not None and not (type(probability) is float and 0 < probability <= 1):
             name = f"the probability of action {self.action!r} in state {self.state!r}"
-            object.__setattr__(self, "probability", checks.number(name, chance, 0, 1))
-            if not chance:
+            object.__setattr__(self, "probability", checks.number(name, probability, 0, 1))
+            if not probability:
                 raise ValueError(f"{name} is 0, yet the action was taken")
 
+    def __iter__(self) -> Iterator[Any]:
+        """So that `for state, action, reward in episode` works."""
+        return iter((self.state, self.action, self.reward))
+
     def __repr__(self) -> str:
-        chance = "" if self.probability is None else f", probability={self.probability:.4g}"
-        return f"Transition({self.state!r}, {self.action!r}, {self.reward:g}{chance})"
+        known = "" if self.probability is None else f", probability={self.probability:.4g}"
+        return f"Transition({self.state!r}, {self.action!r}, {self.reward:g}{known})"
 
 
 @frozen(cache_hash=True)
@@ -64,9 +71,11 @@ class Episode(Shown):
     """Whether the task's own time limit ended it. It is complete all the same."""
     provenance: Provenance | None = field(default=None, eq=False)
     number: int = field(default=0, eq=False)
+    group: int | None = field(default=None, eq=False)
+    """Shared by episodes that depend on each other, such as the rounds of one shoe."""
 
     @staticmethod
-    def from_steps(steps: Iterable[Sequence[Any]], timed_out: bool = False) -> Episode:
+    def from_steps(steps: Iterable[Sequence[Any] | Transition], timed_out: bool = False) -> Episode:
         """From (state, action, reward) steps; a fourth item is the action's probability."""
         return Episode(tuple(map(_transition, steps)), timed_out)
 
@@ -95,8 +104,11 @@ class Episode(Shown):
         shown = [
             f"{step.state!r} {step.action!r} {step.reward:+g}" for step in self.transitions[:6]
         ]
-        shown += [f"... {len(self):,} steps in all"] * (len(self) > 6)
-        return f"Episode({', '.join(shown + ['timed out'] * self.timed_out)})"
+        if len(self) > 6:
+            shown.append(f"... {len(self):,} steps in all")
+        if self.timed_out:
+            shown.append("timed out")
+        return f"Episode({', '.join(shown)})"
 
 
 def _transition(step: Any) -> Transition:

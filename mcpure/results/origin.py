@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import zip_longest
 
 import numpy as np
 from attrs import evolve, field, frozen
+from toolz import count, isdistinct
 
 from mcpure.core.environment import UNBOUNDED, Bounds
+from mcpure.core.episode import AS_RECORDED
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
 from mcpure.provenance.episode_ranges import EpisodeRange, apart, share_episodes
 from mcpure.provenance.method import Method
+from mcpure.sampling.opening import MOST_EPISODES, Opening
+from mcpure.sampling.table_sampler import table_sampler
+from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table
 
 
@@ -32,6 +38,8 @@ class Origin(Record):
     episode_ranges: tuple[EpisodeRange, ...] = field(eq=False)
     skipped: tuple[bytes, ...] = field(default=(), eq=False)
     """If a filter left episodes out: for each range, a bit for each episode, or none."""
+    openings: tuple[str, ...] = field(default=(), eq=False)
+    """A fingerprint of the first episodes of each source, unless the table can give it."""
     bounds: Bounds = UNBOUNDED
     every_visit: bool = False
     reweighting: float | None = None
@@ -72,24 +80,37 @@ class Origin(Record):
         ):
             raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
 
+    def opening_with(self, fingerprint: str | None) -> Origin:
+        return self if fingerprint is None else evolve(self, openings=(fingerprint,))
+
+    def shares_episodes(self, *others: Origin) -> bool:
+        """Whether any episode can be shown to be in two of these results."""
+        origins = self, *others
+        if share_episodes(*(origin.runs for origin in origins)):
+            return True
+        return any(origin.openings for origin in origins) and not isdistinct(_openings(origins))
+
     def joined(self, *others: Origin) -> Origin:
-        """The origin of results merged."""
+        """The origin of results merged. It claims only what is true of them all."""
         origins = self, *others
         known = next((origin for origin in origins if origin.task_fingerprint), self)
         for origin in origins:
             known.expect_same(origin, "merge")
-        if share_episodes(*(origin.runs for origin in origins)):
+        if self.shares_episodes(*others):
             raise ValueError(
                 f"cannot merge results that share episodes, which would count twice: {known}. "
                 "Use different seeds, or resume= to extend a run"
             )
         if any(origin.table is None for origin in origins):
-            known = evolve(known, table=None, behaviour=None, target=None)
+            openings = tuple(_openings(origins))
+            known = evolve(known, table=None, behaviour=None, target=None, openings=openings)
+        if any(origin.policy == AS_RECORDED for origin in origins):
+            alike = all(origin.environment == known.environment for origin in origins)
+            environment = known.environment if alike else "episodes"
+            known = evolve(known, environment=environment, policy=AS_RECORDED)
         lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
-        episode_ranges, skipped = apart([run for origin in origins for run in origin.runs])
-        return evolve(
-            known, episode_ranges=episode_ranges, skipped=skipped, bounds=(min(lows), max(highs))
-        )
+        ranges, skipped = apart([run for origin in origins for run in origin.runs])
+        return evolve(known, episode_ranges=ranges, skipped=skipped, bounds=(min(lows), max(highs)))
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""
@@ -97,14 +118,27 @@ class Origin(Record):
         return f"{self.environment}{played}, {self.method}{seed}"
 
 
+def _openings(origins: Iterable[Origin]) -> list[str]:
+    """A table's are sampled again, since few results ever meet a log."""
+    found: list[str | None] = []
+    for origin in origins:
+        if origin.table is None or origin.behaviour is None:
+            found += origin.openings
+            continue
+        behaviour = TabularPolicy(origin.table, origin.behaviour)
+        sampler = table_sampler(origin.table, behaviour, None, False)
+        for seed, _, stop in origin.episode_ranges:
+            opening = Opening()
+            count(opening.watching(sampler.in_order(int(seed), min(stop, MOST_EPISODES))))
+            found.append(opening.fingerprint)
+    return [each for each in found if each is not None]
+
+
 def _both(one: Origin, other: Origin) -> str:
-    hint = (
-        ". They are named alike, so their numbers, code or the data that it refers to differ. A "
-        "simulator whose data changes as it plays needs mc.Simulator(..., identity=...)"
+    both = f"[{one}] and [{other}]"
+    if (one.environment, one.policy, one.method) != (other.environment, other.policy, other.method):
+        return both
+    return (
+        f"{both}. They are named alike, so their numbers, code or the data that it refers to "
+        "differ. A simulator whose data changes as it plays needs mc.Simulator(..., identity=...)"
     )
-    alike = (one.environment, one.policy, one.method) == (
-        other.environment,
-        other.policy,
-        other.method,
-    )
-    return f"[{one}] and [{other}]{hint * alike}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from attrs import field, frozen
@@ -16,10 +16,13 @@ from mcpure.core.record import Record
 from mcpure.results.curve import Curve
 from mcpure.results.origin import Origin
 from mcpure.results.weights import guarded
-from mcpure.statistics.accumulator import CHECKPOINTS, Statistics
+from mcpure.statistics.cells import Statistics
+from mcpure.statistics.convergence import CHECKPOINTS
 from mcpure.statistics.estimates import Estimates, estimate_at, summary_of
-from mcpure.statistics.merging import Total
+from mcpure.statistics.merging import MergedStatistics
 from mcpure.statistics.moments import Moments, Summary
+
+R = TypeVar("R")
 
 
 @frozen(repr=False, slots=False)
@@ -62,16 +65,16 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
     @cached_property
     def episode_return(self) -> Estimate:
         """Of a whole episode. With no episode to go by, its mean is NaN."""
-        whole = self._summary(self.statistics.moments[:, :1], slice(1))
-        return estimate_at(whole, 0, self.origin.bounds, Estimate)
+        overall = self._summary(self.statistics.moments[:, :1], slice(1))
+        return estimate_at(overall, 0, self.origin.bounds, Estimate)
 
     def convergence(self, level: float = 0.95) -> Curve:
         """The estimate of the episode's return as it went, with its interval at each point."""
-        trace, whole = self.statistics.trace, self.statistics.moments[:, :1]
-        earlier = CHECKPOINTS[: trace.shape[1]] < self.episodes
-        episodes = np.append(CHECKPOINTS[: trace.shape[1]][earlier], self.episodes)
+        history, overall = self.statistics.convergence, self.statistics.moments[:, :1]
+        earlier = CHECKPOINTS[: history.shape[1]] < self.episodes
+        episodes = np.append(CHECKPOINTS[: history.shape[1]][earlier], self.episodes)
         mean, stderr, _, effective, skew_term = self._summary(
-            np.hstack([trace[:, earlier], whole]), slice(1)
+            np.hstack([history[:, earlier], overall]), slice(1)
         )
         low, high = intervals(mean, stderr, effective, skew_term, self.origin.bounds, level)
         known = ~np.isnan(mean)
@@ -80,10 +83,11 @@ class Prediction(Record, Shown, Mapping[Any, Estimate]):
     def merge(self, *others: Prediction) -> Prediction:
         """What folding all these results' episodes together would have given."""
         origin = self.origin.joined(*(_expected(other).origin for other in others))
-        total = Total.continuing(self.statistics)
-        for other in others:
-            total.absorb(other.statistics.as_part())
-        return Prediction(origin, total.statistics())
+        merged = MergedStatistics(len(self.statistics.moments), self.statistics)
+        for other in others:  # After other episodes, its convergence history has no meaning.
+            partial = other.statistics.partial()
+            merged.absorb(partial._replace(convergence=partial.convergence[:, :0]))
+        return Prediction(origin, merged.statistics())
 
     def __getitem__(self, state: Any) -> Estimate:
         return self.v[state]
@@ -108,6 +112,10 @@ def _expected(result: object) -> Prediction:
     return result
 
 
-def merge(first: Prediction, *others: Prediction) -> Prediction:
+def merge(first: R, *others: R) -> R:
     """One result from several, which must be of the same problem and share no episode."""
-    return _expected(first).merge(*others)
+    result: Any = (
+        first if hasattr(first, "merge") and hasattr(first, "origin") else _expected(first)
+    )
+    merged: R = result.merge(*others)
+    return merged

@@ -7,7 +7,6 @@ import numpy as np
 from mcpure.algorithms.epsilon_greedy import SPAN_BITS, Mind, choose
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.jit.scratch import scratch
 from mcpure.sampling.alias import HALF, LOW, AliasTables, Words, alias_tables, draw, roll
 from mcpure.tabular.table import Table
 
@@ -70,10 +69,10 @@ class Track(NamedTuple):
 
 def new_track(lanes: int, steps: int) -> Track:
     return Track(
-        scratch("kind", steps, np.uint32),
-        scratch("episode", steps, np.uint32),
-        scratch("place", lanes, np.uint64),
-        scratch("bits", lanes, np.uint64),
+        np.empty(steps, np.uint32),
+        np.empty(steps, np.uint32),
+        np.empty(lanes, np.uint64),
+        np.empty(lanes, np.uint64),
     )
 
 
@@ -132,41 +131,3 @@ def walk(
             kept += np.uint64(after != ENDED)
         steps, live, t = steps + live, np.int64(kept), t + 1  # type: ignore[assignment]
     return steps, live, t
-
-
-class Sorted(NamedTuple):
-    """Room for steps with their returns, one episode after another."""
-
-    kind: Codes
-    episode: Codes
-    following: Floats
-    ends: Codes
-    """By episode: where its steps end."""
-
-
-def new_sorted(lanes: int, steps: int) -> Sorted:
-    return Sorted(
-        scratch("sorted_kind", steps, np.uint32),
-        scratch("sorted_episode", steps, np.uint32),
-        scratch("sorted_returns", steps, np.float64),
-        scratch("ends", lanes, np.uint32),
-    )
-
-
-@kernel
-def sort_by_episode(
-    kind: Codes, episode: Codes, following: Floats, lanes: int, out: Sorted
-) -> None:
-    """A counting sort of a walk's steps, whose first `lanes` are one from each episode."""
-    ends, total = out.ends, np.uint32(0)
-    for i in range(lanes):
-        ends[i] = 1
-    for number in episode[lanes : len(kind)]:
-        ends[number] += 1
-    for i in range(lanes):
-        ends[i], total = total, np.uint32(total + ends[i])
-    for j in range(len(kind)):
-        number = episode[j]
-        at = ends[number]
-        out.kind[at], out.episode[at], out.following[at] = kind[j], number, following[j]
-        ends[number] = at + 1

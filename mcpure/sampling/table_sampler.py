@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import evolve, frozen
 
-from mcpure.core.environment import EndlessEpisodeError
 from mcpure.sampling.alias import BLOCK, key_of
 from mcpure.sampling.lockstep import Opening, World, begin, fixed_world, new_track, walk
+from mcpure.sampling.task import Detail, Sampler, too_long
 from mcpure.sampling.whole_episodes import Book, book_for, look_up
 from mcpure.tabular.batch import Batch, Transitions
 from mcpure.tabular.index import Index
@@ -23,7 +23,7 @@ ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to 
 _PILOT = 64
 _SPAN_STEPS = 1 << 22
 
-BEFORE_THE_BOOK = 1 << 14
+FIRST_DRAWN_WHOLE = 1 << 14
 """A stream's first episodes are always walked, so that a short run need not wait for a book."""
 
 
@@ -31,24 +31,24 @@ def transitions_of(table: Table, chance: np.ndarray | None = None) -> Transition
     """A table's outcomes as kinds of step."""
     pair = table.pair_of[table.choice_of]
     probability = np.full(len(pair), np.nan) if chance is None else chance[table.choice_of]
-    return Transitions(pair, table.index.state_of[pair], table.reward, probability)
-
-
-def too_long(max_steps: int) -> EndlessEpisodeError:
-    return EndlessEpisodeError(
-        f"an episode had not ended after {max_steps:,} steps. If the policy can loop, change it or "
-        "give the environment a time limit; if episodes really are so long, raise max_steps="
+    return Transitions(
+        pair,
+        table.index.state_of[pair],
+        table.reward,
+        probability,
+        np.append(table.observation, -1)[table.successor],
     )
 
 
 @frozen(eq=False)
-class TableSampler:
+class TableSampler(Sampler):
     """Only arrays, so that it travels to any worker."""
 
     world: World
     opening: Opening
     transitions: Transitions
     index: Index
+    behaviour: TabularPolicy | None
     repeats: bool
     time_limit: int | None
     max_steps: int
@@ -56,25 +56,37 @@ class TableSampler:
     length: float
     """Roughly how long an episode is. It sets the sizes of batches and spans, not their content."""
 
+    has_table = True
+
     @property
     def span(self) -> int:
         """Episodes in one worker's task: a fraction of a second, and never across blocks."""
         return min(BLOCK, 1 << int(max(_SPAN_STEPS / self.length, 1)).bit_length() - 1)
 
-    def nameless(self) -> TableSampler:
+    def for_worker(self) -> TableSampler:
         """With numbers for states and actions, whose own classes a worker may not have."""
         index = self.index
         states, actions = range(len(index.states)), range(len(index.actions))
-        return evolve(self, index=evolve(index, states=states, actions=actions))
+        return evolve(self, index=evolve(index, states=states, actions=actions), behaviour=None)
 
-    def batches(self, seed: int, start: int, stop: int, together: bool = False) -> Iterator[Batch]:
+    def for_pairing(self) -> TableSampler:
+        """Only step by step do two policies share their luck."""
+        return evolve(self, book=None)
+
+    def in_order(self, seed: int, stop: int) -> Iterator[Batch]:
+        start, size = 0, min(_PILOT, self.span)
+        while start < stop:
+            yield from self.batches(seed, start, min(start + size, stop), Detail.EVERY_EPISODE)
+            start, size = start + size, min(start + size, self.span, 1 << 13)
+
+    def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
         """Episodes `start` to `stop` of one block; identical ones may be taken `together`."""
         key = key_of(seed, start // BLOCK)
-        switch = stop if self.book is None else min(max(start, BEFORE_THE_BOOK), stop)
+        switch = stop if self.book is None else min(max(start, FIRST_DRAWN_WHOLE), stop)
         yield from self._walked(key, start, switch)
         if self.book is not None and (size := stop - switch):
-            kind, episode, *same = look_up(
-                self.book, self.world, key, switch % BLOCK, size, together
+            kind, episode, played, copies = look_up(
+                self.book, self.world, key, switch % BLOCK, size, detail < Detail.EVERY_EPISODE
             )
             yield Batch(
                 kind,
@@ -84,7 +96,8 @@ class TableSampler:
                 self.index,
                 False,
                 True,
-                *same,
+                played,
+                copies,
             )
 
     def _walked(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
@@ -114,8 +127,11 @@ class TableSampler:
             start += lanes
 
 
+__all__ = ["ROOM", "too_long"]
+
+
 @memoised
-def sampler_for(
+def table_sampler(
     table: Table, acting: TabularPolicy, max_steps: int | None, with_book: bool
 ) -> TableSampler:
     """Ready to sample, or an error if episodes could go on for ever."""
@@ -128,7 +144,7 @@ def sampler_for(
     limit = table.time_limit or MAX_STEPS
     steps, live, length = walk(world, None, None, False, key, 0, _PILOT, limit, track)
     return TableSampler(
-        world, opening, kinds, table.index, table.repeats, table.time_limit, max_steps or MAX_STEPS,
+        world, opening, kinds, table.index, acting, table.repeats, table.time_limit, max_steps or MAX_STEPS,
         book=book_for(table, acting.probability, world) if with_book else None,
         length=steps / (_PILOT if length == limit else max(_PILOT - live, 1)),
     )  # fmt: skip

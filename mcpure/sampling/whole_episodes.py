@@ -12,7 +12,6 @@ import numpy as np
 
 from mcpure.core.record import Codes, Floats, Ints
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.jit.scratch import scratch
 from mcpure.sampling.alias import AliasTables, Words, alias_tables, draw, roll
 from mcpure.sampling.lockstep import Track, World, new_track, walk
 from mcpure.tabular.index import group_of, offsets
@@ -156,9 +155,9 @@ def look_up(
 ) -> tuple[Codes, Codes, Codes | None, Codes | None]:
     """A batch's `kind` and `episode`; with identical ones `together`, `played` and `copies`."""
     sizes = episodes, len(book.place) + episodes, episodes
-    rolls = _Rolls(*map(scratch, _Rolls._fields, sizes, [np.uint32] * 3))
+    rolls = _Rolls(*(np.empty(size, np.uint32) for size in sizes))
     rolls.copies[: len(book.place)] = 0
-    rare = _roll_all(book, key, first, _CHUNK, scratch("bits", len(_CHUNK), np.uint64), rolls)
+    rare = _roll_all(book, key, first, _CHUNK, np.empty(len(_CHUNK), np.uint64), rolls)
     rolls, track = (
         rolls._replace(rare=rolls.rare[:rare]),
         new_track(rare, rare * (book.longest + 1)),
@@ -166,7 +165,7 @@ def look_up(
     _resume(book, rolls, track)
     walked, _, _ = walk(world, None, None, False, key, first, rare, book.longest, track)
     room = (book.whole + rare if together else episodes) * book.kind.shape[1] + walked
-    kind, episode = (scratch(name, room, np.uint32) for name in ("book_kind", "book_episode"))
+    kind, episode = np.empty((2, room), np.uint32)
     steps = _write(book, rolls, together, track, walked, kind, episode)
     if together:
         return kind[:steps], episode[:steps], rolls.entry, rolls.copies[: book.whole + rare]

@@ -1,31 +1,49 @@
 """The difference between two policies."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
-from mcpure.algorithms.first_visit import returns_of
 from mcpure.core import checks
-from mcpure.core.environment import Environment, Simulator
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Floats
-from mcpure.sampling.table_sampler import TableSampler
-from mcpure.stages.fold import bounds_of
-from mcpure.stages.play import Stream, limit_on_steps, play
-from mcpure.stages.progress import Progress
+from mcpure.progress import Progress
+from mcpure.sampling.task import task_of
+from mcpure.stages.play import Stream, as_max_steps, play
+from mcpure.statistics.convergence import add_series
 from mcpure.statistics.estimates import estimate_at
-from mcpure.statistics.moments import MOMENTS, add_series, pool, summary
-from mcpure.tabular.tabulate import expect_environment
+from mcpure.statistics.moments import MOMENTS, merge_cells, summary
+from mcpure.tabular.batch import Batch
+from mcpure.tabular.returns import returns_of
 
 
-def _returns(stream: Stream, gamma: float) -> Iterator[Floats]:
-    if isinstance(
-        stream.sampler, TableSampler
-    ):  # Only step by step do two policies share their luck.
-        stream = evolve(stream, sampler=evolve(stream.sampler, book=None))
-    return (returns_of(batch, gamma)[1].copy() for batch in stream.batches())
+def _differences(first: Stream, second: Stream, gamma: float) -> Iterator[Floats]:
+    """Between the two streams' returns, episode for episode."""
+    own, others = (
+        (
+            _returns(batch, gamma)
+            for batch in stream.sampler.for_pairing().in_order(stream.seed, len(stream))
+        )
+        for stream in (first, second)
+    )
+    ahead = np.zeros(0)
+    for returns in own:
+        while len(ahead) < len(returns):
+            ahead = np.concatenate([ahead, next(others)])
+        yield returns - ahead[: len(returns)]
+        ahead = ahead[len(returns) :]
+
+
+def _returns(batch: Batch, gamma: float) -> Floats:
+    if batch.group is not None:
+        raise ValueError(
+            "mc.compare pairs independent episodes, and these depend on each other. Estimate "
+            "each policy's return by itself, with mc.play and mc.first_visit"
+        )
+    return returns_of(batch, gamma).by_episode
 
 
 @frozen(kw_only=True)
@@ -46,26 +64,22 @@ class compare:
     episodes: int = field(converter=checks.as_episodes)
     seed: int = field(default=0, converter=checks.as_seed)
     gamma: float = field(default=1.0, converter=checks.as_gamma)
-    max_steps: int | None = limit_on_steps()
+    max_steps: int | None = field(default=None, converter=as_max_steps)
 
-    def __call__(self, environment: Environment | Simulator) -> Estimate:
-        expect_environment(environment, "mc.compare")
-        streams = [
+    def __call__(self, environment: Any) -> Estimate:
+        task = task_of(environment, "mc.compare")
+        first, second = (
             play(policy, episodes=self.episodes, seed=self.seed, max_steps=self.max_steps)(
-                environment
+                task.environment
             )
             for policy in (self.first, self.second)
-        ]
+        )
         total, first_cell = np.zeros(1, MOMENTS), np.zeros(1, np.int64)
-        others, ahead = _returns(streams[1], self.gamma), np.zeros(0)
         with Progress(self.episodes) as progress:
-            for own in _returns(streams[0], self.gamma):
-                while len(ahead) < len(own):
-                    ahead = np.concatenate([ahead, next(others)])
+            for differences in _differences(first, second, self.gamma):
                 part = np.zeros(1, MOMENTS)
-                add_series(part, own - ahead[: len(own)], None, first_cell[:0], part[:0])
-                pool(total, first_cell, part)
-                ahead = ahead[len(own) :]
-                progress.advance(len(own))
-        low, high = bounds_of(streams[0].provenance, streams[0], self.gamma)
+                add_series(part, differences, None, first_cell[:0], part[:0])
+                merge_cells(total, first_cell, part)
+                progress.advance(len(differences))
+        low, high = task.return_bounds(self.gamma)
         return estimate_at(summary(total), 0, (low - high, high - low), Estimate)

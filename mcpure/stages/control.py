@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
+from functools import cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from attrs import evolve, field, frozen
@@ -15,24 +18,23 @@ from mcpure.core.environment import EndlessEpisodeError, Environment, Simulator
 from mcpure.core.estimate import Average
 from mcpure.core.policy import describe, uniform
 from mcpure.core.record import Codes, Floats
-from mcpure.jit.scratch import scratch
 from mcpure.provenance.fingerprint import digest
 from mcpure.provenance.introspection import identity
 from mcpure.provenance.method import Method
 from mcpure.results.origin import Origin
 from mcpure.results.run import Run, StoredState, greedy_positions
 from mcpure.sampling.simulator_identity import simulator_fingerprint
-from mcpure.stages.fold import discounted, expect_resumable, expect_same_states
 from mcpure.stages.learners import Learner
-from mcpure.stages.play import limit_on_steps
-from mcpure.stages.progress import Checkpoints, Progress, saver_field, seconds_field
+from mcpure.stages.play import as_max_steps
 from mcpure.stages.recorder import ROUND_NUMBERS, Recorder
+from mcpure.stages.resumable import ResumableStage, Snapshot, Snapshots
 from mcpure.stages.simulator_interaction import SteppedPractice
 from mcpure.stages.table_interaction import TablePractice
 from mcpure.statistics.estimates import Estimates
-from mcpure.statistics.moments import Moments, settle_each, summary
+from mcpure.statistics.moments import Moments, finalise_each, summary
 from mcpure.tabular.index import offsets
 from mcpure.tabular.policy import tabulate_policy
+from mcpure.tabular.source import discounted_bounds
 from mcpure.tabular.table import Table
 from mcpure.tabular.tabulate import expect_environment, tabulate
 
@@ -41,7 +43,7 @@ _STINT = 1 << 16  # The most episodes in one call to the engine.
 
 
 @frozen(repr=False, kw_only=True)
-class control:
+class control(ResumableStage[Run]):
     """The stage that turns an environment into a `Run` of `learner`.
 
     The policy improves after every episode, and ties are broken at random. An episode that
@@ -60,10 +62,7 @@ class control:
     episodes: int = field(converter=checks.as_episodes)
     seed: int = field(default=0, converter=checks.as_seed)
     gamma: float = field(default=1.0, converter=checks.as_gamma)
-    max_steps: int | None = limit_on_steps()
-    resume: Run | None = None
-    checkpoint: Callable[[Run], object] | None = saver_field()
-    checkpoint_seconds: float = seconds_field()
+    max_steps: int | None = field(default=None, converter=as_max_steps)
 
     @learner.validator
     def _check(self, _: object, learner: object) -> None:
@@ -74,16 +73,21 @@ class control:
             )
 
     def __call__(self, environment: Environment | Simulator) -> Run:
-        expect_environment(environment, "mc.control")
-        learning = _Learning(self, environment)
-        checkpoints = Checkpoints(self.checkpoint, self.checkpoint_seconds)
-        with Progress(self.episodes, done=learning.done) as progress:
-            while learning.done < self.episodes:
-                progress.advance(learning.advance())
-                checkpoints.offer(learning.result)
-        result = learning.result()
-        checkpoints.finish(result)
-        return result
+        return self._run(environment)
+
+    def _episodes_in(self, source: object) -> int:
+        return self.episodes
+
+    def _snapshots(self, source: Any, stops: Iterable[int]) -> Snapshots:
+        expect_environment(source, "mc.control")
+        learning = _Learning(self, source)
+        yield Snapshot(learning.done, cache(learning.result))
+        for stop in chain(stops, [self.episodes]):
+            while learning.done < min(stop, self.episodes):
+                learning.advance(stop)
+                yield Snapshot(learning.done, cache(learning.result))
+            if learning.done == self.episodes:
+                return
 
     def __repr__(self) -> str:
         return (
@@ -110,7 +114,7 @@ class _Learning:
         if isinstance(environment, Simulator) and not stage.learner.chooses_starts:
             self.practice = SteppedPractice(environment, self.plan, stage.seed)
             table, name, problem = None, environment.name, simulator_fingerprint(environment)
-            bounds = discounted(environment.bounds, stage.gamma)
+            bounds = discounted_bounds(environment.bounds, stage.gamma)
         else:
             table = tabulate(environment)  # type: ignore[arg-type]
             _expect_a_way_out(table)
@@ -137,16 +141,13 @@ class _Learning:
         self._be_patient(0)
         self.round_ends: float = 0 if stage.learner.chooses_starts else math.inf
         self.starts: Floats | None = None
-        if stage.resume is not None:
-            self._recall(stage.resume)
-        self.recorder = Recorder(stage.episodes, stage.resume.history if stage.resume else None)
+        if (earlier := stage._earlier(self.origin, stage.episodes, Run)) is not None:
+            self._recall(earlier)
+        self.recorder = Recorder(stage.episodes, earlier and earlier.history)
 
     def _recall(self, earlier: Run) -> None:
-        if not isinstance(earlier, Run):
-            raise TypeError(f"resume= takes the result of mc.control, not {checks.brief(earlier)}")
-        expect_resumable(earlier.origin, earlier.episodes, self.origin, self.stage.episodes)
         if isinstance(self.practice, TablePractice):
-            expect_same_states(earlier.index, self.practice.index())
+            self.practice.index().expect_same_pairs(earlier.index)
         memory = earlier.learner_state
         mind = new_mind(earlier.index.first_pair, memory.value, memory.score, memory.moments)
         self.practice.recall(earlier.index, mind, memory.random_state)
@@ -162,7 +163,7 @@ class _Learning:
     def _moments(self) -> Moments:
         moments = self.practice.mind.moments
         if not self.plan.off_policy:
-            settle_each(moments)
+            finalise_each(moments)
         return moments
 
     def _extend_round(self) -> None:
@@ -215,15 +216,15 @@ class _Learning:
                 "environment a time limit or, if episodes really are so long, raise max_steps="
             )
 
-    def advance(self) -> int:
+    def advance(self, stop: float) -> int:
         """Learn from some more episodes, and say how many."""
         before = self.done
         if before >= self.round_ends:
             self._begin_round()
         checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > before)
-        stop = min(checkpoint, self.round_ends, self.stage.episodes, before + _STINT)
+        stop = min(stop, checkpoint, self.round_ends, self.stage.episodes, before + _STINT)
         size = math.ceil(stop - before)
-        epsilon, returns = scratch("epsilon", size, float), scratch("played", size, float)
+        epsilon, returns = np.empty(size, float), np.empty(size, float)
         fill_epsilons(self.stage.learner.exploration(), before, epsilon)
         stint = self.practice.play(before, epsilon, self.patience, returns)
         if stint.episodes:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from attrs import evolve, field, frozen
 
+from mcpure.algorithms.fold import AveragingFold
 from mcpure.algorithms.importance_ratios import Correction
 from mcpure.algorithms.importance_sampling import ESTIMATORS, layers_for, reach_of
 from mcpure.core import checks
@@ -17,17 +18,18 @@ from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.episode import Episode
 from mcpure.core.policy import AnyPolicy, TimedPolicy, as_policy, describe
+from mcpure.core.record import Floats
 from mcpure.provenance.episode_ranges import share_episodes
 from mcpure.provenance.fingerprint import digest, policy_fingerprint
 from mcpure.provenance.method import Method
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.sampling.table_sampler import TableSampler
-from mcpure.stages.fold import Fold
-from mcpure.stages.play import Stream
-from mcpure.statistics.accumulator import Rule
+from mcpure.sampling.table_sampler import transitions_of
+from mcpure.stages.prediction import PredictionStage
 from mcpure.tabular.policy import TabularPolicy, pair_probabilities
+from mcpure.tabular.source import Source
+from mcpure.tabular.table import Table
 
 _VANISHED = -300  # Weights below 2 to this power leave nothing of a return.
 
@@ -63,7 +65,7 @@ def _guess(q: Any) -> dict[tuple[Hashable, Hashable], float]:
 
 
 @frozen(repr=False, kw_only=True)
-class off_policy(Fold):
+class off_policy(PredictionStage):
     """The fold that estimates `target`'s values by first-visit importance sampling.
 
     `estimator` is "weighted", "ordinary", "per_decision", "doubly_robust" or "discounting_aware".
@@ -108,30 +110,28 @@ class off_policy(Fold):
             )
         return result
 
-    def _rule(self, origin: Origin | None, stream: Stream | None) -> Rule:
+    def _fold(self, source: Source) -> AveragingFold:
         correction = Correction(self.target, self.estimator, self.gamma, self._guesses[0])
-        if origin is None or origin.target is None:
+        if (behaviour := source.behaviour) is None:
             return correction
-        assert (
-            stream is not None
-            and stream.acting is not None
-            and isinstance(stream.sampler, TableSampler)
-        )
-        target = TabularPolicy(stream.acting.table, origin.target)
-        rule = correction.on_table(stream.acting, target, stream.sampler.transitions)
-        if origin.reweighting == 1:
-            _expect_an_end(target, stream.acting)
-        return rule
+        table = behaviour.table
+        target = TabularPolicy(table, self._on(table))
+        fold = correction.on_table(behaviour, target, transitions_of(table, behaviour.probability))
+        if reach_of(self.estimator, self.gamma) == 1:
+            _expect_an_end(target, behaviour)
+        return fold
 
-    def _signed(self, origin: Origin) -> Origin:
+    def _on(self, table: Table) -> Floats:
+        return np.nan_to_num(pair_probabilities(self.target, table.index))[table.pair_of]
+
+    def _origin(self, source: Source, episodes: int) -> Origin:
+        origin = super()._origin(source, episodes)
         if isinstance(self.q, Prediction) and share_episodes(self.q.origin.runs, origin.runs):
             raise ValueError(
                 "q was estimated from the episodes that it would correct, which biases the "
                 "doubly robust estimate; estimate it from another seed or another log"
             )
-        target, table = None, origin.table
-        if table is not None:
-            target = np.nan_to_num(pair_probabilities(self.target, table.index))[table.pair_of]
+        target = None if origin.table is None else self._on(origin.table)
         policy = policy_fingerprint(self.target) if target is None else target
         method_fingerprint = digest(
             origin.method_fingerprint, self.estimator, policy, self._guesses[1]

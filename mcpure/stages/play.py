@@ -3,62 +3,72 @@
 from collections.abc import Iterator
 from typing import Any
 
-from attrs import converters, evolve, field, frozen
+from attrs import field, frozen
 
 from mcpure.core import checks
-from mcpure.core.environment import Environment, Simulator
+from mcpure.core.environment import Bounds
 from mcpure.core.episode import Provenance
 from mcpure.core.policy import AnyPolicy, as_policy, describe
 from mcpure.provenance.fingerprint import digest, policy_fingerprint
-from mcpure.sampling import simulator_runner as player
-from mcpure.sampling import simulator_sampler as stepping
-from mcpure.sampling.simulator_identity import simulator_fingerprint
-from mcpure.sampling.table_sampler import BEFORE_THE_BOOK, TableSampler, sampler_for
-from mcpure.tabular.batch import Batch, Source
-from mcpure.tabular.policy import TabularPolicy, tabulate_policy
-from mcpure.tabular.tabulate import expect_environment, tabulate
+from mcpure.sampling import simulator_task  # noqa: F401  It registers itself.
+from mcpure.sampling.task import Sampler, Task, task_of
+from mcpure.tabular.batch import Batch
+from mcpure.tabular.policy import TabularPolicy
+from mcpure.tabular.source import Source
 
 
 @frozen(repr=False)
 class Stream(Source):
     """Episodes that are sampled when asked for, and are the same every time."""
 
-    sampler: TableSampler | stepping.SimulatorSampler = field(eq=False)
-    acting: TabularPolicy | None = field(eq=False)
-    """The table and the policy on it; None for a simulator."""
-    _provenance: Provenance
+    task: Task = field(eq=False)
+    sampler: Sampler = field(eq=False)
+    provenance: Provenance
     seed: int
     episodes: int
 
     @property
-    def provenance(self) -> Provenance:
-        return self._provenance
+    def behaviour(self) -> TabularPolicy | None:
+        return self.sampler.behaviour
+
+    def return_bounds(self, gamma: float) -> Bounds:
+        return self.task.return_bounds(gamma)
 
     def batches(self) -> Iterator[Batch]:
-        """Small batches at first, so that looking at a few episodes costs little."""
-        sampler = evolve(self.sampler)  # A copy, so that each pass asks the policy afresh.
-        start, size = 0, min(stepping.BLOCK, sampler.span)
-        while start < self.episodes:
-            stop = min(start + size, self.episodes)
-            yield from sampler.batches(self.seed, start, stop)
-            start, size = stop, min(stop, sampler.span, 1 << 13)
+        return self.sampler.afresh().in_order(self.seed, self.episodes)
 
     def __len__(self) -> int:
         return self.episodes
 
     def __repr__(self) -> str:
-        source = self._provenance
-        return (
-            f"Stream({source.environment}, {source.policy}, "
-            f"episodes={self.episodes:_}, seed={self.seed})"
-        )
+        played = f"{self.provenance.environment}, {self.provenance.policy}"
+        return f"Stream({played}, episodes={self.episodes:_}, seed={self.seed})"
 
 
-def limit_on_steps() -> Any:
-    """The field `max_steps`: past it, an episode is taken never to end."""
-    return field(
-        default=None, converter=converters.optional(lambda n: checks.whole("max_steps", n, 1))
-    )
+@frozen
+class InOrder(Source):
+    """A stream's episodes, to be folded batch by batch as a log's are, and not in spans."""
+
+    stream: Stream
+
+    @property
+    def provenance(self) -> Provenance:
+        return self.stream.provenance
+
+    @property
+    def behaviour(self) -> TabularPolicy | None:
+        return self.stream.behaviour
+
+    def return_bounds(self, gamma: float) -> Bounds:
+        return self.stream.return_bounds(gamma)
+
+    def batches(self) -> Iterator[Batch]:
+        return self.stream.batches()
+
+
+def as_max_steps(steps: float | None) -> int | None:
+    """The length at which an episode is taken never to end."""
+    return None if steps is None else checks.whole("max_steps", steps, 1)
 
 
 @frozen(repr=False, kw_only=True)
@@ -76,24 +86,21 @@ class play:
     policy: AnyPolicy = field(converter=as_policy, kw_only=False)
     episodes: int = field(converter=checks.as_episodes)
     seed: int = field(default=0, converter=checks.as_seed)
-    max_steps: int | None = limit_on_steps()
+    max_steps: int | None = field(default=None, converter=as_max_steps)
 
-    def __call__(self, environment: Environment | Simulator) -> Stream:
-        expect_environment(environment, "mc.play")
-        name = describe(self.policy)
-        if isinstance(environment, Simulator):
-            stepper = stepping.SimulatorSampler(
-                environment, self.policy, self.max_steps or player.MAX_STEPS
-            )
-            problem = digest(simulator_fingerprint(environment), policy_fingerprint(self.policy))
-            source = Provenance(environment.name, name, problem, self.seed, environment.bounds)
-            return Stream(stepper, None, source, self.seed, self.episodes)
-        table = tabulate(environment)
-        bound = tabulate_policy(table, self.policy)
-        problem = digest(table.digest, bound.probability)
-        source = Provenance(table.name, name, problem, self.seed, table.bounds(1.0))
-        sampler = sampler_for(bound.table, bound, self.max_steps, self.episodes > BEFORE_THE_BOOK)
-        return Stream(sampler, bound, source, self.seed, self.episodes)
+    def __call__(self, environment: Any) -> Stream:
+        task = task_of(environment, "mc.play")
+        sampler = task.sampler(self.policy, self.episodes, self.max_steps)
+        behaviour = sampler.behaviour
+        policy = policy_fingerprint(self.policy) if behaviour is None else behaviour.probability
+        provenance = Provenance(
+            task.name,
+            describe(self.policy),
+            digest(task.fingerprint, policy),
+            self.seed,
+            task.return_bounds(1.0),
+        )
+        return Stream(task, sampler, provenance, self.seed, self.episodes)
 
     def __repr__(self) -> str:
         return f"play({describe(self.policy)}, episodes={self.episodes:_}, seed={self.seed})"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -11,16 +12,17 @@ from attrs import evolve, frozen
 from toolz import pipe
 
 from mcpure.core import checks
-from mcpure.core.environment import Environment, Simulator
+from mcpure.files.stored.storage import save
+from mcpure.progress import Progress
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.sampling.simulator_identity import identified
-from mcpure.stages.progress import Progress
-from mcpure.stages.workers import expect_executor, in_order
-from mcpure.statistics.accumulator import EMPTY_INDEX
-from mcpure.tabular.index import Index
+from mcpure.sampling.task import task_of
+from mcpure.stages.checkpoints import CheckpointFile
+from mcpure.stages.resumable import ResumableStage
+from mcpure.stages.until import until
+from mcpure.stages.workers import as_executor, as_workers, in_order
+from mcpure.tabular.index import EMPTY_INDEX, Index
 from mcpure.tabular.table import Table
-from mcpure.tabular.tabulate import expect_environment, tabulate
 
 Stage = Callable[[Any], Any]
 
@@ -30,7 +32,21 @@ def _takes_a_seed(stage: Any) -> bool:
 
 
 def _run(environment: object, stages: tuple[Any, ...], seed: int) -> Any:
-    return pipe(environment, evolve(stages[0], seed=seed), *stages[1:])
+    stages = evolve(stages[0], seed=seed), *stages[1:]
+    return pipe(environment, *(_with_own_file(stage, seed) for stage in stages))
+
+
+def _with_own_file(stage: Any, seed: int) -> Any:
+    """A stage that stores at run.mcpure stores each seed apart, as run.seed0.mcpure and so on."""
+
+    def own(path: Path) -> Path:
+        return path.with_name(f"{path.stem}.seed{seed}{path.suffix}")
+
+    if isinstance(stage, until):
+        return evolve(stage, fold=_with_own_file(stage.fold, seed))
+    if isinstance(stage, ResumableStage) and isinstance(stage.checkpoint, CheckpointFile):
+        return evolve(stage, checkpoint=own(stage.checkpoint.path))
+    return save(own(stage.path)) if isinstance(stage, save) else stage
 
 
 def _with(result: Any, table: Table | None, index: Index) -> Any:
@@ -96,15 +112,10 @@ class repeat:
         numbers = tuple(checks.whole("a seed", seed) for seed in listed)
         if len(set(numbers)) < len(numbers):
             raise ValueError(f"seeds must differ, or runs are copies: {checks.brief(numbers)}")
-        expect_executor(None, None, executor)
-        workers = None if workers is None else checks.whole("workers", workers, 1)
-        self.__attrs_init__(stages, numbers, workers, executor)
+        self.__attrs_init__(stages, numbers, as_workers(workers), as_executor(executor))
 
-    def __call__(self, environment: Environment | Simulator) -> tuple[Any, ...]:
-        expect_environment(environment, "mc.repeat")
-        task = (
-            identified(environment) if isinstance(environment, Simulator) else tabulate(environment)
-        )
+    def __call__(self, environment: Any) -> tuple[Any, ...]:
+        task = task_of(environment, "mc.repeat").environment
         run = _run_elsewhere if self.executor and isinstance(task, Table) else _run
         results, unrolled = [], cache(Table.unrolled)
         each = in_order(partial(run, task, self.stages), self.seeds, self.workers, self.executor)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from mcpure.algorithms.epsilon_greedy import SPAN_BITS, Mind, choose, improve
-from mcpure.algorithms.first_visit import fill_returns
 from mcpure.algorithms.on_policy_control import Lesson, Played, update
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.environment import TIME_UP, Simulator
@@ -19,6 +18,7 @@ from mcpure.sampling.simulator_runner import MAX_STEPS, Actions, SimulatorRunner
 from mcpure.stages.table_interaction import Plan, Stint, not_soft
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import action_probabilities, expect_pure
+from mcpure.tabular.returns import fill_returns
 
 _choose = choose.py_func  # type: ignore[attr-defined]
 _BUDGET = 1 << 14  # Steps between chances to show progress.

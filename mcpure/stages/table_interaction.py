@@ -6,31 +6,27 @@ from typing import NamedTuple
 import numpy as np
 
 from mcpure.algorithms.epsilon_greedy import Mind, new_mind
-from mcpure.algorithms.first_visit import fill_returns
 from mcpure.algorithms.on_policy_control import Lesson, Played, update
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Codes, Floats, Ints
 from mcpure.jit.compiling import kernel
-from mcpure.jit.scratch import scratch
 from mcpure.sampling.alias import BLOCK, key_of
 from mcpure.sampling.lockstep import (
     Opening,
-    Sorted,
     Track,
     World,
     begin,
     fixed_world,
-    new_sorted,
     new_track,
     open_world,
     opening,
-    sort_by_episode,
     walk,
 )
 from mcpure.sampling.table_sampler import MAX_STEPS, ROOM, transitions_of
 from mcpure.tabular.batch import Transitions
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy, tabulate_policy
+from mcpure.tabular.returns import SortedSteps, fill_returns, sort_by_episode
 from mcpure.tabular.table import Table, memoised
 
 _LANES = 512  # The most episodes sampled ahead.
@@ -71,14 +67,12 @@ class Notes(NamedTuple):
     returns: Floats
     behaviour: Floats
     visits: Codes
-    sorted: Sorted
+    sorted: SortedSteps
 
 
 def new_notes(steps: int) -> Notes:
-    returns, behaviour = scratch("returns", steps, float), scratch("behaviour", steps, float)
-    return Notes(
-        returns, behaviour, scratch("first_visits", steps, np.uint32), new_sorted(_LANES, steps)
-    )
+    returns, behaviour = np.empty(steps, float), np.empty(steps, float)
+    return Notes(returns, behaviour, np.empty(steps, np.uint32), SortedSteps.empty(_LANES, steps))
 
 
 @kernel
@@ -114,7 +108,7 @@ def _learn(
         )
         sort_by_episode(track.kind[:steps], track.episode, notes.returns, lanes, notes.sorted)
         played = Played(
-            notes.sorted.kind[: ends[-1]], notes.sorted.episode, notes.sorted.following, ends,
+            notes.sorted.transition[: ends[-1]], notes.sorted.episode, notes.sorted.returns, ends,
             ahead, start.chosen, memo[1], notes.visits, notes.behaviour,
         )  # fmt: skip
         used = update(mind, lesson, played, on_policy, off_policy)

@@ -3,14 +3,18 @@
 import math
 import warnings
 from collections.abc import Hashable
+from contextlib import closing
+from typing import Any
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from mcpure.core import checks
 from mcpure.core.policy import missing
+from mcpure.progress import Progress
 from mcpure.results.prediction import Prediction
-from mcpure.stages.fold import Fold
+from mcpure.stages.checkpoints import Checkpointing
+from mcpure.stages.fold import FoldStage
 from mcpure.stages.play import Stream
 from mcpure.stages.prediction import first_visit
 
@@ -34,13 +38,13 @@ class until:
     """
 
     width: float = field(converter=_width, kw_only=False)
-    fold: Fold = field(default=first_visit(), kw_only=False)
+    fold: FoldStage[Any] = field(default=first_visit(), kw_only=False)
     states: tuple[Hashable, ...] = field(default=(), converter=tuple[Hashable, ...])
     level: float = field(default=0.95, converter=checks.confidence)
 
     @fold.validator
     def _check(self, _: object, fold: object) -> None:
-        if not isinstance(fold, Fold):
+        if not isinstance(fold, FoldStage):
             raise TypeError(
                 f"mc.until expects a fold, such as mc.first_visit(), not {checks.brief(fold)}"
             )
@@ -56,28 +60,36 @@ class until:
             worst = max(worst, excess, LEAST_EFFECTIVE / max(estimate.effective, 1))
         return worst
 
-    def __call__(self, stream: Stream) -> Prediction:
+    def __call__(self, stream: Stream) -> Any:
         if not isinstance(stream, Stream):
             raise TypeError(f"mc.until expects a stream from mc.play, not {checks.brief(stream)}")
-        if stream.acting is not None:
-            table = stream.acting.table
-            reached = set(table.observation[np.isfinite(stream.acting.distance)].tolist())
+        if (behaviour := stream.behaviour) is not None:
+            table = behaviour.table
+            reached = set(table.observation[np.isfinite(behaviour.distance)].tolist())
             for state in self.states:
                 if table.index.state_number(state) not in reached:
                     raise missing(state, table.state(int(table.initial.argmax())), "state")
-        result = self.fold.resume
-        episodes = max(LEAST_EFFECTIVE, 0 if result is None else result.episodes)
-        while True:
-            episodes = min(episodes, stream.episodes)
-            result = evolve(self.fold, resume=result)(evolve(stream, episodes=episodes))
-            if (shortfall := self._shortfall(result)) <= 1:
-                return result
-            if episodes == stream.episodes:
-                warnings.warn(
-                    f"stopped at the cap of {episodes:,} episodes, before a width of "
-                    f"{self.width:g} was reached; raise episodes= in mc.play",
-                    RuntimeWarning,
-                    stacklevel=2,
-                )
-                return result
-            episodes = math.ceil(episodes * min(1.02 * shortfall, 8))
+        result, precise = self._precise_enough(stream)
+        if precise:  # At the cap, the fold has seen to it.
+            Checkpointing(self.fold.checkpoint, 0).finish(lambda: result)
+        else:
+            warnings.warn(
+                f"stopped at the cap of {stream.episodes:,} episodes, before a width of "
+                f"{self.width:g} was reached; raise episodes= in mc.play",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return result
+
+    def _precise_enough(self, stream: Stream) -> tuple[Any, bool]:
+        """Look after 500 episodes, and then whenever the width should have been reached."""
+        stop = LEAST_EFFECTIVE
+        snapshots = self.fold.snapshots(stream, stops=iter(lambda: stop, None))
+        with closing(snapshots), Progress(None) as progress:
+            for snapshot in snapshots:
+                progress.advance(snapshot.episodes - progress.done)
+                if snapshot.episodes >= min(stop, stream.episodes):
+                    if (shortfall := self._shortfall(snapshot.result())) <= 1:
+                        return snapshot.result(), True
+                    stop = math.ceil(snapshot.episodes * min(1.02 * shortfall, 8))
+        return snapshot.result(), False

@@ -2,28 +2,26 @@
 
 import os
 import threading
+import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import (
     BrokenExecutor,
-    CancelledError,
     Executor,
     Future,
     ThreadPoolExecutor,
     wait,
 )
+from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from attrs import field
-
-from mcpure.core.checks import brief
+from mcpure.core.checks import brief, whole
+from mcpure.progress import abandoned
 
 J = TypeVar("J")
 R = TypeVar("R")
-
-_own = threading.local()
 
 _TRAVELLING = (
     "a simulator, and a policy that a worker has to call, travel by pickle: define their functions "
@@ -31,23 +29,20 @@ _TRAVELLING = (
 )
 
 
-def expect_executor(_: object, __: object, executor: object) -> None:
-    """An attrs validator."""
-    if executor is not None and not isinstance(executor, Executor):
-        hint = "; for Dask, pass client.get_executor()" * hasattr(executor, "get_executor")
-        raise TypeError(
-            f"executor must be a concurrent.futures.Executor, not {brief(executor)}{hint}"
-        )
+def as_workers(workers: float | None) -> int | None:
+    return None if workers is None else whole("workers", workers, 1)
 
 
-def executor_field() -> Any:
-    return field(default=None, validator=expect_executor)
+def as_executor(executor: Executor | None) -> Executor | None:
+    if executor is None or isinstance(executor, Executor):
+        return executor
+    hint = "; for Dask, pass client.get_executor()" if hasattr(executor, "get_executor") else ""
+    raise TypeError(f"executor must be a concurrent.futures.Executor, not {brief(executor)}{hint}")
 
 
-def stop_if_abandoned() -> None:
-    """On one of our own threads, end a task whose result nobody waits for, as after Ctrl-C."""
-    if hasattr(_own, "abandoned") and _own.abandoned.is_set():
-        raise CancelledError
+def _for_this_run(nonce: str, task: Callable[[J], R], job: J) -> R:
+    """Dask takes equal jobs for one, so a run would inherit those that Ctrl-C had cancelled."""
+    return task(job)
 
 
 def in_order(
@@ -57,10 +52,9 @@ def in_order(
     if executor is None and (workers or 1) == 1:
         yield from map(task, jobs)
         return
-    abandoned = threading.Event()
-    pool = executor or ThreadPoolExecutor(
-        workers, "mcpure", setattr, (_own, "abandoned", abandoned)
-    )
+    given_up = threading.Event()
+    pool = executor or ThreadPoolExecutor(workers, "mcpure", abandoned.set, (given_up,))
+    task = partial(_for_this_run, uuid.uuid4().hex, task)
     most = 4 * (workers or max(os.cpu_count() or 1, 8))
     waiting: deque[J] = deque()
     futures: deque[Future[R]] = deque()
@@ -91,7 +85,7 @@ def in_order(
         warnings.warn(f"the executor broke, so the rest runs here: {error}", stacklevel=2)
         yield from map(task, chain(waiting, remaining))
     finally:
-        abandoned.set()
+        given_up.set()
         for future in futures:
             future.cancel()
         if executor is None:

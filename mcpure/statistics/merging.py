@@ -1,4 +1,4 @@
-"""Merging parts into the statistics of a whole run."""
+"""Merging partial statistics into those of a whole run."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from itertools import compress, count, repeat
 import numpy as np
 
 from mcpure.core.record import Ints
-from mcpure.statistics.accumulator import EMPTY_INDEX, Part, Statistics, cells_in, picked, plain
-from mcpure.statistics.moments import MOMENTS, pool
+from mcpure.statistics.cells import PartialStatistics, Statistics, as_floats, cells_in, picked
+from mcpure.statistics.moments import MOMENTS, merge_cells
 from mcpure.tabular.factoriser import Factoriser
-from mcpure.tabular.index import Index
+from mcpure.tabular.index import EMPTY_INDEX, Index
 
 
 def _numbered(numbers: dict[Hashable, int], keys: Collection[Hashable]) -> Ints:
@@ -58,33 +58,31 @@ class _Union:
         return index, np.argsort(is_pair, kind="stable")
 
 
-class Total:
-    """Merges parts in the order given, matching states by name where indexes differ."""
+class MergedStatistics:
+    """Takes in partial statistics in order, matching states by name where indexes differ."""
 
-    def __init__(self, layers: int, index: Index = EMPTY_INDEX) -> None:
-        self._index, self.episodes, self._timed_out = index, 0, 0
-        self._moments = np.zeros((layers, cells_in(index)), MOMENTS)
-        self._trace = np.zeros((layers, 0), MOMENTS)
+    def __init__(self, layers: int, earlier: Statistics | None = None) -> None:
         self._union: _Union | None = None
+        self._index, self.episodes, self._timed_out = EMPTY_INDEX, 0, 0
+        self._moments = np.zeros((layers, 1), MOMENTS)
+        self._convergence = np.zeros((layers, 0), MOMENTS)
+        if earlier is not None:
+            self._index, self._convergence = earlier.index, earlier.convergence
+            self._moments = as_floats(earlier.moments).copy().view(MOMENTS)[..., 0]
+            self.episodes, self._timed_out = earlier.episodes, earlier.timed_out
 
-    @staticmethod
-    def continuing(earlier: Statistics) -> Total:
-        total = Total(len(earlier.moments), earlier.index)
-        total._moments, total._trace = earlier.moments.copy(), earlier.trace
-        total.episodes, total._timed_out = earlier.episodes, earlier.timed_out
-        return total
-
-    def absorb(self, part: Part) -> None:
-        at = part.cells if part.names is None else self._cells_for(part.names, part.cells)
-        if marks := part.trace.shape[1]:
-            trace = picked(self._moments, np.zeros(marks, np.int64))
-            for into, cells in zip(trace, part.trace, strict=True):
-                pool(into, np.arange(marks), cells)
-            self._trace = np.hstack([plain(self._trace), plain(trace)]).view(MOMENTS)[..., 0]
-        for into, cells in zip(self._moments, part.moments, strict=True):
-            pool(into, at, cells)
-        self.episodes += part.episodes
-        self._timed_out += part.timed_out
+    def absorb(self, partial: PartialStatistics) -> None:
+        at = self._cells_for(partial.index, partial.cells)
+        if noted := partial.convergence.shape[1]:
+            history = picked(self._moments, np.zeros(noted, np.int64))
+            for into, cells in zip(history, partial.convergence, strict=True):
+                merge_cells(into, np.arange(noted), cells)
+            both = np.hstack([as_floats(self._convergence), as_floats(history)])
+            self._convergence = both.view(MOMENTS)[..., 0]
+        for into, cells in zip(self._moments, partial.moments, strict=True):
+            merge_cells(into, at, cells)
+        self.episodes += partial.episodes
+        self._timed_out += partial.timed_out
 
     def _cells_for(self, index: Index, cells: Ints) -> Ints:
         if self._union is None and self._index is EMPTY_INDEX:
@@ -101,11 +99,11 @@ class Total:
         layers, size = self._moments.shape
         if cells > size:
             before, self._moments = self._moments, np.zeros((layers, cells + spare), MOMENTS)
-            plain(self._moments)[:, :size] = plain(before)
+            as_floats(self._moments)[:, :size] = as_floats(before)
 
     def statistics(self) -> Statistics:
         index, moments = self._index, self._moments
         if self._union is not None:
             index, cells = self._union.index()
             moments = picked(moments, cells)
-        return Statistics(index, moments, self._trace, self.episodes, self._timed_out)
+        return Statistics(index, moments, self._convergence, self.episodes, self._timed_out)

@@ -32,7 +32,13 @@ MOMENTS = np.dtype(
 )
 Moments: TypeAlias = NDArray[np.void]
 
-_ONE = np.uint64(1)
+
+class Samples(NamedTuple):
+    """A value, and a weight × 2^scale, for each step or episode."""
+
+    value: Floats
+    weight: Floats
+    scale: Floats
 
 
 @inlined
@@ -46,14 +52,14 @@ def _add_powers(cell: Any, square_weight: float, distance: float) -> None:
 
 @inlined
 def add(cell: Any, value: float, copies: float) -> None:
-    """Identical samples of weight 1. It skips the fields that `settle` can derive."""
+    """Identical samples of weight 1. It skips the fields that `finalise` can derive."""
     if cell.s0 == 0:
         cell.centre = value
     _add_powers(cell, copies, value - cell.centre)
 
 
 @inlined
-def settle(cell: Any) -> None:
+def finalise(cell: Any) -> None:
     """Fill in the fields that `add` skips."""
     cell.weight = cell.samples = cell.visits = cell.s0
     cell.offset = cell.s1
@@ -123,27 +129,27 @@ def add_weighted(
 
 @inlined
 def copies_of(copies: Codes | None, episode: Any) -> Any:
-    """How often a batch's episode was played. The test is settled when compiling."""
+    """How often a batch's episode was played. The test is made when compiling."""
     if copies is None:
         return 1.0
     return np.float64(copies[episode])
 
 
 @inlined
-def listed_as(played: Codes | None, episode: Any) -> Any:
-    """A played episode's number in its batch."""
-    if played is None:
-        return episode
-    return played[episode]
+def or_identity(numbers: Codes | None, i: Any) -> Any:
+    """`numbers[i]`, where None stands for 0, 1, 2 and so on."""
+    if numbers is None:
+        return i
+    return numbers[i]
 
 
-def pool(into: Moments, at: Ints, cells: Moments) -> None:
+def merge_cells(into: Moments, at: Ints, cells: Moments) -> None:
     """Merge `cells[i]` into `into[at[i]]`."""
-    _pool(into, at, cells if cells.flags.writeable else cells.copy(), np.empty(1, MOMENTS))
+    _merge_cells(into, at, cells if cells.flags.writeable else cells.copy(), np.empty(1, MOMENTS))
 
 
 @kernel
-def _pool(into: Moments, at: Ints, cells: Moments, spare: Moments) -> None:
+def _merge_cells(into: Moments, at: Ints, cells: Moments, spare: Moments) -> None:
     for i in range(len(at)):
         if cells[i].samples == 0:
             continue
@@ -171,49 +177,11 @@ def _pool(into: Moments, at: Ints, cells: Moments, spare: Moments) -> None:
 
 
 @kernel
-def add_each(
-    cells: Moments,
-    cell_of: Codes,
-    kind: Codes,
-    episode: Codes,
-    values: Floats,
-    copies: Codes | None,
-) -> None:
-    """Add `values[j]` to the cell of step `j`."""
-    for j in range(len(kind)):
-        add(cells[cell_of[kind[j]]], values[j], copies_of(copies, episode[j]))
-
-
-@kernel
-def settle_each(cells: Moments) -> None:
+def finalise_each(cells: Moments) -> None:
+    """For cells that only `add` has filled."""
     for i in range(len(cells)):
-        if cells[i].s0:  # Leaves untouched pages of a large tally unmapped.
-            settle(cells[i])
-
-
-@kernel
-def add_series(
-    whole: Moments, values: Floats, played: Codes | None, marks: Ints, trace: Moments
-) -> None:
-    """Add each episode's value to `whole[0]`, copying that to `trace[i]` after `marks[i]`."""
-    cell, start, count = whole[0], np.uint64(0), len(values)
-    if played is not None:
-        count = len(played)
-    for i in range(len(marks) + 1):
-        stop = np.uint64(marks[i] if i < len(marks) else count)
-        while start < stop and (cell.s0 == 0 or (stop - start) & _ONE):
-            add(cell, values[listed_as(played, start)], 1.0)
-            start += _ONE
-        s1 = s2 = s3 = 0.0  # In registers: through memory, each sample would wait for the last.
-        for j in range(start, stop, _ONE + _ONE):
-            a = values[listed_as(played, j)] - cell.centre
-            b = values[listed_as(played, j + _ONE)] - cell.centre
-            s1, s2, s3 = s1 + (a + b), s2 + (a * a + b * b), s3 + (a * a * a + b * b * b)
-        cell.s0 += stop - start
-        cell.s1, cell.s2, cell.s3, start = cell.s1 + s1, cell.s2 + s2, cell.s3 + s3, stop
-        settle(cell)
-        if i < len(marks):
-            trace[i] = cell
+        if cells[i].s0:  # Leaves the untouched pages of a large array unmapped.
+            finalise(cells[i])
 
 
 class Summary(NamedTuple):

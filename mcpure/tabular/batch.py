@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,26 +10,25 @@ from attrs import frozen
 from numpy.typing import ArrayLike
 
 from mcpure.core.episode import Episode, Provenance, Transition
-from mcpure.core.record import Codes, Flags, Floats, Record, array_field
+from mcpure.core.record import Codes, Flags, Floats, Ints, Record, array_field
 from mcpure.tabular.index import Index
 
 
 @frozen(eq=False)
 class Transitions(Record):
-    """The kinds of step that occur: a table's outcomes, or one kind for each step of a log."""
+    """The transitions that steps may be: a table's outcomes, or one for each step of a log."""
 
     pair: Codes = array_field(np.uint32)
     state: Codes = array_field(np.uint32)
     reward: Floats = array_field(np.float64)
     probability: Floats = array_field(np.float64)
     """The behaviour's probability of the action; NaN where it was not recorded."""
+    next_state: Ints | None = array_field(np.int64, default=None)
+    """−1 at an end. Without it only the next step tells, so the state at a time-out is unknown."""
 
 
 class Batch(NamedTuple):
-    """Whole episodes. Step `j` is of kind `kind[j]` and belongs to episode `episode[j]`.
-
-    A batch may borrow its source's scratch arrays: use it before asking for the next one.
-    """
+    """Whole episodes. Step `j` is transition `transition[j]`, in episode `episode[j]`."""
 
     transition: Codes
     episode: Codes
@@ -46,6 +44,16 @@ class Batch(NamedTuple):
     """If identical episodes are listed only once: for each one played, its number here."""
     copies: Codes | None = None
     """And for each one here, how often it was played."""
+    group: Codes | None = None
+    """If episodes depend on each other, as the rounds of a shoe do: for each one played, its
+    group. The numbers rise, and a group lies within one batch. It is then the unit of errors."""
+    first: int = 0
+    """The first episode's number in its source. Whoever folds the batch fills it in."""
+
+    @property
+    def episodes(self) -> int:
+        """How many were played."""
+        return len(self.timed_out)
 
     @property
     def listed(self) -> int:
@@ -71,53 +79,40 @@ class Batch(NamedTuple):
             index,
         )
 
-    def records(
-        self, provenance: Provenance, first: int, made: dict[int, Transition]
-    ) -> Iterator[Episode]:
-        """The episodes as records, numbered from `first`.
+    def sliced(self, start: int, stop: int) -> Batch:
+        """Just these episodes, of a batch that lists each one that was played."""
+        kept = np.flatnonzero((self.episode >= start) & (self.episode < stop))
+        return self._replace(
+            transition=self.transition[kept],
+            episode=self.episode[kept] - np.uint32(start),
+            timed_out=self.timed_out[start:stop],
+            group=None if self.group is None else self.group[start:stop],
+            first=self.first + start,
+        )
 
-        Steps of one kind share a record. `made` keeps those for batches with the same kinds.
-        """
-        kind = (
-            self.transition[np.argsort(self.episode, kind="stable")]
-            if self.interleaved
-            else self.transition
-        )
-        listed, transitions = kind.tolist(), self.transitions
+    def records(self, provenance: Provenance, made: dict[int, Transition]) -> Iterator[Episode]:
+        """The episodes as records. `made` shares steps' records with batches of the same table."""
+        order = np.argsort(self.episode, kind="stable") if self.interleaved else slice(None)
+        listed, known = self.transition[order].tolist(), self.transitions
         new = list(set(listed).difference(made))
-        columns = (
-            column[new].tolist()
-            for column in (transitions.pair, transitions.reward, transitions.probability)
-        )
-        for number, pair, reward, chance in zip(new, *columns, strict=True):
+        columns = (column[new].tolist() for column in (known.pair, known.reward, known.probability))
+        for number, pair, reward, probability in zip(new, *columns, strict=True):
             made[number] = Transition(
-                *self.index.pair(pair), reward, chance if chance > 0 else None
+                *self.index.pair(pair), reward, probability if probability > 0 else None
             )
         steps = tuple([made[number] for number in listed])
-        ends = np.bincount(self.episode, minlength=len(self.timed_out)).cumsum().tolist()
-        spans = zip([0, *ends], ends, self.timed_out.tolist(), strict=False)
-        for number, (start, end, timed_out) in enumerate(spans, first):
-            yield Episode(steps[start:end], timed_out, provenance, number)
+        ends = np.bincount(self.episode, minlength=self.episodes).cumsum().tolist()
+        groups = [None] * self.episodes
+        if self.group is not None:  # Each goes by the number of its first episode.
+            groups = (self.first + self.group.searchsorted(self.group)).tolist()
+        spans = zip([0, *ends], ends, self.timed_out.tolist(), groups, strict=False)
+        for number, (start, end, timed_out, group) in enumerate(spans, self.first):
+            yield Episode(steps[start:end], timed_out, provenance, number, group)
 
 
-class Source(ABC):
-    """Episodes that can come as batches, so that a fold need build no record. Logs are such."""
+def __getattr__(name: str):  # type: ignore  # MOVING
+    if name != "Source":
+        raise AttributeError(name)
+    from mcpure.tabular.source import Source
 
-    __slots__ = ()
-
-    @property
-    @abstractmethod
-    def provenance(self) -> Provenance:
-        """What identifies these episodes."""
-
-    @abstractmethod
-    def batches(self) -> Iterator[Batch]:
-        """All the episodes, in order. Batches that share one `Index` object fold fastest."""
-
-    def __iter__(self) -> Iterator[Episode]:
-        first, transitions, made, provenance = 0, None, {}, self.provenance  # type: ignore[var-annotated]
-        for batch in self.batches():
-            if batch.transitions is not transitions:
-                transitions, made = batch.transitions, {}
-            yield from batch.records(provenance, first, made)
-            first += len(batch.timed_out)
+    return Source

@@ -79,6 +79,12 @@ class Index(Record):
         for state, action in zip(self.state_of.tolist(), self.action_of.tolist(), strict=True):
             yield self.states[state], self.actions[action]
 
+    def expect_same_pairs(self, stored: "Index") -> None:
+        """Kernels check no bounds, so a stored result's word for its task is not enough."""
+        same = len(stored.states) == len(self.states)
+        if not (same and np.array_equal(stored.state_of, self.state_of)):
+            raise ValueError("cannot resume a result whose states are not this environment's")
+
     def __repr__(self) -> str:
         return f"Index({len(self.states):,} states, {len(self.state_of):,} pairs)"
 
@@ -110,3 +116,6 @@ def index_of(pairs: Numbering, complete: bool = False) -> Index:
     state_of = [states[state] for state, _ in listed]
     action_of = [actions[action] for _, action in listed]
     return Index(states, actions, np.array(state_of), np.array(action_of), complete)
+
+
+EMPTY_INDEX = index_of(Numbering())

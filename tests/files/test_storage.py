@@ -36,7 +36,7 @@ from toolz import pipe
 
 import mcpure as mc
 from mcpure.envs import blackjack, cards
-from mcpure.statistics.accumulator import CHECKPOINTS
+from mcpure.statistics.convergence import CHECKPOINTS
 
 GAME = blackjack.Blackjack()
 
@@ -110,12 +110,6 @@ def test_a_loaded_result_has_exact_values_and_merges(path):
         mc.merge(loaded, predicted(GAME, blackjack.stick_at(17), seed=1))
     with pytest.raises(ValueError, match="different methods"):
         mc.merge(loaded, pipe(GAME, mc.play(mc.uniform, episodes=5, seed=1), mc.every_visit()))
-
-
-def test_a_result_from_records_does_not_merge_with_its_own_copy(path):
-    result = seen_in("a")
-    with pytest.raises(ValueError, match="share episodes"):
-        mc.merge(again(result, path), result)
 
 
 def test_repeats_store_their_table_once(path):

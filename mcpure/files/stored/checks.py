@@ -14,7 +14,8 @@ from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.statistics.accumulator import Statistics, cells_in, checkpoints_to
+from mcpure.statistics.cells import Statistics, cells_in
+from mcpure.statistics.convergence import checkpoints_to
 from mcpure.statistics.moments import Moments
 from mcpure.tabular.index import Index
 from mcpure.tabular.table import Table
@@ -92,12 +93,12 @@ def origin(it: Origin) -> None:
 
 
 def statistics(it: Statistics) -> None:
-    layers, marks = it.trace.shape
+    layers, noted = it.convergence.shape
     expect(
-        layers in (1, 2) and marks <= checkpoints_to(it.episodes), "the trace has the wrong shape"
+        layers in (1, 2) and noted <= checkpoints_to(it.episodes), "the trace has the wrong shape"
     )
     _counts("moments", it.moments, (layers, cells_in(it.index)))
-    _counts("trace", it.trace, (layers, marks))
+    _counts("trace", it.convergence, (layers, noted))
     expect(it.timed_out <= it.episodes, "more episodes timed out than there were")
 
 

@@ -40,9 +40,9 @@ from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run, StoredState
-from mcpure.statistics.accumulator import EMPTY_INDEX, Statistics
+from mcpure.statistics.cells import Statistics
 from mcpure.statistics.moments import MOMENTS
-from mcpure.tabular.index import Index
+from mcpure.tabular.index import EMPTY_INDEX, Index
 from mcpure.tabular.table import Table
 
 FORMAT = 1
@@ -115,6 +115,7 @@ _ORIGIN = record(
         "recipe": TEXT,
         "used": each(row(LABEL, _COUNT, _COUNT)),
         "skipped": each(BYTES),
+        "openings": each(TEXT),
         "bounds": row(number(), number()),
         "every_visit": FLAG,
         "reweighting": optional(number(0, 1)),
@@ -124,7 +125,7 @@ _ORIGIN = record(
         "version": TEXT,
     },
     checks.origin,
-    defaulted=frozenset({"skipped", "algorithm"}),
+    defaulted=frozenset({"skipped", "algorithm", "openings"}),
     problem="task_fingerprint",
     recipe="method_fingerprint",
     used="episode_ranges",
@@ -139,6 +140,7 @@ _STATISTICS = record(
         "timed_out": _COUNT,
     },
     checks.statistics,
+    trace="convergence",
 )
 _PREDICTION = record(
     Prediction,
