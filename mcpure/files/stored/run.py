@@ -1,0 +1,96 @@
+"""A stored control run."""
+
+import json
+
+import numpy as np
+
+from mcpure.files.stored.archive import expect
+from mcpure.files.stored.checks import HUGE, expect_cells, expect_within
+from mcpure.files.stored.codecs import (
+    TEXT,
+    array,
+    optional,
+    record,
+)
+from mcpure.files.stored.origin import AN_INDEX, CELL, COUNT, FLOATS, INTS, ORIGIN
+from mcpure.results.history import History
+from mcpure.results.run import Run, StoredState
+from mcpure.statistics.moments import MOMENTS
+
+_MOST_BINS = 4000
+
+
+def _check_history(it: History) -> None:
+    bins = len(it.ends)
+    expect(bins <= _MOST_BINS and it.totals.shape == (bins, 4), "the bins have the wrong shape")
+    expect_within("totals", it.totals, bins, [-HUGE, 0, 0, 0], [HUGE, 2.0**63, 2.0**63, 2.0**63])
+    for name, numbers in (("ends", it.ends), ("checkpoints", it.checkpoints)):
+        rising = (numbers > np.append(0, numbers)[:-1]).all()
+        expect(rising, f"{name} does not rise")
+
+
+def _check_run(it: Run) -> None:
+    memory, past, model, pairs = (
+        it.learner_state,
+        it.history,
+        it.origin.table,
+        len(it.index.state_of),
+    )
+    expect(it.index.complete and len(it.origin.seeds) == 1, "the run lacks actions or a seed")
+    expect(max(it.abandoned, it.timed_out_episodes) <= it.episodes, "episodes are miscounted")
+    expect_within("value", memory.value, pairs, -np.inf, HUGE)
+    expect_within("score", memory.score, pairs, -np.inf, HUGE)
+    expect_cells("moments", memory.moments, (pairs,))
+    if model is None:
+        generator = isinstance(json.loads(memory.random_state or "null"), dict)
+        expect(generator and memory.starts is None, "a simulator's run lacks its generator")
+    else:
+        expect(it.index is model.index, "the index is not the table's")
+    if memory.starts is not None:
+        expect_within("starts", memory.starts, pairs, 0, HUGE / max(pairs, 1))
+        expect(memory.starts.any(), "starts has no weight")
+    expect(past.ends.max(initial=0) == it.episodes, "the history does not end with the run")
+    expect(past.checkpoints.max(initial=0) <= it.episodes, "a checkpoint lies after the end")
+    expect(past.greedy.shape[1] == len(it.index.states), "greedy does not fit the states")
+    expect_within(
+        "greedy", past.greedy, len(past.checkpoints), -1, np.diff(it.index.first_pair) - 1
+    )
+
+
+_LEARNER_STATE = record(
+    StoredState,
+    {
+        "value": FLOATS,
+        "score": FLOATS,
+        "moments": array(CELL, 1, MOMENTS),
+        "starts": optional(FLOATS),
+        "patience": COUNT,
+        "fruitless": COUNT,
+        "random_state": optional(TEXT),
+    },
+)
+_HISTORY = record(
+    History,
+    {
+        "ends": INTS,
+        "totals": array("<f8", 2),
+        "recent": FLOATS,
+        "checkpoints": INTS,
+        "greedy": array("<i4", 2),
+    },
+    _check_history,
+)
+RUN = record(
+    Run,
+    {
+        "origin": ORIGIN,
+        "index": AN_INDEX,
+        "memory": _LEARNER_STATE,
+        "history": _HISTORY,
+        "episodes": COUNT,
+        "abandoned": COUNT,
+        "timed_out_episodes": COUNT,
+    },
+    _check_run,
+    memory="learner_state",
+)
