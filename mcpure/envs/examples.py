@@ -9,12 +9,10 @@ from mcpure.core import checks
 from mcpure.core.distribution import Distribution
 from mcpure.core.environment import END, Outcome
 from mcpure.core.layout import Layout, Place, Square
-from mcpure.envs.maps import arrows, map_layout
+from mcpure.envs.maps import arrows, map_layout, shifts
 from mcpure.envs.starts import starting_at as starting_at
 
-UP, DOWN, LEFT, RIGHT = "up", "down", "left", "right"
-
-_SHIFTS = {UP: (-1, 0), DOWN: (1, 0), LEFT: (0, -1), RIGHT: (0, 1)}
+UP, DOWN, LEFT, RIGHT = _DIRECTIONS = "up", "down", "left", "right"
 
 Cell = tuple[int, int]
 
@@ -82,26 +80,29 @@ class Gridworld:
         return dict.fromkeys(cells, 1 / len(cells))
 
     def actions(self, cell: Cell) -> tuple[str, ...]:
-        return UP, DOWN, LEFT, RIGHT
+        return _DIRECTIONS
 
     def step(self, cell: Cell, action: str) -> Distribution[Outcome]:
-        down, right = _SHIFTS[action]
-        shifts = [((down, right), 1 - self.slip)]
-        if self.slip:
-            shifts += [((right, down), self.slip / 2), ((-right, -down), self.slip / 2)]
-        return Distribution(((-1.0, self._moved(cell, *shift)), p) for shift, p in shifts)
+        odds = 1 - self.slip, self.slip / 2, self.slip / 2
+        ways = zip(shifts(action, self.slip > 0), odds, strict=False)
+        return Distribution(((-1.0, self._moved(cell, *shift)), p) for shift, p in ways)
 
-    def _moved(self, cell: Cell, down: int, right: int) -> object:
+    def _moved(self, cell: Cell, right: int, down: int) -> object:
         row, column = cell[0] + down, cell[1] + right
         if not (0 <= row < self.rows and 0 <= column < self.columns):
             return cell
         return END if (row, column) in self.goals else (row, column)
 
     def layout(self, cells: Sequence[Cell]) -> Layout:
+        slipping = f" With probability {self.slip:g} it slips sideways." if self.slip else ""
         return map_layout(
             self.rows,
             self.columns,
             places=(Place(cell, cell[1], cell[0]) for cell in cells),
             squares=(Square(column, row, "goal") for row, column in self.goals),
-            moves=arrows((direction, direction) for direction in _SHIFTS),
+            moves=arrows(((way, way) for way in _DIRECTIONS), slippery=self.slip > 0),
+            description=(
+                "Each step costs 1, until the top left or the bottom right corner is reached. "
+                f"A move off the grid goes nowhere.{slipping}"
+            ),
         )

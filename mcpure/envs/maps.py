@@ -2,14 +2,21 @@
 
 from collections.abc import Hashable, Iterable
 
-from mcpure.core.layout import Axis, Layout, Move, Place, Square
+from mcpure.core.layout import Axis, Layout, Move, Place, Shift, Square
 
 _ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
+_AHEAD = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
 
 
-def arrows(actions: Iterable[tuple[Hashable, str]]) -> tuple[Move, ...]:
+def shifts(direction: str, slippery: bool = False) -> tuple[Shift, ...]:
+    """Where a move may go, in columns and rows: ahead and, if it can slip, to either side."""
+    right, down = _AHEAD[direction]
+    return ((right, down), (down, right), (-down, -right)) if slippery else ((right, down),)
+
+
+def arrows(actions: Iterable[tuple[Hashable, str]], slippery: bool = False) -> tuple[Move, ...]:
     """The moves for these (action, direction) pairs."""
-    return tuple(Move(action, direction, _ARROWS[direction]) for action, direction in actions)
+    return tuple(Move(action, way, _ARROWS[way], shifts(way, slippery)) for action, way in actions)
 
 
 def map_layout(
@@ -20,6 +27,7 @@ def map_layout(
     squares: Iterable[Square],
     moves: Iterable[Move],
     key_states: Iterable[Hashable] = (),
+    description: str = "",
 ) -> Layout:
     """A map whose rows and columns are numbered from the top left."""
     return Layout(
@@ -29,4 +37,5 @@ def map_layout(
         squares=squares,
         moves=moves,
         key_states=key_states,
+        description=description,
     )

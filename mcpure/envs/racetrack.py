@@ -1,13 +1,12 @@
-"""The racetrack (Sutton & Barto, Exercise 5.12): drive up and to the right, in few steps."""
+"""The racetrack (Sutton & Barto, Exercise 5.12): drive to the finish in few steps."""
 
 from __future__ import annotations
 
 import os
-import textwrap
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import cache, cached_property
-from itertools import pairwise, product
+from itertools import product
+from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,16 +14,14 @@ from attrs import field, frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import END, Outcome
+from mcpure.core.geometry import crossed
 from mcpure.core.layout import Layout, Move, Place, Square
 from mcpure.core.record import Record
 from mcpure.envs.maps import map_layout
+from mcpure.envs.track_text import FINISH, MAX_CHARACTERS, ROAD, START, WALL, Legend, normalised
 
-WALL, ROAD, START, FINISH = "#.SF"
-TOP_SPEED = 4
-MAX_SQUARES = 40_000
-"""Each square is up to 25 states."""
+NOISE, SPEEDS = 0.1, (0, 4)
 
-_MAX_CHARACTERS = 10 * MAX_SQUARES
 _KINDS = {WALL: "wall", START: "start", FINISH: "goal"}
 _CHANGES = tuple(product((-1, 0, 1), repeat=2))
 
@@ -38,39 +35,6 @@ class Car(NamedTuple):
     right: int = 0
 
 
-def _rows(text: str) -> tuple[str, ...]:
-    if not isinstance(text, str):
-        raise TypeError(f"a track is drawn as text, not {checks.brief(text)}; see read_track(path)")
-    if len(text) > _MAX_CHARACTERS:
-        raise ValueError(f"a track has at most {MAX_SQUARES:,} squares; this text is far longer")
-    lines = [line.rstrip() for line in text.removeprefix("\ufeff").splitlines()]
-    dedented = textwrap.dedent("\n".join(lines)).split("\n")
-    rows: list[str] = []
-    for number, (line, row) in enumerate(zip(lines, dedented, strict=False), 1):
-        indent = len(line) - len(row)
-        for column, mark in enumerate(row, indent + 1):
-            if mark not in "#.SFsf":
-                advice = "; save the file as UTF-8" * (mark in "\ufffd\0")
-                raise ValueError(
-                    f"line {number}, column {column}: found {mark!r}; expected # (wall), "
-                    f". (road), S (start) or F (finish){advice}"
-                )
-        if row and rows and len(row) != len(rows[0]):
-            raise ValueError(
-                f"line {number}, column {indent + min(len(row), len(rows[0])) + 1}: this row has "
-                f"{len(row)} squares and the first has {len(rows[0])}; fill rows out with #"
-            )
-        if row:
-            rows.append(row.upper())
-    if (squares := sum(map(len, rows))) > MAX_SQUARES:
-        raise ValueError(f"a track has at most {MAX_SQUARES:,} squares, not {squares:,}")
-    return tuple(rows)
-
-
-def _text(text: str) -> str:
-    return "\n".join(_rows(text))
-
-
 @frozen(repr=False, slots=False)
 class Track(Record):
     """A map drawn as text: # is a wall, . the road, S the start line and F the finish.
@@ -79,25 +43,13 @@ class Track(Record):
     ('..F', 'S##')
     """
 
-    text: str = field(converter=_text)
+    text: str = field(converter=normalised)
     name: str | None = field(default=None, kw_only=True, eq=False)
 
     def __attrs_post_init__(self) -> None:
         for mark, line in ((START, "start"), (FINISH, "finish")):
             if mark not in self.text:
                 raise ValueError(f"the track has no {line} line; mark its squares with {mark}")
-        ahead = [(car.row, car.column) for car in self.starts]
-        seen = set(ahead)
-        for row, column in ahead:  # Grows as it goes.
-            for square in ((row - 1, column), (row, column + 1), (row - 1, column + 1)):
-                if self.at(*square) == FINISH:
-                    return
-                if square not in seen and self.at(*square) != WALL:
-                    seen.add(square)
-                    ahead.append(square)
-        raise ValueError(
-            "no road leads from the start to the finish; a car drives only up and to the right"
-        )
 
     @cached_property
     def rows(self) -> tuple[str, ...]:
@@ -124,12 +76,17 @@ class Track(Record):
         return self.name or f"Track({self.text!r})"
 
 
-def read_track(path: str | os.PathLike[str]) -> Track:
-    """The track drawn in a UTF-8 text file."""
+def read_track(path: str | os.PathLike[str], legend: Legend | None = None) -> Track:
+    """The track drawn in a UTF-8 text file.
+
+    `legend` says what marks mean beyond the usual ones, as in `{"0": "wall", "1": "road"}`.
+    """
     with Path(path).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
-        text = file.read(_MAX_CHARACTERS + 1)
+        text = file.read(MAX_CHARACTERS + 1)
     try:
-        return Track(text, name=f"read_track({Path(path).name!r})")
+        drawn = normalised(text, legend)
+        options = f", legend={dict(legend)!r}" if legend else ""
+        return Track(drawn, name=f"read_track({os.fspath(path)!r}{options})")
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -141,28 +98,51 @@ BEND, CHICANE = (
 
 
 @cache
-def crossed(up: int, right: int) -> tuple[tuple[int, int], ...]:
-    """The squares that a straight line from centre to centre enters, as (up, right), in order.
-
-    A line that only touches a square's corner does not enter it.
-
-    >>> crossed(2, 1), crossed(2, 2)
-    (((1, 0), (1, 1), (2, 1)), ((1, 1), (2, 2)))
-    """
-    borders = {Fraction(2 * i + 1, 2 * speed) for speed in (up, right) for i in range(speed)}
-    between = [(a + b) / 2 for a, b in pairwise([*sorted(borders), Fraction(1)])]
-    return tuple((round(share * up), round(share * right)) for share in between)
-
-
-@cache
-def _legal(up: int, right: int, may_rest: bool) -> tuple[tuple[int, int], ...]:
+def _legal(up: int, right: int, low: int, high: int, may_rest: bool) -> tuple[tuple[int, int], ...]:
     return tuple(
         (a, b)
         for a, b in _CHANGES
-        if 0 <= up + a <= TOP_SPEED
-        and 0 <= right + b <= TOP_SPEED
-        and (may_rest or up + a or right + b)
+        if low <= up + a <= high and low <= right + b <= high and (may_rest or up + a or right + b)
     )
+
+
+def _can_finish(track: Track, low: int, high: int) -> bool:
+    """A car can crawl along any route that it can race along, so only crawling is tried."""
+    ahead: list[tuple[int, int, int, int]] = list(track.starts)
+    seen = set(ahead)
+    while ahead:
+        row, column, up, right = ahead.pop()
+        for a, b in _legal(up, right, max(low, -1), min(high, 1), False):
+            car = row - up - a, column + right + b, up + a, right + b
+            mark = track.at(car[0], car[1])
+            if mark == FINISH:
+                return True
+            if mark != WALL and car not in seen:
+                seen.add(car)
+                ahead.append(car)
+    return False
+
+
+def _speeds(speeds: Sequence[int]) -> tuple[int, int]:
+    match speeds:
+        case (Integral() as low, Integral() as high) if low <= 0 <= high:
+            return int(low), int(high)
+    raise ValueError(
+        "speeds must be the lowest and the highest, whole numbers with 0 between them, "
+        f"such as (0, 4) or (-4, 4), not {checks.brief(speeds)}"
+    )
+
+
+def _car_name(car: Car) -> str:
+    row, column, up, right = car
+    ways = (up, "up" if up > 0 else "down"), (right, "right" if right > 0 else "left")
+    going = " and ".join(f"{abs(speed)} {way}" for speed, way in ways if speed)
+    return f"row {row}, column {column}, {f'going {going}' if going else 'at rest'}"
+
+
+def _change_name(up: int, right: int) -> str:
+    ways = [way for way in (("", "up", "down")[up], ("", "right", "left")[right]) if way]
+    return f"accelerate {' and '.join(ways)}" if ways else "keep the speed"
 
 
 def _noise(noise: float) -> float:
@@ -175,9 +155,10 @@ def _noise(noise: float) -> float:
 class Racetrack:
     """Each step costs 1. An action changes the (upward, rightward) speeds by −1, 0 or +1 each.
 
-    Speeds stay from 0 to 4, and are not both 0 off the start line. With probability `noise` the
-    action has no effect. A path that enters the finish ends the episode; one that meets a wall
-    first puts the car at rest on a random square of the start line.
+    Speeds stay within `speeds`, and are not both 0 off the start line; negative ones go down and
+    to the left. With probability `noise` the action has no effect. A path that enters the finish
+    ends the episode; one that meets a wall first puts the car at rest on a random square of the
+    start line.
 
     >>> Racetrack(BEND, noise=0)
     Racetrack(BEND, noise=0.0)
@@ -185,7 +166,8 @@ class Racetrack:
 
     # The name counts here, or a remembered table could show under another track's name.
     track: Track = field(eq=lambda track: (track, repr(track)))
-    noise: float = field(default=0.1, converter=_noise)
+    noise: float = field(default=NOISE, converter=_noise)
+    speeds: tuple[int, int] = field(default=SPEEDS, kw_only=True, converter=_speeds)
 
     @track.validator
     def _check(self, _: object, track: object) -> None:
@@ -195,12 +177,20 @@ class Racetrack:
                 f"not {checks.brief(track)}"
             )
 
+    def __attrs_post_init__(self) -> None:
+        if not _can_finish(self.track, *self.speeds):
+            cause = f"no road leads from the start to the finish of {self.track!r}"
+            if _can_finish(self.track, -1, 1):
+                cause += f" at speeds from {self.speeds[0]} to {self.speeds[1]}"
+                cause += "; to drive in every direction, give speeds=(-4, 4)"
+            raise ValueError(cause)
+
     def start(self) -> dict[Car, float]:
         return dict.fromkeys(self.track.starts, 1 / len(self.track.starts))
 
     def actions(self, car: tuple[int, int, int, int]) -> tuple[tuple[int, int], ...]:
         row, column, up, right = car
-        return _legal(up, right, self.track.at(row, column) == START)
+        return _legal(up, right, *self.speeds, self.track.at(row, column) == START)
 
     def step(self, car: tuple[int, int, int, int], action: tuple[int, int]) -> dict[Outcome, float]:
         if action not in self.actions(car):
@@ -224,11 +214,15 @@ class Racetrack:
         return (Car(row - up, column + right, up, right),)
 
     def layout(self, cars: Sequence[Car]) -> Layout:
-        rows = self.track.rows
+        rows, unchanged = self.track.rows, [(0, 0)] if self.noise else []
+        failing = f" With probability {self.noise:g} an action has no effect." if self.noise else ""
         return map_layout(
             len(rows),
             len(rows[0]),
-            places=(Place(car, car[1], car[0]) for car in cars),
+            places=(
+                Place(car, car[1], car[0], name=_car_name(car), velocity=(car[3], -car[2]))
+                for car in cars
+            ),
             squares=(
                 Square(column, row, _KINDS[mark])
                 for row, marks in enumerate(rows)
@@ -236,12 +230,18 @@ class Racetrack:
                 if mark != ROAD
             ),
             moves=(
-                Move((a, b), f"up {a:+}, right {b:+}", "↙↓↘←·→↖↑↗"[i])
+                Move((a, b), _change_name(a, b), "↙↓↘←·→↖↑↗"[i], [(b, -a), *unchanged])
                 for i, (a, b) in enumerate(_CHANGES)
             ),
             key_states=self.track.starts[:5],
+            description=(
+                "Each step costs 1, until the car crosses the finish. An action changes its upward "
+                "and rightward speeds by at most 1 each, so accelerating down slows a car that is "
+                f"going up. A crash sends the car back to the start line.{failing}"
+            ),
         )
 
     def __repr__(self) -> str:
-        noise = "" if self.noise == 0.1 else f", noise={self.noise}"
-        return f"Racetrack({self.track!r}{noise})"
+        noise = "" if self.noise == NOISE else f", noise={self.noise}"
+        speeds = "" if self.speeds == SPEEDS else f", speeds={self.speeds}"
+        return f"Racetrack({self.track!r}{noise}{speeds})"

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcpure as mc
+from mcpure.core.geometry import crossed
 from mcpure.envs import racetrack
-from mcpure.envs.racetrack import BEND, CHICANE, Car, Racetrack, Track, crossed, read_track
+from mcpure.envs.racetrack import BEND, CHICANE, Car, Racetrack, Track, read_track
+from mcpure.envs.track_text import MAX_SQUARES
 
 SMALL = "#...F\n#...F\n#..##\n#SS##\n"
 
@@ -104,16 +106,22 @@ def test_a_file_as_people_save_it_is_the_same_track(saved, tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"\n  ..F\n  Sx#", "line 3, column 4: found 'x'"),
+        (b"\n  ..F\n  So#", "line 3, column 4: found 'o'.*legend={'o': 'road'}"),
         (b"..F\n S#", "line 2, column 1: found ' '"),
         (b"..F\n\nS.", "line 3, column 3: this row has 2 squares and the first has 3"),
         (b"..F", "no start line"),
         (b"", "no start line"),
         (b"S..", "no finish line"),
-        (b"F.S", "only up and to the right"),
-        (b"S#F", "no road leads"),
+        (b"1,1,3\n2,0,0", "line 1, column 1: found '1'.*legend="),
+        (b"113\n200\n200", "line 3, column 1: found '2'.*legend="),
+        (b"2 3\n1 1 3\n2 0 0", "line 2, column 1: found '1'.*legend="),
+        (b"X G\nS X", "line 1, column 2: found ' '"),
+        (b"2,4\n. .F\nS###", "line 2, column 2: found ' '"),
+        (b"3,3\n..F\nS##", "size, 3 by 3, but has 2 rows of 3"),
+        (b"3\n2\nX G\nS", "line 4, column 2: this row has 1 squares"),
+        (b".,,F\nS,#,#", "line 1, column 2: found ''"),
         (SMALL.encode("utf-16"), "save the file as UTF-8"),
-        pytest.param(b"S" + b"." * racetrack.MAX_SQUARES + b"F", "not 40,002", id="large"),
+        pytest.param(b"S" + b"." * MAX_SQUARES + b"F", "not 40,002", id="large"),
         pytest.param(b"." * 2_000_000, "at most 40,000 squares", id="huge"),
     ],
 )
@@ -123,29 +131,101 @@ def test_a_bad_file_is_named_with_the_cause(content, message, tmp_path):
         read_track(tmp_path / "bad.txt")
 
 
+DIGITS = {"0": "wall", "1": "road", "2": "start", "3": "finish"}
+
+
+def written(marks, between=""):
+    meaning = dict(zip("#.SF", marks, strict=True))
+    return "".join(between.join(map(meaning.get, row)) + "\n" for row in SMALL.split())
+
+
+@pytest.mark.parametrize("size", ["", "4,5\n", "5\n4\n", "4 5\r\n\r\n", "4x5\n", "4;5;;;\n"])
+@pytest.mark.parametrize(
+    ("text", "legend"),
+    [
+        (SMALL, None),
+        (written("X.SG"), None),
+        (written("#.SF", " "), None),
+        (written("#.SF", "\t"), None),
+        (written(['"#"', '"."', '"S"', '"F"'], ","), None),
+        (written("0123"), DIGITS),
+        (written("01sf"), {0: "wall", 1: "road"}),
+        (written("0123", ", "), DIGITS),
+        (written("0123", ";").replace("\n", ";\n;;;;\n"), DIGITS),
+        (written([f"{n:.18e}" for n in range(4)], " "), DIGITS),
+        (written(["-1.0", "0.0", "2.0", "3.0"], ","), DIGITS | {-1: "wall", "0": "road"}),
+        (written("#O-+"), {"O": "road", "-": "start", "+": "finish"}),
+        (written("# SF"), {" ": "road"}),
+        (written(".#SF"), {".": "wall", "#": "road"}),
+    ],
+)
+def test_every_form_of_a_file_is_the_same_track(size, text, legend, tmp_path):
+    (tmp_path / "track").write_bytes((size + text).encode())
+    assert read_track(tmp_path / "track", legend) == Track(SMALL)
+
+
+def test_after_its_size_a_track_without_dots_has_spaces_for_road():
+    assert Track("3\n4\nX G\n   \n X \nS  \n\n").rows == ("#.F", "...", ".#.", "S..")
+
+
+def test_the_first_rows_of_a_narrow_track_are_not_its_size(tmp_path):
+    for text in ("2,3\n1,1\n1,1\n1,1\n", "23\n11\n11\n11\n"):
+        (tmp_path / "track").write_text(text)
+        assert read_track(tmp_path / "track", DIGITS).rows == ("SF", "..", "..", "..")
+
+
+def test_a_track_from_a_file_prints_as_code(tmp_path):
+    (tmp_path / "it's.csv").write_text(written("0123", ","))
+    race = Racetrack(read_track(tmp_path / "it's.csv", legend=DIGITS), speeds=(-1, 2))
+    assert eval(repr(race), vars(racetrack)) == race
+
+
+def test_a_track_that_turns_back_needs_negative_speeds():
+    hairpin = Track(".....\n.###.\nS###F")
+    with pytest.raises(ValueError, match=r"no road .* give speeds=\(-4, 4\)"):
+        Racetrack(hairpin)
+    # Up 1, up and right 1, right 1 twice, down and right 1, down 1.
+    race = Racetrack(hairpin, noise=0, speeds=(-1, 1))
+    assert mc.exact.solve(race).episode_return == pytest.approx(-6)
+
+
+def test_a_track_turned_round_is_the_same_race_at_opposite_speeds():
+    turned = Racetrack(Track(SMALL.strip()[::-1]), speeds=(-4, 0))
+    best = mc.exact.solve(Racetrack(Track(SMALL))).episode_return
+    assert mc.exact.solve(turned).episode_return == pytest.approx(best)
+
+
 def test_bad_arguments_get_advice():
+    with pytest.raises(ValueError, match="expected wall, road, start or finish"):
+        read_track(__file__, legend={"0": "grass"})
+    for speeds in (4, (1, 4), (0, 2.5), (0, 1, 2)):
+        with pytest.raises(ValueError, match="lowest and the highest"):
+            Racetrack(BEND, speeds=speeds)
     with pytest.raises(TypeError, match="read_track"):
         Racetrack("track.txt")
     with pytest.raises(ValueError, match="never move"):
         Racetrack(BEND, noise=1)
 
 
-@given(st.text() | st.text("#.SFsf \t\r\n\ufeff\x0c"))
+@given(st.text() | st.text('#.SFsf12,;" \t\r\n\ufeff\x0c'))
 def test_any_text_is_a_track_or_a_clear_error(text):
     try:
         track = Track(text)
     except ValueError as error:
-        assert str(error).startswith(("line ", "the track has no", "no road"))
+        assert str(error).startswith(("line ", "the track "))
     else:
-        assert "".join(track.rows) == "".join(text.removeprefix("\ufeff").upper().split())
+        assert track.text.count("S") == text.upper().count("S")
 
 
 @settings(deadline=None, max_examples=40)
-@given(st.lists(st.text("#...", min_size=4, max_size=4), min_size=1, max_size=4))
-def test_every_track_that_is_accepted_can_be_finished(middle):
+@given(
+    st.lists(st.text("#..", min_size=4, max_size=4), min_size=1, max_size=4),
+    st.sampled_from([(0, 4), (-2, 2)]),
+)
+def test_every_race_that_is_accepted_can_be_finished(middle, speeds):
     try:
-        track = Track("\n".join(["##FF", *middle, "SS##"]))
+        race = Racetrack(Track("\n".join(["##FF", *middle, "SS##"])), speeds=speeds)
     except ValueError as error:
         assert "no road" in str(error)
     else:
-        assert -np.inf < mc.exact.solve(Racetrack(track)).episode_return <= -1
+        assert -np.inf < mc.exact.solve(race).episode_return <= -1
