@@ -7,8 +7,10 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from mcpure.cli.commands import parser
+from mcpure.cli.imports import users_line
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
 
@@ -27,8 +29,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.freeze()
 
 
-def _tell(kind: str, message: object) -> None:
-    text = "; ".join([str(message) or type(message).__name__, *getattr(message, "__notes__", ())])
+def _described(error: Exception) -> str:
+    """Our own errors explain themselves. One from the user's code needs its kind and its line."""
+    text = str(error)
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}"
+    if line := users_line(error):
+        text = f"{line}: {type(error).__name__}: {text}"
+    return "; ".join([text or type(error).__name__, *getattr(error, "__notes__", ())])
+
+
+def _tell(kind: str, text: str) -> None:
     colourless = re.sub(r"\x1b\[\d*m", "", text)  # Gymnasium paints its warnings.
     print(f"mcpure: {kind}:", *colourless.split(), file=sys.stderr)
 
@@ -36,8 +47,9 @@ def _tell(kind: str, message: object) -> None:
 def _run(argv: Sequence[str]) -> int:
     options = parser().parse_args(argv or ["--help"])
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _tell("warning", message)
+        # What the user's own code prints must not spoil the JSON.
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr):
+            warnings.showwarning = lambda message, *_: _tell("warning", str(message))
             summary = options.run(options)
         text = json.dumps(summary.data(), allow_nan=False) if options.json else summary.text()
         encoding = sys.stdout.encoding or "utf-8"
@@ -50,7 +62,6 @@ def _run(argv: Sequence[str]) -> int:
     except Exception as error:
         if options.traceback:
             raise
-        named = isinstance(error, OSError) and error.filename
-        _tell("error", f"{error.filename}: {error.strerror}" if named else error)  # type: ignore[attr-defined]
+        _tell("error", _described(error))
         return 1
     return 0

@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 _WORDS = {"true": "True", "false": "False", "none": "None", "null": "None"}
+_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}  # As text, all would be true.
 
 
 def whole(text: str) -> int:
@@ -43,6 +44,11 @@ def assignment(text: str) -> tuple[str, str]:
     if not name or not equals:
         raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return name, value
+
+
+def keywords(assignments: Iterable[tuple[str, str]] | None) -> dict[str, Any]:
+    """Arguments for a call, from NAME=VALUE options."""
+    return {name: _SWITCHES.get(text.lower(), literal(text)) for name, text in assignments or ()}
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:

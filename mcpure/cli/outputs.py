@@ -12,7 +12,7 @@ from mcpure.cli.options import given
 if TYPE_CHECKING:
     from mcpure.cli.summaries import Summary
 
-_READ = ("source", "policy", "target", "otherwise", "resume")
+_READ = ("source", "policy", "target", "otherwise", "resume", "observe")
 _WRITTEN = {"checkpoint": RESULT, "save": RESULT, "csv": OTHER, "report": PAGE, "output": PAGE}
 
 
@@ -22,6 +22,11 @@ def add_arguments(parser: ArgumentParser, *, save: bool = True) -> None:
     add("--csv", metavar="FILE", help="write the values as a table")
     if save:
         add("--save", metavar="FILE", help="store the result")
+
+
+def _files_in(word: str) -> tuple[str, ...]:
+    """The file may be all of the word, or part of racetrack:FILE or FILE.py:NAME."""
+    return word, word.removeprefix("racetrack:"), word.rpartition(":")[0]
 
 
 def _same_file(one: str, other: str) -> bool:
@@ -42,7 +47,7 @@ def _expect_its_own_kind(option: str, path: str) -> None:
 def checked(options: Namespace) -> dict[str, str]:
     """The files to write, by option, once it is clear that all can be and that nothing is lost."""
     words = [*given(options, *_READ).values(), *getattr(options, "sources", ())]
-    named = [word.removeprefix("racetrack:") for word in words]
+    named = [name for word in words for name in _files_in(word)]
     taken = {name: "an input" for name in named if os.path.isfile(os.path.expanduser(name))}
     if getattr(options, "resume", None) in taken:
         taken[options.resume] += "; to extend a run in place, use --checkpoint alone"

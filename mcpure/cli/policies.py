@@ -5,12 +5,14 @@ from typing import Any
 
 import mcpure as mc
 from mcpure.cli.files import one_stored
+from mcpure.cli.imports import imported, is_reference
 from mcpure.cli.options import given, literal, refuse
 from mcpure.cli.sources import is_file
 
 HELP = """\
 policies:
-  uniform, optimal, stick-at:SUM, always:ACTION, or the file of a stored control run
+  uniform, optimal, stick-at:SUM, always:ACTION, FILE.py:NAME, module:NAME,
+  or the file of a stored control run
 """
 
 
@@ -25,13 +27,11 @@ def check(options: Namespace) -> None:
         refuse(options, ["otherwise"], "without a policy from a stored run")
 
 
-def _hashable(value: Any) -> Any:
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value
-
-
 def _action(word: str, task: Any) -> Any:
     """An action as it is written, or by the name that a layout or an enum gives it."""
-    action = _hashable(literal(word))
+    from mcpure.core.labels import as_label
+
+    action = as_label(literal(word))
     if not isinstance(action, str) or task is None or isinstance(task, mc.Simulator):
         return action
     table = mc.tabulate(task)
@@ -62,10 +62,12 @@ def named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> A
         if task is None:
             raise ValueError(f"the policy {word} needs an environment; a log does not describe one")
         return mc.uniform if word == "uniform" else mc.exact.solve(task, gamma).policy
+    if name not in ("stick-at", "always") and is_reference(word):
+        return imported(word)
     if not is_file(word):
         raise ValueError(
-            "a policy is uniform, optimal, stick-at:SUM, always:ACTION or the file of a stored "
-            f"control run, not {word!r}"
+            "a policy is uniform, optimal, stick-at:SUM, always:ACTION, FILE.py:NAME, "
+            f"module:NAME or the file of a stored control run, not {word!r}"
         )
     return _greedy(word, task, None if otherwise is None else named(otherwise, task, gamma))
 

@@ -1,54 +1,57 @@
-"""From a word on the command line to an environment: built in, Gymnasium's, or stored."""
+"""From a word on the command line to an environment, a log or a stored result."""
 
 import os
 import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import Any
 
-import mcpure as mc
-from mcpure.cli import files, logs
-from mcpure.cli.options import assignment, literal, refuse, whole
+from mcpure.cli import built_in, files, gym, imports, logs
+from mcpure.cli.options import assignment, keywords, refuse
 
 HELP = """\
 environments:
   blackjack, blackjack:gymnasium, blackjack:sutton-barto, gridworld, one-state-loop,
-  racetrack, racetrack:chicane, racetrack:FILE, a Gymnasium id or a stored result
+  racetrack, racetrack:chicane, racetrack:FILE, FILE.py:NAME, module:NAME,
+  a Gymnasium id or a stored result
 """
-OPTIONS = ("option", "time_limit")
-
-_BUILT_IN = ("blackjack", "racetrack", "gridworld", "one-state-loop")
-_RULES = ("simple", "gymnasium", "sutton-barto")
-_SWITCHES = {"yes": True, "on": True, "no": False, "off": False}  # As text, all would be true.
-
-
-def _limit(text: str) -> int | str:
-    return "none" if text.lower() == "none" else whole(text)
+OPTIONS = ("option", *gym.OPTIONS, "speeds", "legend")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--gamma", type=float, help="the discount (default: 1, or as stored)")
-    add = parser.add_argument_group("Gymnasium").add_argument
-    add("--option", type=assignment, action="append", metavar="NAME=VALUE", help="for its make()")
-    add("--time-limit", type=_limit, metavar="STEPS", help="in place of its own; none lifts it")
+    add = parser.add_argument
+    add("--gamma", type=float, help="the discount (default: 1, or as stored)")
+    passed = "for gymnasium.make, or for your own class or function"
+    add("--option", type=assignment, action="append", metavar="NAME=VALUE", help=passed)
+    gym.add_arguments(parser)
+    built_in.add_arguments(parser)
 
 
 def is_file(source: str) -> bool:
-    """Whether it names a file, even a missing one. A built-in name never does."""
-    if source.partition(":")[0] in _BUILT_IN:
+    """Whether it names a file or a folder, even a missing file. A built-in name never does."""
+    if built_in.is_named(source) or imports.is_reference(source):
         return False
-    path = os.path.expanduser(source)
-    found = os.path.exists(path) and not os.path.isdir(path)
+    found = os.path.exists(os.path.expanduser(source))
     return found or bool(re.search(r"\.[A-Za-z]\w*$|[/\\]$", source))
-
-
-def is_gymnasium_id(source: str) -> bool:
-    return source.partition(":")[0] not in _BUILT_IN and not is_file(source)
 
 
 def is_log(source: str) -> bool:
     """Any file but a stored result is taken for a log."""
+    if is_file(source) and source.endswith(".py"):
+        raise ValueError(f"say which object of {source} to use, as in {source}:NAME")
     stored = source.endswith(".mcpure")
     return is_file(source) and not stored and files.kind_of(source) != files.RESULT
+
+
+def refuse_unused(options: Namespace, sources: Sequence[str]) -> None:
+    """Refuse the options that none of these sources takes."""
+    where = f"to {', '.join(sources)}, only to"
+    if all(built_in.is_named(source) or is_file(source) for source in sources):
+        refuse(options, ("option", *gym.OPTIONS), f"{where} a Gymnasium id or your own code")
+    if not any(source.partition(":")[0] == "racetrack" for source in sources):
+        refuse(options, ["speeds"], f"{where} a racetrack")
+    if not any(map(built_in.track_file, sources)):
+        refuse(options, ["legend"], f"{where} racetrack:FILE")
 
 
 def environment(options: Namespace) -> tuple[Any, float]:
@@ -60,8 +63,7 @@ def environment(options: Namespace) -> tuple[Any, float]:
             "for a log of episodes, use mcpure predict"
         )
     refuse(options, logs.OPTIONS, "to an environment, only to a log")
-    if not is_gymnasium_id(source):
-        refuse(options, OPTIONS, f"to {source}, only to a Gymnasium id")
+    refuse_unused(options, [source])
     return _stored_model(source) if is_file(source) else (named(source, options), 1.0)
 
 
@@ -80,43 +82,29 @@ def _stored_model(path: str) -> tuple[Any, float]:
 
 
 def named(source: str, options: Namespace) -> Any:
-    """A built-in environment, or one of Gymnasium's."""
-    if is_gymnasium_id(source):
-        return _from_gymnasium(source, options)
-    from mcpure.envs import blackjack, examples, racetrack
-
-    name, _, variant = source.partition(":")
-    if name == "blackjack":
-        rules = variant.lower().replace("_", "-") or "simple"
-        if rules not in _RULES:
-            raise ValueError(f"blackjack's rules are {', '.join(_RULES)}, not {variant!r}")
-        return blackjack.Blackjack(getattr(blackjack, rules.upper().replace("-", "_")))
-    if name == "racetrack":
-        track = {"": racetrack.BEND, "bend": racetrack.BEND, "chicane": racetrack.CHICANE}
-        return racetrack.Racetrack(track.get(variant) or racetrack.read_track(variant))
-    if variant:
-        raise ValueError(f"{name} has no variants, so no {variant!r}")
-    return examples.Gridworld() if name == "gridworld" else examples.OneStateLoop()
+    """A built-in environment, or else a module's attribute, or else one of Gymnasium's."""
+    if built_in.is_named(source):
+        return built_in.environment(source, options)
+    where, _, name = source.rpartition(":")
+    if where:
+        found = imports.module(where)  # It may register ids with Gymnasium.
+        if imports.is_reference(source) and (hasattr(found, name) or not gym.is_registered(name)):
+            return _own(source, options)
+    return gym.made(name, options)
 
 
-def _from_gymnasium(source: str, options: Namespace) -> Any:
-    unknown = f"{source!r} is not a file or a built-in environment ({', '.join(_BUILT_IN)})"
-    try:
-        import gymnasium
-    except ImportError as error:
-        raise ImportError(
-            f'{unknown}. For a Gymnasium id, run pip install ".[gymnasium]" in a clone of mcpure'
-        ) from error
-    settings = {
-        name: _SWITCHES.get(value.lower(), literal(value)) for name, value in options.option or ()
-    }
-    try:
-        made = gymnasium.make(source, **settings)
-    except gymnasium.error.Error as error:
-        raise ValueError(f"{unknown}, and Gymnasium says: {error}") from error
-    except (LookupError, ValueError) as error:
-        raise ValueError(f"Gymnasium cannot make {source} with {settings}: {error!r}") from error
-    if options.time_limit is None:
-        return mc.from_gymnasium(made)
-    limit = None if options.time_limit == "none" else options.time_limit
-    return mc.from_gymnasium(made, time_limit=limit)
+def _own(reference: str, options: Namespace) -> Any:
+    """An environment as it is, or made by a class or a function."""
+    found = imports.imported(reference)
+    if isinstance(found, type) or (callable(found) and not hasattr(found, "step")):
+        try:
+            found = found(**keywords(options.option))
+        except TypeError as error:
+            error.add_note(f"{reference} is called with the arguments of --option NAME=VALUE")
+            raise
+    else:
+        refuse(options, ["option"], f"to {reference}, which is no class or function")
+    if gym.is_environment(found):
+        return gym.adapted(found, options)
+    refuse(options, gym.OPTIONS, f"to {reference}, only to a Gymnasium environment")
+    return found

@@ -1,7 +1,6 @@
 """The command gives what the pipelines give, and one clear line for a mistake."""
 
 import enum
-import json
 import os
 import re
 import shlex
@@ -22,35 +21,8 @@ from mcpure.cli.commands import parser
 from mcpure.envs import blackjack, examples
 
 GAME = blackjack.Blackjack()
-LOG = "game,s,action,reward,probability\n1,a,0,1,0.5\n2,a,1,3,0.5\n2,b,0,1,0.5\n"
 COLUMNS = "--column episode=game --column state=s"
 COMMAND = [sys.executable, "-m", "mcpure"]
-
-
-@pytest.fixture(autouse=True)
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("log.csv").write_text(LOG)
-    pipe(GAME, mc.control(mc.EpsilonGreedy(0.1), episodes=50, seed=4), mc.save("short.mcpure"))
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line):
-        status = main(shlex.split(line))
-        out, err = capsys.readouterr()
-        assert status == 0, err
-        return out
-
-    return run
-
-
-@pytest.fixture
-def data(run):
-    def strictly(line):
-        return json.loads(run(f"{line} --json"), parse_constant=pytest.fail)["results"]
-
-    return strictly
 
 
 def test_blackjack_runs_both_exercises_with_their_defaults(run):
@@ -257,7 +229,7 @@ MISTAKES = {
     f"blackjack {LONG} --report .": "not an ordinary file",
     "report short.mcpure -o short.mcpure": "which is an input",
     "report short.mcpure --gamma 0.5": "which have their own",
-    "report blackjack --option a=1": "without a Gymnasium id",
+    "report blackjack --option a=1": "only to a Gymnasium id",
 }
 
 

@@ -36,14 +36,14 @@ def run(options: Namespace) -> object:
 
     words = options.sources
     if options.output is None:
-        options.output = str(Path("reports", f"{Path(words[0].replace(':', '-')).stem}.html"))
+        name = Path(words[0].replace(".py:", ":").replace(":", "-")).stem
+        options.output = str(Path("reports", f"{name}.html"))
     paths = outputs.checked(options)
     if not any(map(sources.is_log, words)):
         refuse(options, logs.OPTIONS, "without a log")
         if all(map(sources.is_file, words)):
             refuse(options, ["gamma"], "to stored results, which have their own")
-    if not any(map(sources.is_gymnasium_id, words)):
-        refuse(options, sources.OPTIONS, "without a Gymnasium id")
+    sources.refuse_unused(options, words)
     results = [_result(source, options) for source in words]
     mc.save_html(options.output)(mc.report(*results, **given(options, "title")))
     return summaries.of_results([], paths)

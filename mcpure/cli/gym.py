@@ -1,0 +1,55 @@
+"""Gymnasium's environments, and the options that say how to adapt them."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import mcpure as mc
+from mcpure.cli.built_in import NAMES
+from mcpure.cli.options import keywords, whole
+
+OPTIONS = ("time_limit",)
+
+
+def _limit(text: str) -> int | str:
+    return "none" if text.lower() == "none" else whole(text)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("Gymnasium").add_argument
+    add("--time-limit", type=_limit, metavar="STEPS", help="in place of its own; none lifts it")
+
+
+def is_environment(value: object) -> bool:
+    return hasattr(value, "observation_space") and hasattr(value, "reset")
+
+
+def is_registered(name: str) -> bool:
+    """Whether code that has run so far gave Gymnasium this id, with or without its version."""
+    registry = getattr(sys.modules.get("gymnasium"), "registry", ())
+    return any(name in (known, known.rpartition("-v")[0]) for known in registry)
+
+
+def made(name: str, options: Namespace) -> Any:
+    unknown = f"{name!r} is not a file or a built-in environment ({', '.join(NAMES)})"
+    try:
+        import gymnasium
+    except ImportError as error:
+        raise ImportError(
+            f'{unknown}. For a Gymnasium id, run pip install ".[gymnasium]" in a clone of mcpure'
+        ) from error
+    settings = keywords(options.option)
+    try:
+        environment = gymnasium.make(name, **settings)
+    except gymnasium.error.Error as error:
+        raise ValueError(f"{unknown}, and Gymnasium says: {error}") from error
+    except (LookupError, ValueError) as error:
+        raise ValueError(f"Gymnasium cannot make {name} with {settings}: {error!r}") from error
+    return adapted(environment, options)
+
+
+def adapted(environment: Any, options: Namespace) -> Any:
+    settings: dict[str, Any] = {}
+    if options.time_limit is not None:
+        settings["time_limit"] = None if options.time_limit == "none" else options.time_limit
+    return mc.from_gymnasium(environment, **settings)
