@@ -39,7 +39,7 @@ def lake():
 
 
 def broken(state):
-    return {}[state]
+    return 1 / 0
 
 
 coin, tails = Coin(), {"toss": Side.TAILS}
@@ -108,7 +108,7 @@ def test_a_built_in_name_comes_before_a_module(data):
         ("solve own_tasks.py:coin --option prize=2", "is no class or function"),
         ("solve own_tasks.py:Coin --option size=2", "with the arguments of --option"),
         ("solve own_tasks.py:coin --time-limit 2", "only to a Gymnasium environment"),
-        ("solve own_tasks.py:coin --policy own_tasks.py:broken", "py, line 31: KeyError: 'toss'"),
+        ("solve own_tasks.py:coin --policy own_tasks.py:broken", "py, line 31: ZeroDivision"),
         ("solve own_tasks.py:coin --csv own_tasks.py", "which is an input"),
         ("solve own_tasks.py:tails", "environment"),
         ("solve gridworld --speeds -4 4", "only to a racetrack"),
