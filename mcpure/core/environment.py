@@ -6,12 +6,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
-from attrs import field, frozen
-from attrs.validators import is_callable
+from attrs import Factory, field, frozen
+from attrs.validators import is_callable, optional
 
 from mcpure.core import checks
 from mcpure.core.distribution import checked
 from mcpure.core.layout import Layout
+from mcpure.core.turns import Turns
 
 
 class Ending(enum.Enum):
@@ -54,7 +55,7 @@ class Environment(Protocol):
 
 
 @frozen
-class _Always:
+class Always:
     """A function that ignores its arguments and, unlike a lambda, pickles."""
 
     value: Any
@@ -65,8 +66,8 @@ class _Always:
 
 def _start(start: Any) -> Callable[[], Mapping[Any, float]]:
     if isinstance(start, Mapping):
-        return _Always(dict(start))
-    return start if callable(start) else _Always({start: 1.0})
+        return Always(dict(start))
+    return start if callable(start) else Always({start: 1.0})
 
 
 def _in_order(actions: Iterable[Hashable]) -> tuple[Hashable, ...]:
@@ -76,7 +77,7 @@ def _in_order(actions: Iterable[Hashable]) -> tuple[Hashable, ...]:
 
 def _actions(actions: Any) -> Callable[[Any], Sequence[Hashable]]:
     is_function = callable(actions) and not isinstance(actions, enum.EnumType)
-    return actions if is_function else _Always(_in_order(actions))
+    return actions if is_function else Always(_in_order(actions))
 
 
 def limit_of_time(steps: float | None) -> int | None:
@@ -133,7 +134,8 @@ def outcomes_of(environment: Environment, state: Any, action: Hashable) -> dict[
     possible = checked(outcomes, name)
     for outcome in possible:
         if not isinstance(outcome, tuple) or len(outcome) != 2 or outcome[1] is TIME_UP:
-            hint = "; a model takes time_limit= in place of TIME_UP" * ("TIME_UP" in repr(outcome))
+            timed = "TIME_UP" in repr(outcome)
+            hint = "; a model takes time_limit= in place of TIME_UP" if timed else ""
             raise TypeError(
                 f"{name()} has the outcome {checks.brief(outcome)}; "
                 f"expected (reward, next state or mc.END){hint}"
@@ -182,16 +184,38 @@ class Simulator:
     step: Callable[[Any, Any, np.random.Generator], Outcome] = field(validator=is_callable())
     observe: Callable[[Any], Hashable] | None = field(default=None, kw_only=True)
     time_limit: int | None = field(default=None, kw_only=True, converter=limit_of_time)
+    start_at: Callable[[Any, np.random.Generator], Any] | None = field(
+        default=None, kw_only=True, validator=optional(is_callable())
+    )
+    """`start_at(observation, rng)` is a `reset` that gives a state which looks like that."""
     bounds: Bounds = field(default=UNBOUNDED, kw_only=True, converter=_bounds)
+    layout: Callable[[Sequence[Any]], Layout] | None = field(default=None, kw_only=True)
     name: str = field(default="Simulator", kw_only=True)
     reason: str = field(default="it was given as a Simulator", kw_only=True)
     """Why there is no model, for whoever asks for exact values."""
     identity: str | None = field(default=None, kw_only=True)
     """Results merge and resume only if this is the same. By default it is a digest of the
-    functions and of all that they refer to, taken after a reset whenever a run begins."""
+    functions and of some steps played from a fixed seed, taken whenever a run begins."""
+    turns: Turns = field(
+        default=Factory(lambda self: Turns.of(self.step), takes_self=True), kw_only=True, eq=False
+    )
 
     def __repr__(self) -> str:
         return self.name
+
+
+def started_at(simulator: Simulator, observation: Hashable, rng: np.random.Generator) -> Any:
+    """The first state of an episode that starts at `observation`, checked."""
+    if simulator.start_at is None:
+        raise TypeError(f"{simulator} cannot start at a chosen state; say how with start_at=")
+    state = simulator.start_at(observation, rng)
+    shown = state if simulator.observe is None else simulator.observe(state)
+    if shown != observation:
+        raise ValueError(
+            f"start_at was asked for {checks.brief(observation)}, but gave a state that looks "
+            f"like {checks.brief(shown)}"
+        )
+    return state
 
 
 class EndlessEpisodeError(ValueError):

@@ -1,4 +1,4 @@
-"""Telling whether code and its data are what they were: a policy, a learner or a simulator."""
+"""A digest of code and of the data that it refers to: a policy's, a learner's or a simulator's."""
 
 import dis
 import hashlib
@@ -6,7 +6,7 @@ import random
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from inspect import getattr_static
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -14,76 +14,92 @@ from typing import Any
 
 import numpy as np
 
-_ATOMS = (type(None), int, float, str, bytes, np.generic)
+from mcpure.core.labels import as_label
+
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
-
-class Walk:
-    """Goes breadth first through values and their `parts`, and digests all that it meets."""
-
-    def __init__(self, parts: Callable[[Any], Iterable[Any]]) -> None:
-        self._parts, self._hash = parts, hashlib.sha256()
-        self._seen: dict[int, tuple[int, object]] = {}  # Holding each keeps its id from reuse.
-
-    def through(self, roots: Iterable[object], but: tuple[type, ...] = ()) -> list[Any]:
-        """All that is met on the way, atoms aside. Values of the types `but` are not entered."""
-        queue, met, seen, note = deque(roots), [], self._seen, self._hash.update
-        while queue:
-            value = queue.popleft()
-            if isinstance(value, _ATOMS):
-                note(_spelled(value))
-                continue
-            met.append(value)
-            if id(value) in seen:
-                note(b"@%d," % seen[id(value)][0])
-            elif not isinstance(value, but):
-                if not isinstance(value, tuple):  # Whether equal tuples are shared is an accident.
-                    seen[id(value)] = len(seen), value
-                parts = list(self._parts(value))
-                note(f"{type(value).__name__}:{len(parts)},".encode())
-                queue.extend(parts)
-        return met
-
-    @property
-    def digest(self) -> str:
-        return self._hash.hexdigest()[:32]
+_ATOMS = (type(None), int, float, str, bytes, np.generic)
+_PASSING = {"spec", "_cached_spec", "_np_random", "_np_random_seed", "render_mode"}
+_KNOWN_BY_NAME = {*sys.stdlib_module_names, "gymnasium", "mcpure"}
 
 
 def identity(*roots: object) -> str:
     """A digest of all that `roots` hold or refer to, the same in every process."""
-    walk = Walk(parts_of)
-    walk.through(roots)
-    return walk.digest
+    return walk(roots)[0]
 
 
-def _spelled(value: object) -> bytes:
-    plain = value.item() if isinstance(value, np.generic) else value
+def walk(
+    roots: Iterable[object], enters: Callable[[Any], bool] = lambda value: True
+) -> tuple[str, list[Any]]:
+    """Breadth first through the values that it `enters`: a digest, and all but the atoms met."""
+    queue, notes = deque(roots), []
+    met: list[Any] = []
+    seen: dict[int, int] = {}  # `met` holds each value, which keeps its id from reuse.
+    while queue:
+        while queue:
+            value = queue.popleft()
+            if isinstance(value, _ATOMS):
+                notes.append(_spelled(value))
+            elif id(value) in seen:
+                notes.append(f"@{seen[id(value)]}")
+            else:
+                if not isinstance(value, tuple):  # Whether equal tuples are shared is an accident.
+                    seen[id(value)] = len(met)
+                    met.append(value)
+                parts = list(_parts(value)) if enters(value) else []
+                notes.append(f"{type(value).__name__}:{len(parts)}")
+                queue.extend(parts)
+        for name, value in _read_from_modules(met):
+            if name not in seen:
+                seen[name] = 0
+                queue.append(value)
+    return hashlib.sha256(",".join(notes).encode()).hexdigest()[:32], met
+
+
+def _read_from_modules(met: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """A user's module may be held anywhere, and counts for whatever the code reads by name."""
+    names = sorted({name for code in met if isinstance(code, CodeType) for name in code.co_names})
+    for module in met:
+        if isinstance(module, ModuleType) and _is_users(module.__name__):
+            scope = vars(module)
+            yield from (((id(module), name), scope[name]) for name in names if name in scope)
+
+
+def _spelled(value: object) -> str:
+    plain = as_label(value)
     if isinstance(plain, bytes):
-        return hashlib.sha256(plain).digest()
-    return f"{hex(plain) if type(plain) is int else plain!r},".encode()
+        return hashlib.sha256(plain).hexdigest()
+    return hex(plain) if type(plain) is int else repr(plain)
 
 
-def parts_of(value: Any) -> Iterable[Any]:
+def shown(value: object) -> str:
+    """`repr`, without the addresses that change from one process to the next."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _parts(value: Any) -> Iterable[Any]:
     """What `value` is made of, one level down."""
+    if isinstance(value, tuple | list | deque):
+        return value
+    if isinstance(value, dict | MappingProxyType):
+        return getattr(value, "default_factory", None), *value.keys(), *value.values()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
     if isinstance(value, np.ndarray):
         flat = value.ravel().tolist() if value.dtype == object else [value.tobytes()]
         return value.shape, value.dtype.str, *flat
     if isinstance(value, GENERATORS):
         return ()
-    if isinstance(value, dict | MappingProxyType):
-        return (part for item in value.items() for part in item)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    if isinstance(value, tuple | list | deque):
-        return value
     if isinstance(value, partial):
         return value.func, value.args, value.keywords
     if isinstance(value, MethodType):
         return value.__self__, value.__func__
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, value.co_consts
-    if isinstance(value, FunctionType | type):
-        return _definition(value)
+    if isinstance(value, FunctionType):
+        return _function(value)
+    if isinstance(value, type):
+        return _class(value)
     if isinstance(value, ModuleType):
         return (value.__name__,)
     if isinstance(value, property):
@@ -96,74 +112,82 @@ def _contents(value: Any) -> Iterable[Any]:
     if getattr_static(value, "__wrapped__", None) is not None:  # Cached or compiled.
         return (value.__wrapped__,)
     try:
+        if hasattr(type(value), "np_random"):  # A Gymnasium environment or space.
+            return type(value), {k: v for k, v in sorted(vars(value).items()) if k not in _PASSING}
         if hasattr(type(value), "__array__"):  # A data frame or a tensor.
             return np.asarray(value), *map(np.asarray, getattr(value, "axes", ()))
+        if compiled := getattr(type(value), "_numba_type_", None):  # An instance of a jitclass.
+            return compiled.jit_methods, *(getattr(value, name) for name in compiled.struct)
         recipe = value.__reduce_ex__(4)  # What a copy would be made from.
     except Exception:
         return (shown(value),)
     return (recipe,) if isinstance(recipe, str) else recipe[1:]
 
 
-def shown(value: object) -> str:
-    """`repr`, without the addresses that change from one process to the next."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-
-
-def _is_users(module: str) -> bool:
+def _is_users(module: object) -> bool:
     """Whether it is the user's own code. A library's would lead on through the whole library."""
-    package = module.partition(".")[0]
-    file = str(getattr(sys.modules.get(module), "__file__", None))
+    file = str(getattr(sys.modules.get(str(module)), "__file__", None))
     installed = "site-packages" in file or "dist-packages" in file
-    return not installed and package not in (*sys.stdlib_module_names, "gymnasium", "mcpure")
+    return not installed and str(module).partition(".")[0] not in _KNOWN_BY_NAME
 
 
-def _definition(value: Any) -> Iterable[Any]:
-    """A library's classes go by name; a user's, and any function, by what they are made of."""
-    if not isinstance(value, type):
-        cells = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
-        return value.__code__, value.__defaults__, value.__kwdefaults__, *cells, *_used(value)
-    return members_of(value) if _is_users(str(value.__module__)) else (value.__qualname__,)
+def _outline(function: FunctionType) -> tuple[Any, ...]:
+    """A library's function, without what it refers to."""
+    by_name = str(function.__globals__.get("__name__")).partition(".")[0] in _KNOWN_BY_NAME
+    return function.__qualname__, None if by_name else function.__code__
 
 
-def members_of(value: type) -> Iterable[Any]:
-    members = (
-        v
-        for k, v in vars(value).items()
-        if k[:2] != "__" or (isinstance(v, FunctionType) and _is_written(v))
-    )
-    return value.__qualname__, *value.__bases__, *members
-
-
-def _is_written(method: FunctionType) -> bool:
-    """Rather than generated, as a record's `__hash__` is, with numbers that vary by process."""
-    return not method.__code__.co_filename.startswith(("<attrs", "<string>")) and not hasattr(
-        method, "__wrapped__"
-    )
-
-
-def _used(function: FunctionType) -> list[Any]:
-    """The globals that it reads, and what it reads from the user's other modules."""
+def _function(function: FunctionType) -> Iterable[Any]:
+    cells = [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
     scope, code = function.__globals__, function.__code__
+    held = function.__defaults__, function.__kwdefaults__, *cells
+    if str(scope.get("__name__")).partition(".")[0] in _KNOWN_BY_NAME:
+        return function.__qualname__, *held
     used = [scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope]
-    used += [
-        sys.modules[name]
-        for name in _names(code, "IMPORT_NAME")
-        if name in sys.modules and _is_users(name)
+    used += [sys.modules[name] for name in _names(code, "IMPORT_NAME") if name in sys.modules]
+    for number, value in enumerate(used):
+        foreign = isinstance(value, FunctionType) and value.__globals__ is not scope
+        if foreign and not _is_users(value.__module__):
+            used[number] = _outline(value)
+    return code, *held, *used
+
+
+def _class(kind: type) -> Iterable[Any]:
+    members = vars(kind)
+    if not _is_users(kind.__module__):
+        return kind.__qualname__, *(_outline(v) for v in members.values() if _is_written(v))
+    own = [value for name, value in members.items() if name[:2] != "__" or _is_written(value)]
+    makers = [getattr(kind, name) for name in ("__init__", "__new__")]
+    defaults = [
+        getattr(m, name, None) for m in makers for name in ("__defaults__", "__kwdefaults__")
     ]
-    read, opened = _names(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"), set()
-    for module in used:  # Grows as it goes, into a package's modules.
-        if isinstance(module, ModuleType) and module not in opened and _is_users(module.__name__):
-            opened.add(module)
-            used += [vars(module)[name] for name in read if name in vars(module)]
-    return [
-        v
-        for v in used
-        if not isinstance(v, FunctionType) or v.__globals__ is scope or _is_users(str(v.__module__))
-    ]
+    return kind.__qualname__, *kind.__bases__, *own, *defaults
+
+
+def _is_written(member: object) -> bool:
+    """A method that is not generated, as a record's `__hash__` is, with numbers that vary."""
+    return (
+        isinstance(member, FunctionType)
+        and not member.__code__.co_filename.startswith(("<attrs", "<string>"))
+        and not hasattr(member, "__wrapped__")
+    )
 
 
 @lru_cache(maxsize=1024)
-def _names(code: CodeType, *operations: str) -> list[str]:
+def _names(code: CodeType, operation: str) -> list[str]:
     inner = [const for const in code.co_consts if isinstance(const, CodeType)]
-    own = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
-    return [*own, *(name for each in inner for name in _names(each, *operations))]
+    own = [step.argval for step in dis.get_instructions(code) if step.opname == operation]
+    return [*own, *(name for each in inner for name in _names(each, operation))]
+
+
+def reseed(generator: Any, rng: np.random.Generator) -> None:
+    """Put one of the `GENERATORS` in a state drawn from `rng`."""
+    if isinstance(generator, np.random.Generator):
+        bits = generator.bit_generator
+        bits.state = type(bits)(rng.integers(1 << 63)).state
+    else:
+        generator.seed(int(rng.integers(1 << 32)))
+
+
+GLOBAL_GENERATORS = tuple(vars(module)["random"].__self__ for module in (np.random, random))
+"""The whole program draws from these, so a run must not leave them in a state of its choosing."""

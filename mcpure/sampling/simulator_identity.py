@@ -1,23 +1,159 @@
-"""Recognising a simulator, so that results merge and resume only on the same one."""
+"""What replaying a simulator shows: which task it is, and where it may be played."""
+
+import os
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice, pairwise
+from types import CodeType
+from typing import Any
 
 import numpy as np
 from attrs import evolve
 
-from mcpure.core.environment import Simulator
-from mcpure.provenance.fingerprint import digest
-from mcpure.provenance.introspection import identity
-from mcpure.sampling.simulator_runner import exclusive
+from mcpure.core.environment import END, TIME_UP, Always, Simulator
+from mcpure.provenance.fingerprint import REPLAYED, UNRECOGNISED, digest, extended, spelled
+from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, identity, reseed, walk
+
+LENGTHS = (8, 32, 128, 512)
+"""A replay has one of these numbers of steps: the first, or as many as `SECONDS` more allow."""
+SECONDS = 0.5
+
+Replay = Callable[[], Iterator[object]]
+"""Gives what is seen at each step of random play from a fixed seed."""
+
+
+def _replay(simulator: Simulator, seed: int = 0) -> Iterator[object]:
+    rng, observe = np.random.default_rng(seed), simulator.observe
+    choices = np.random.default_rng(seed + 1).integers(1 << 30, size=LENGTHS[-1]).tolist()
+    state, steps, fixed = END, 0, isinstance(simulator.actions, Always)
+    for choice in choices:
+        try:
+            if state is END or state is TIME_UP or steps == simulator.time_limit:
+                state, steps = simulator.reset(rng), 0
+            observation = state if observe is None else observe(state)
+            offered = simulator.actions(state)
+            # A list made from a set has another order in every process.
+            legal = offered if fixed else sorted(offered, key=spelled)
+            reward, state = simulator.step(state, legal[choice % len(legal)], rng)
+            steps += 1
+            yield observation, len(legal), float(reward), 1 if state is END else 0
+        except Exception as error:  # Random play may go where the policy never would.
+            state = END
+            yield type(error).__name__
+
+
+def timed(steps: Iterator[object]) -> list[object]:
+    """As many of a replay's steps as there is time for."""
+    taken = list(islice(steps, LENGTHS[0]))  # The clock starts now, as these may have compiled.
+    deadline = time.monotonic() + SECONDS
+    while len(taken) < LENGTHS[-1] and time.monotonic() < deadline:
+        taken.append(next(steps))
+    return taken[: max(length for length in LENGTHS if length <= len(taken))]
+
+
+def _functions(simulator: Simulator) -> tuple[Any, ...]:
+    return simulator.reset, simulator.actions, simulator.step, simulator.observe, simulator.start_at
+
+
+def recognised(replay: Replay, *parts: object) -> str:
+    """A digest of what a task does, and of its code and settings for the sake of rare branches."""
+
+    def inspected() -> tuple[str, list[Any]]:
+        next(replay())  # So that hidden state is the same, however long the replay was.
+        return walk(parts)
+
+    first, (settings, met) = timed(replay()), inspected()
+    second, (again, _) = list(islice(replay(), len(first))), inspected()
+    if (replays := _digests(first)) != _digests(second):
+        return UNRECOGNISED + uuid.uuid4().hex
+    if settings != again:  # They include something, such as a count of calls, that is no setting.
+        settings = identity(*dict.fromkeys(code for code in met if isinstance(code, CodeType)))
+    return REPLAYED + ":".join([settings, *replays])
+
+
+def _digests(steps: list[object]) -> list[str]:
+    return [digest(*steps[a:b])[:12] for a, b in pairwise((0, *LENGTHS)) if b <= len(steps)]
+
+
+def _identity(simulator: Simulator) -> str:
+    if simulator.identity is not None:
+        return simulator.identity
+    with exclusive(simulator):
+        return recognised(partial(_replay, simulator), *_functions(simulator))
 
 
 def identified(simulator: Simulator) -> Simulator:
-    """With its `identity` filled in: as near to the task's as can be had without a model."""
-    if simulator.identity is not None:
-        return simulator
-    with exclusive(simulator):
-        simulator.reset(np.random.default_rng(0))  # So that hidden state is always the same.
-        parts = simulator.reset, simulator.actions, simulator.step, simulator.observe
-        return evolve(simulator, identity=identity(*parts))
+    """With its `identity` filled in if it can be recognised, to save replaying it for each run."""
+    found = _identity(simulator)
+    return simulator if found.startswith(UNRECOGNISED) else evolve(simulator, identity=found)
 
 
 def simulator_fingerprint(simulator: Simulator) -> str:
-    return digest(simulator.name, simulator.time_limit, identified(simulator).identity)
+    """Compare these with `same_task`, and add to one with `extended`."""
+    return extended(_identity(simulator), simulator.name, simulator.time_limit)
+
+
+@contextmanager
+def exclusive(simulator: Simulator) -> Iterator[None]:
+    """Hold this while episodes are in play, because a simulator may have hidden state."""
+    turns, lock = simulator.turns, simulator.turns.lock
+    with lock.mutex:
+        if turns.cleared_in != os.getpid():
+            _part_from_other_copies(simulator)
+            turns.cleared_in = os.getpid()
+        if nested := lock.in_play:
+            _expect_no_hidden_state(simulator)
+        lock.in_play = True
+        try:
+            yield
+        finally:
+            lock.in_play = nested
+
+
+def _expect_no_hidden_state(simulator: Simulator) -> None:
+    alone = timed(_replay(simulator))
+    mixed = zip(alone, _replay(simulator), _replay(simulator, seed=2), strict=False)
+    if any(spelled(one) != spelled(other) for one, other, _ in mixed):
+        raise ValueError(
+            f"{simulator} keeps hidden state, so it cannot be played in the middle of one of its "
+            "own episodes. Make a second simulator, with state of its own, for the inner run"
+        )
+
+
+def _part_from_other_copies(simulator: Simulator) -> None:
+    """Every worker's copy starts out alike, so give this one's generators a seed of their own.
+
+    Whatever else keeps it from repeating would be shared with the other copies, and is refused.
+    """
+    _, met = walk(_functions(simulator))
+    beyond_reach = {*map(id, GLOBAL_GENERATORS), *map(id, walk(filter(_is_sent_whole, met))[1])}
+    generators = [v for v in met if isinstance(v, GENERATORS) and id(v) not in beyond_reach]
+    if os.getpid() != simulator.turns.maker:
+        generators += GLOBAL_GENERATORS
+
+    def seeded(seed: int | None) -> Iterator[object]:
+        rng = np.random.default_rng(seed)
+        for generator in generators:
+            reseed(generator, rng)
+        return _replay(simulator)
+
+    first = timed(seeded(0))
+    repeats = _digests(first) == _digests(list(islice(seeded(0), len(first))))
+    seeded(None)
+    if not repeats:
+        raise ValueError(
+            f"{simulator} does not play the same episodes from the same seed, so its copies on "
+            "workers would not be independent. Draw only from the generator that it is given, and "
+            "carry nothing from one episode to the next; or play it here, without executor="
+        )
+
+
+def _is_sent_whole(value: object) -> bool:
+    """A class that cannot be imported, such as a script's on Dask, is reset by every new job."""
+    if not isinstance(value, type) or value.__module__ == "builtins":
+        return False
+    return getattr(sys.modules.get(value.__module__), value.__name__, None) is not value

@@ -1,10 +1,8 @@
 """Playing a simulator a step at a time, and numbering what it shows."""
 
-import threading
 from array import array
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from itertools import accumulate, repeat
 from typing import Any
@@ -12,23 +10,32 @@ from typing import Any
 import numpy as np
 
 from mcpure.core import checks
-from mcpure.core.environment import END, TIME_UP, Ending, Simulator, legal_actions
+from mcpure.core.checks import brief
+from mcpure.core.environment import (
+    END,
+    TIME_UP,
+    Always,
+    Ending,
+    EndlessEpisodeError,
+    Simulator,
+    legal_actions,
+    started_at,
+)
 from mcpure.core.record import Ints
+from mcpure.provenance.fingerprint import spelled
+from mcpure.sampling.simulator_identity import exclusive as exclusive
 from mcpure.tabular.factoriser import by_appearance
 from mcpure.tabular.index import Index, Numbering, group_of, offsets
 
 MAX_STEPS = 200_000
 """By default, a stepped episode that gets this long is taken never to end."""
 
-_TURNS = threading.RLock()
+PAIRS_PER_STEP = 10
+"""So is one that meets this many times as many new pairs, which would fill the memory first."""
 
 Actions = tuple[Hashable, ...]
 Meet = Callable[[Hashable, int, Actions], Iterator[int]]
-
-
-def exclusive(simulator: Simulator) -> AbstractContextManager[object]:
-    """Hold this while episodes are in play, because a simulator may have hidden state."""
-    return _TURNS
+_Entry = tuple[int, Actions, Iterator[int]]
 
 
 class SimulatorRunner:
@@ -40,8 +47,12 @@ class SimulatorRunner:
 
     def __init__(self, simulator: Simulator, meet: Meet) -> None:
         self.simulator, self._meet = simulator, meet
-        self._known: dict[Hashable, tuple[int, Actions, Iterator[int]]] = {}
+        self._known: dict[Hashable, _Entry] = {}
+        self._offered: object = None
         self._legal: Actions = ()
+        self._newest: tuple[Hashable, int] = None, hash(None)
+        self._looks_left = 1000
+        self._stopped_at: Any = END
         self._actions, self._action_of, self._codes = Numbering(), array("I"), array("I")
         self._first_pair, self._state_of = array("q", [0]), array("I")
         self.states: list[Hashable] = []
@@ -52,29 +63,62 @@ class SimulatorRunner:
     def pairs(self) -> int:
         return len(self._action_of)
 
-    def add(self, sight: Hashable, legal: Actions) -> tuple[int, Actions, Iterator[int]]:
+    def add(self, observation: Hashable, legal: Actions) -> _Entry:
         first = len(self._action_of)
-        self._known[sight] = entry = first, legal, self._meet(sight, first, legal)
+        self._known[observation] = entry = first, legal, self._meet(observation, first, legal)
         if legal is not self._legal:
             self._legal, self._codes = legal, array("I", [self._actions[each] for each in legal])
+            self._offered = None
         self._action_of += self._codes
         self._first_pair.append(first + len(legal))
         self._state_of.fromlist([len(self.states)] * len(legal))
-        self.states.append(sight)
+        self.states.append(observation)
         return entry
 
-    def _enter(self, sight: Hashable, state: Any) -> tuple[int, Actions, Iterator[int]]:
-        try:
-            hash(sight)
-        except TypeError:
-            raise TypeError(
-                f"the state {checks.brief(sight)} must be hashable; use tuples, or give observe="
-            ) from None
-        offered = self.simulator.actions(state)  # The very same tuple needs no second check.
-        same = self.states and offered is self._legal
-        return self.add(sight, self._legal if same else legal_actions(offered, state))
+    def _enter(self, observation: Hashable, state: Any) -> _Entry:
+        if type(observation) is not int:
+            self._expect_unchanged()
+            self._newest = observation, _hash(observation)
+        offered = self.simulator.actions(state)
+        if offered is self._offered and type(offered) is tuple:  # It needs no second check.
+            return self.add(observation, self._legal)
+        legal = legal_actions(offered, state)
+        if self.simulator.observe is not None and not isinstance(self.simulator.actions, Always):
+            legal = _in_one_order(legal)  # Which look-alike is met first must not matter.
+        entry = self.add(observation, legal)
+        self._offered = offered
+        return entry
+
+    def _expect_unchanged(self) -> None:
+        """A state that is changed in place looks new, so the last new one is the one to watch."""
+        if hash(self._newest[0]) != self._newest[1]:
+            raise _changed_in_place(self._newest[0])
+
+    def _watched_step(self, state: Any, action: Hashable, rng: np.random.Generator) -> Any:
+        """An object that is hashed by its address never looks new, so look inside for a while."""
+        if not self._looks_left:
+            return self.simulator.step(state, action, rng)
+        self._looks_left -= 1
+        before, outcome = _inside(state), self.simulator.step(state, action, rng)
+        stayed = isinstance(outcome, tuple) and outcome[-1] is state
+        if stayed and _inside(state) != before:
+            raise _changed_in_place(state)
+        return outcome
+
+    def reached(self) -> int | None:
+        """The number of the state in which `time_limit` has just ended an episode.
+
+        None if the step itself gave `TIME_UP`, and so no state. Ask before the next episode.
+        """
+        state, self._stopped_at, observe = self._stopped_at, END, self.simulator.observe
+        if state is END:
+            return None
+        observation = state if observe is None else observe(state)
+        entry = self._known.get(observation) if isinstance(observation, Hashable) else None
+        return self._state_of[(entry or self._enter(observation, state))[0]]
 
     def index(self) -> Index:
+        self._expect_unchanged()
         state_of, action_of = np.array(self._state_of), np.array(self._action_of)
         return Index(self.states, self._actions, state_of, action_of, complete=True)
 
@@ -83,6 +127,7 @@ class SimulatorRunner:
 
         With it come its pairs' numbers here, and each step's pair in it.
         """
+        self._expect_unchanged()
         taken, edges = np.array(self.taken, np.int64), np.frombuffer(self._first_pair, np.int64)
         state, step_state = by_appearance(np.frombuffer(self._state_of, np.uint32)[taken])
         first, own_edges = edges[state], offsets(edges[state + 1] - edges[state])
@@ -94,24 +139,42 @@ class SimulatorRunner:
 
     def check_rewards(self) -> None:
         """Refuse any that is out of range. Doing so step by step would slow a cheap simulator."""
-        for j in np.flatnonzero(~(np.abs(self.rewards) <= checks.LARGEST_REWARD))[:1]:
-            checks.reward(self.rewards[j], *self.index().pair(self.taken[j]))
+        if len(bad := np.flatnonzero(~(np.abs(self.rewards) <= checks.LARGEST_REWARD))):
+            checks.reward(self.rewards[bad[0]], *self.index().pair(self.taken[bad[0]]))
 
-    def episodes(self, rng: np.random.Generator, patience: int) -> Iterator[Ending | None]:
-        """Play one for each item asked for, which is its ending, or None if it was cut short."""
+    def episodes(
+        self, rng: np.random.Generator, max_steps: int, starts: Iterator[int | None] | None = None
+    ) -> Iterator[Ending | None]:
+        """Play one for each item asked for, which is its ending, or None if it was cut short.
+
+        `starts` gives each episode the number of its first state, or None for the usual start.
+        """
         simulator, known = self.simulator, self._known.get
-        reset, step, observe = simulator.reset, simulator.step, simulator.observe
+        step, observe, time_limit = simulator.step, simulator.observe, simulator.time_limit
+        reset = simulator.reset if starts is None else partial(self._start, starts)
+        actions = None if isinstance(simulator.actions, Always) else simulator.actions
         take, earn = self.taken.append, self.rewards.append
-        steps = range(simulator.time_limit or patience)
+        steps, most_pairs = (
+            range(time_limit or max_steps),
+            PAIRS_PER_STEP * max(max_steps, MAX_STEPS),
+        )
         while True:
-            state = reset(rng)
+            state, new_pairs = reset(rng), 0
             for _ in steps:
-                sight = state if observe is None else observe(state)
+                observation = state if observe is None else observe(state)
                 try:
-                    entry = known(sight)
+                    entry = known(observation)
                 except TypeError:
                     entry = None
-                first, legal, positions = entry or self._enter(sight, state)
+                if entry is None:
+                    entry = self._enter(observation, state)
+                    if (new_pairs := new_pairs + len(entry[1])) > most_pairs and not time_limit:
+                        raise _too_wide(most_pairs)
+                    if observation is state and type(state).__hash__ is object.__hash__:
+                        step = self._watched_step
+                elif actions is not None and (offered := tuple(actions(state))) != entry[1]:
+                    _expect_same_actions(observation, entry[1], offered)
+                first, legal, positions = entry
                 position = next(positions)
                 take(first + position)
                 outcome = step(state, legal[position], rng)
@@ -125,7 +188,55 @@ class SimulatorRunner:
                     break
                 state = after
             else:
-                yield TIME_UP if simulator.time_limit else None
+                self._stopped_at = state
+                yield TIME_UP if time_limit else None
+                self._stopped_at = END
+
+    def _start(self, starts: Iterator[int | None], rng: np.random.Generator) -> Any:
+        if (number := next(starts)) is None:
+            return self.simulator.reset(rng)
+        return started_at(self.simulator, self.states[number], rng)
+
+
+def _hash(observation: Any) -> int:
+    try:
+        return hash(observation)
+    except TypeError:
+        raise TypeError(
+            f"the state {brief(observation)} must be hashable; use tuples, or give observe="
+        ) from None
+
+
+def _inside(state: object) -> str:
+    return "" if isinstance(state, type) else spelled(object.__getstate__(state))
+
+
+def _changed_in_place(state: object) -> ValueError:
+    return ValueError(
+        f"the state {brief(state)} was changed in place, so it cannot be told from the one before. "
+        "Return a new state from step, or give observe= a function that makes a tuple of it"
+    )
+
+
+def _in_one_order(legal: Actions) -> Actions:
+    return tuple(sorted(legal, key=lambda a: ("", a) if type(a) is int else (spelled(a), 0)))
+
+
+def _expect_same_actions(observation: Hashable, known: Actions, offered: Actions) -> None:
+    """A policy sees only the observation, so it would take actions that are not legal."""
+    if set(known) != set(offered):
+        raise ValueError(
+            f"states that look like {brief(observation)} must have the same legal actions, but "
+            f"one has {brief(known)} and another has {brief(offered)}. Let the observation show "
+            "which are legal"
+        )
+
+
+def _too_wide(pairs: int) -> EndlessEpisodeError:
+    return EndlessEpisodeError(
+        f"an episode had not ended after meeting {pairs:,} new pairs of state and action. Give the "
+        "simulator a time limit or, if episodes really are so long, raise max_steps="
+    )
 
 
 def _items(items: Sequence[Hashable], numbers: Ints) -> Iterator[Hashable]:
@@ -135,15 +246,15 @@ def _items(items: Sequence[Hashable], numbers: Ints) -> Iterator[Hashable]:
 def _reward_in(outcome: Any, state: Any, action: Hashable) -> float:
     if not isinstance(outcome, tuple | list) or len(outcome) != 2:
         raise TypeError(
-            f"the step for action {action!r} in state {checks.brief(state)} gave "
-            f"{checks.brief(outcome)}; expected (reward, next state or mc.END)"
+            f"the step for action {action!r} in state {brief(state)} gave "
+            f"{brief(outcome)}; expected (reward, next state or mc.END)"
         ) from None
     return checks.reward(outcome[0], state, action)
 
 
-def drawn(chances: Sequence[float], uniforms: Iterator[float]) -> Iterator[int]:
-    """Positions with these `chances`, and never one whose chance is zero."""
-    if 1 in chances:
-        return repeat(chances.index(1))
-    last = max(i for i, chance in enumerate(chances) if chance)
-    return map(partial(bisect, list(accumulate(chances[:last]))), uniforms)
+def drawn(probabilities: Sequence[float], uniforms: Iterator[float]) -> Iterator[int]:
+    """Positions with these probabilities, and never one whose probability is zero."""
+    if 1 in probabilities:
+        return repeat(probabilities.index(1))
+    last = max(i for i, probability in enumerate(probabilities) if probability)
+    return map(partial(bisect, list(accumulate(probabilities[:last]))), uniforms)

@@ -8,12 +8,11 @@ from functools import cache, cached_property, partial
 from itertools import chain, islice
 
 import numpy as np
-from attrs import evolve, frozen
+from attrs import frozen
 
-from mcpure.core.environment import TIME_UP, Simulator, legal_actions
+from mcpure.core.environment import TIME_UP, Simulator
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Record
-from mcpure.provenance.fingerprint import spelled
 from mcpure.sampling.alias import seed_of
 from mcpure.sampling.simulator_runner import Actions, SimulatorRunner, drawn, exclusive
 from mcpure.sampling.table_sampler import ROOM, too_long
@@ -26,21 +25,13 @@ BLOCK = 64
 _STOCK = 128
 
 
-def _in_one_order(simulator: Simulator, state: object) -> list[Hashable]:
-    """Look-alikes may list their actions in any order, and which is met first must not matter."""
-    legal = legal_actions(simulator.actions(state), state)
-    return sorted(legal, key=lambda each: ("", each) if type(each) is int else (spelled(each), 0))
-
-
-class _Sitting:
+class _Batches:
     """Batches one after another, with the policy asked about each state only once."""
 
-    def __init__(self, stepper: SimulatorSampler) -> None:
-        self._policy, self._max_steps = stepper.policy, stepper.max_steps
-        simulator = stepper.simulator
-        if simulator.observe is not None:
-            simulator = evolve(simulator, actions=partial(_in_one_order, simulator))
-        self._player, self._chances = SimulatorRunner(simulator, self._meet), array("d")
+    def __init__(self, sampler: SimulatorSampler) -> None:
+        self._policy, self._max_steps = sampler.policy, sampler.max_steps
+        self._runner = SimulatorRunner(sampler.simulator, self._meet)
+        self._probabilities = array("d")
         self._stock: list[float] = []
         self._drawn = cache(partial(drawn, uniforms=chain.from_iterable(self._restocked())))
         self._rng: np.random.Generator
@@ -50,32 +41,32 @@ class _Sitting:
             self._stock[:] = self._rng.random(_STOCK).tolist()
             yield self._stock
 
-    def _meet(self, sight: Hashable, first: int, legal: Actions) -> Iterator[int]:
-        chances = action_probabilities(self._policy, sight, legal)
-        self._chances.fromlist(chances)
-        return self._drawn(tuple(chances))
+    def _meet(self, observation: Hashable, first: int, legal: Actions) -> Iterator[int]:
+        probabilities = action_probabilities(self._policy, observation, legal)
+        self._probabilities.fromlist(probabilities)
+        return self._drawn(tuple(probabilities))
 
     def batch(self, seed: int, start: int, stop: int) -> Batch:
-        player = self._player
-        taken, ends, endings, known = player.taken, [0], [], len(player.states)
-        del taken[:], player.rewards[:]
+        runner = self._runner
+        taken, ends, endings, known = runner.taken, [0], [], len(runner.states)
+        del taken[:], runner.rewards[:]
         for first in range(start, stop, BLOCK):
             self._rng = np.random.default_rng(seed_of(seed, first // BLOCK))
             self._stock.clear()  # What is left belongs to the last block.
-            episodes = player.episodes(self._rng, self._max_steps)
+            episodes = runner.episodes(self._rng, self._max_steps)
             for ending in islice(episodes, min(BLOCK, stop - first)):
                 if ending is None:
-                    expect_pure(self._policy, player.states[known:], len(taken))
+                    expect_pure(self._policy, runner.states[known:], len(taken))
                     raise too_long(self._max_steps)
                 ends.append(len(taken))
                 endings.append(ending is TIME_UP)
             if len(taken) > 4 * ROOM:
                 break
-        expect_pure(self._policy, player.states[known:], len(taken))
-        player.check_rewards()
-        index, pairs, own = player.excerpt()
-        probability = np.frombuffer(self._chances)[pairs[own]]
-        return Batch.of(index, own, np.array(player.rewards), probability, np.diff(ends), endings)
+        expect_pure(self._policy, runner.states[known:], len(taken))
+        runner.check_rewards()
+        index, pairs, own = runner.excerpt()
+        probability = np.frombuffer(self._probabilities)[pairs[own]]
+        return Batch.of(index, own, np.array(runner.rewards), probability, np.diff(ends), endings)
 
 
 @frozen(eq=False, slots=False)
@@ -88,8 +79,8 @@ class SimulatorSampler(Record):
     span = 16 * BLOCK
 
     @cached_property
-    def _sitting(self) -> _Sitting:
-        return _Sitting(self)
+    def _batches(self) -> _Batches:
+        return _Batches(self)
 
     def nameless(self) -> SimulatorSampler:
         return self
@@ -98,6 +89,6 @@ class SimulatorSampler(Record):
         """Episodes `start`, which begins a block, to `stop`."""
         while start < stop:
             with exclusive(self.simulator):
-                batch = self._sitting.batch(seed, start, stop)
+                batch = self._batches.batch(seed, start, stop)
             yield batch
             start += len(batch.timed_out)

@@ -1,9 +1,11 @@
 """The environments that get a model, against published figures and Gymnasium's own code."""
 
 import functools
+import inspect
 import itertools
 import pickle
 import sys
+import textwrap
 from collections import Counter
 
 import numpy as np
@@ -209,12 +211,58 @@ def test_a_patched_function_is_noticed(name, owner, function, monkeypatch):
     assert "replaced" in reason(env) or "wrapper" in reason(env)
 
 
-def test_another_deck_or_an_unknown_option_is_noticed(monkeypatch):
-    game, cliff = gym.make("Blackjack-v1"), gym.make("CliffWalking-v1")
+def test_another_deck_is_noticed(monkeypatch):
     monkeypatch.setattr(toy_text.blackjack, "deck", list(range(1, 11)))
-    assert "deck" in reason(game)
-    monkeypatch.setattr(toy_text.CliffWalkingEnv, "__init__", lambda self, windy=False: None)
-    assert "option windy" in reason(cliff)
+    assert "deck" in reason(gym.make("Blackjack-v1"))
+
+
+@pytest.fixture
+def release(tmp_path, monkeypatch):
+    """Puts edited source in the place of one of Gymnasium's functions, with every name the same."""
+
+    def edit(owner, name, old, new):
+        original = getattr(owner, name)
+        source = textwrap.dedent(inspect.getsource(original))
+        assert old in source
+        path, made = tmp_path / f"{name}.py", {}
+        path.write_text(source.replace(old, new))
+        exec(compile(path.read_text(), path, "exec"), original.__globals__, made)
+        monkeypatch.setattr(owner, name, made[name])
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("name", "owner", "function", "old", "new"),
+    [
+        ("Blackjack-v1", toy_text.BlackjackEnv, "step", "< 17", "< 15"),
+        ("Blackjack-v1", toy_text.blackjack, "is_bust", "> 21", "> 22"),
+        ("FrozenLake-v1", toy_text.FrozenLakeEnv, "step", "int(s), r,", "int(s), r - 0.1,"),
+        ("Taxi-v4", gym.wrappers.TimeLimit, "step", ">= self._max", "> self._max"),
+    ],
+)
+def test_a_release_with_another_rule_is_stepped(name, owner, function, old, new, release):
+    release(owner, function, old, new)
+    assert "release" in reason(gym.make(name)) or "TimeLimit" in reason(gym.make(name))
+
+
+def test_a_release_with_the_same_rules_keeps_its_model(release):
+    release(
+        toy_text.CliffWalkingEnv, "step", "(self, a):", '(self, a: int):\n    """New."""  # Too.'
+    )
+    env = gym.make("CliffWalking-v1")
+    del env.unwrapped._cliff
+    model = mc.from_gymnasium(env)
+    assert (mc.exact.solve(model).episode_return, model.layout) == (near(-13), None)
+
+
+def test_the_taxis_mask_leaves_a_model_with_fewer_actions():
+    env = gym.make("Taxi-v4")
+    masked, (state, info) = mc.from_gymnasium(env, action_mask=True), env.reset(seed=0)
+    assert list(masked.actions(state)) == np.flatnonzero(info["action_mask"]).tolist()
+    assert mc.exact.solve(masked).episode_return == near(7.93)
+    with pytest.raises(ValueError, match="needs info"):
+        mc.from_gymnasium(gym.make("FrozenLake-v1"), action_mask=True)
 
 
 @pytest.mark.parametrize(

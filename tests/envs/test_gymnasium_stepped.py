@@ -382,6 +382,14 @@ def test_exports_of_one_simulator_play_side_by_side():
     assert [env.step(-1)[0] for env in (one, other, one, other)] == [6, 6, 7, 7]
 
 
+def test_a_mask_gives_the_legal_actions_on_request():
+    env = gym.make("Taxi-v4", fickle_passenger=True)
+    episodes = mc.play(mc.uniform, episodes=5)(mc.from_gymnasium(env, action_mask=True))
+    for step in (step for episode in episodes for step in episode):
+        mask = env.unwrapped.action_mask(step.state)
+        assert mask[step.action] and step.probability == 1 / mask.sum()
+
+
 def test_a_simulator_pickles():
     simulator, play = mc.from_gymnasium(Fumble(lake())), mc.play(mc.uniform, episodes=30)
     episodes = list(play(simulator))

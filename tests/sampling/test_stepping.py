@@ -16,7 +16,7 @@ def anywhere(rng):
     return int(rng.integers(3000))
 
 
-def action_probabilities(state):
+def legal(state):
     return ["a", "b", "c"][state % 2 :]
 
 
@@ -24,7 +24,7 @@ def hop(state, action, rng):
     return state % 5 + 0.1 * (action == "c"), mc.END if rng.random() < 0.5 else anywhere(rng)
 
 
-WIDE = mc.Simulator(anywhere, action_probabilities, hop)
+WIDE = mc.Simulator(anywhere, legal, hop)
 
 
 def stream(episodes):
@@ -42,10 +42,8 @@ def test_the_result_is_the_same_however_the_batches_are_shared_out():
 def test_every_state_and_pair_gets_its_own_returns():
     episodes, totals, counts = list(stream(5000)), Counter(), Counter()
     for episode in episodes:
-        assert all(step.action in action_probabilities(step.state) for step in episode)
-        assert all(
-            step.probability == 1 / len(action_probabilities(step.state)) for step in episode
-        )
+        assert all(step.action in legal(step.state) for step in episode)
+        assert all(step.probability == 1 / len(legal(step.state)) for step in episode)
         for step, following in zip(episode, mc.returns(episode), strict=True):
             for key in step.state, (step.state, step.action):
                 totals[key], counts[key] = totals[key] + following, counts[key] + 1

@@ -29,11 +29,16 @@ def from_gymnasium(
     *,
     time_limit: int | Literal["own"] | None = "own",
     observe: Callable[[Any], Any] | None = None,
+    action_mask: bool = False,
+    start_at: Callable[[Any, Any], Any] | None = None,
+    identity: str | None = None,
 ) -> Environment | Simulator:
     """The task that `env` poses: a model where one is known to be true, else a `Simulator`.
 
     A simulator's `reason` says why it is one. `time_limit` replaces the environment's own limit,
-    and None lifts it. `observe` makes an observation discrete.
+    and None lifts it. `observe` makes an observation discrete, as `Bins` does. With `action_mask`,
+    only the actions in `info["action_mask"]` are legal. `start_at(env, state)` moves an
+    environment that has just been reset to `state`. `identity` is as for `Simulator`.
 
     >>> import gymnasium
     >>> from_gymnasium(gymnasium.make("FrozenLake-v1"), time_limit=None)
@@ -44,7 +49,7 @@ def from_gymnasium(
     _expect_gymnasium()
     from mcpure.envs.gym.imported import imported
 
-    return imported(env, time_limit, observe)
+    return imported(env, time_limit, observe, action_mask, start_at, identity)
 
 
 def to_gymnasium(

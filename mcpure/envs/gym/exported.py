@@ -21,33 +21,33 @@ from mcpure.core.environment import (
     outcomes_of,
     start_of,
 )
-from mcpure.envs.gym.survey import private
+from mcpure.envs.gym.inspection import private
 from mcpure.envs.reach import reachable
 
 _SPARSEST = 100
 """Numbers stay as they are unless their space would be this many times larger than needed."""
 
 
-def _wheel(possible: Mapping[Any, float]) -> tuple[list[Any], list[float]]:
+def _cumulative(possible: Mapping[Any, float]) -> tuple[list[Any], list[float]]:
     return list(possible), list(accumulate(possible.values()))[:-1]
 
 
-class _Dice:
+class _Sampler:
     """Draws from a model's distributions, and asks the model for each of them once."""
 
     def __init__(self, model: Environment) -> None:
         self._model = model
-        self._first = _wheel(start_of(model))
-        self._wheels: dict[Hashable, tuple[list[Any], list[float]]] = {}
+        self._first = _cumulative(start_of(model))
+        self._cumulative: dict[Hashable, tuple[list[Any], list[float]]] = {}
 
     def reset(self, rng: np.random.Generator) -> Any:
         states, edges = self._first
         return states[bisect(edges, rng.random())]
 
     def step(self, state: Any, action: Hashable, rng: np.random.Generator) -> Outcome:
-        if (state, action) not in self._wheels:
-            self._wheels[state, action] = _wheel(outcomes_of(self._model, state, action))
-        outcomes, edges = self._wheels[state, action]
+        if (state, action) not in self._cumulative:
+            self._cumulative[state, action] = _cumulative(outcomes_of(self._model, state, action))
+        outcomes, edges = self._cumulative[state, action]
         return outcomes[bisect(edges, rng.random())]  # type: ignore[no-any-return]
 
 
@@ -94,7 +94,7 @@ class Exported(gymnasium.Env[Any, Any]):
         observations: Iterable[Hashable] | None,
         actions: Iterable[Hashable] | None,
     ) -> None:
-        self._dice: Simulator | _Dice
+        self._sampler: Simulator | _Sampler
         if isinstance(environment, Simulator):  # Exports may play side by side, in a vector.
             environment = private(environment)
         self._environment = environment
@@ -102,9 +102,9 @@ class Exported(gymnasium.Env[Any, Any]):
         self._time_limit = getattr(environment, "time_limit", None)
         states: list[Any] = []
         if isinstance(environment, Simulator):
-            self._dice, states = environment, [environment.reset(np.random.default_rng(0))]
+            self._sampler, states = environment, [environment.reset(np.random.default_rng(0))]
         elif isinstance(environment, Environment) and not isinstance(environment, type):
-            self._dice = _Dice(environment)
+            self._sampler = _Sampler(environment)
             if observations is None or actions is None:
                 states = list(reachable(environment, "pass observations= and actions="))
             observations = map(self._seen, states) if observations is None else observations
@@ -138,13 +138,13 @@ class Exported(gymnasium.Env[Any, Any]):
 
     def _enter(self, state: Any) -> None:
         self._state, self._legal = state, legal_actions(self._environment.actions(state), state)
-        sight = self._seen(state)
-        if self._codes is not None and sight not in self._codes:
-            raise ValueError(f"the observation {brief(sight)} is missing from observations=")
+        observation = self._seen(state)
+        if self._codes is not None and observation not in self._codes:
+            raise ValueError(f"the observation {brief(observation)} is missing from observations=")
         for action in self._legal:
             if action not in self._positions:
                 raise ValueError(f"{brief(action)} is a new action; list them all in actions=")
-        self._shown = sight if self._codes is None else self._codes[sight]
+        self._shown = observation if self._codes is None else self._codes[observation]
 
     def _info(self) -> dict[str, Any]:
         mask = np.zeros(len(self.actions), np.int8)
@@ -155,7 +155,7 @@ class Exported(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._enter(self._dice.reset(self.np_random))
+        self._enter(self._sampler.reset(self.np_random))
         self._steps = 0
         return self._shown, self._info()
 
@@ -167,7 +167,7 @@ class Exported(gymnasium.Env[Any, Any]):
         state, chosen = self._state, self.actions[int(action) - self._lowest]
         illegal = chosen not in self._legal
         chosen = self._legal[0] if illegal else chosen
-        reward, after = self._dice.step(state, chosen, self.np_random)
+        reward, after = self._sampler.step(state, chosen, self.np_random)
         self._steps += 1
         terminated = after is END
         truncated = not terminated and (after is TIME_UP or self._steps == self._time_limit)

@@ -2,49 +2,77 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import Environment, Simulator, limit_of_time
-from mcpure.envs.gym.known import NoModelError, model_of
-from mcpure.envs.gym.layers import layers_of, name_of, time_limit_of
-from mcpure.envs.gym.spaces import actions_of, plain, reader
-from mcpure.envs.gym.stepped import Driver
+from mcpure.core.labels import as_label
+from mcpure.envs.bins import Bins
+from mcpure.envs.gym.layouts import layout_of
+from mcpure.envs.gym.rules import passes_through
+from mcpure.envs.gym.spaces import actions_of, reader
+from mcpure.envs.gym.stepped import Masked, Stepped
+from mcpure.envs.gym.toy_text import NoModelError, model_of
+from mcpure.envs.gym.wrappers import name_of, time_limit_of, unwrap
 
 
 def _observed(observe: Callable[[Any], Any], observation: Any) -> Any:
-    return plain(observe(observation))
+    return as_label(observe(observation))
+
+
+def _reader(env: Any, observe: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
+    if observe is None:
+        return reader(env.observation_space)
+    one_at_a_time = isinstance(observe, Bins) and len(env.observation_space.shape) == 1
+    return observe if one_at_a_time else partial(_observed, observe)
 
 
 def imported(
-    env: Any, time_limit: Any, observe: Callable[[Any], Any] | None
+    env: Any,
+    time_limit: Any,
+    observe: Callable[[Any], Any] | None,
+    masked: bool,
+    start_at: Callable[[Any, Any], Any] | None,
+    identity: str | None,
 ) -> Environment | Simulator:
     """See `from_gymnasium`."""
     if not isinstance(env, gymnasium.Env):
         hint = f"; pass gymnasium.make({env!r})" if isinstance(env, str) else ""
         raise TypeError(f"expected a single gymnasium.Env, not {brief(env)}{hint}")
-    if observe is not None and not callable(observe):
-        raise TypeError(f"observe must be a function of an observation, not {brief(observe)}")
-    actions, convert = actions_of(env.action_space)
-    read = reader(env.observation_space) if observe is None else partial(_observed, observe)
-    layers, replaces_limit = layers_of(env), time_limit != "own"
+    for option, function in ("observe", observe), ("start_at", start_at):
+        if function is not None and not callable(function):
+            raise TypeError(f"{option} must be a function, not {brief(function)}")
+    (actions, convert), read = actions_of(env.action_space), _reader(env, observe)
+    if masked and not isinstance(env.action_space, gymnasium.spaces.Discrete):
+        raise TypeError(f"action_mask=True needs Discrete actions, not {env.action_space}")
+    layers, replaces_limit = unwrap(env), time_limit != "own"
     limit = limit_of_time(time_limit if replaces_limit else time_limit_of(layers))
-    name = name_of(layers, **({"time_limit": limit} if replaces_limit else {}))
-    reason = "it is seen through observe="
+    changes = {"time_limit": limit} if replaces_limit else {}
+    name = name_of(layers, **changes, **({"action_mask": True} if masked else {}))
+    reason, layout = "it is seen through observe=", None
     if observe is None:
         try:
-            return model_of(layers, actions, limit, name)
+            return model_of(layers, actions, masked, limit, name)
         except NoModelError as error:
             reason = str(error)
-    driver = Driver(env, read, convert, lift_limits=replaces_limit)
+        if all(passes_through(w) or isinstance(w, gymnasium.RewardWrapper) for w in layers[:-1]):
+            layout = layout_of(layers[-1])
+    stepped = (Masked if masked else Stepped)(env, read, convert, start_at, replaces_limit)
+    if masked:
+        stepped.reset(np.random.default_rng(0))  # To say at once if there is no mask.
     return Simulator(
-        driver.reset,
-        actions,
-        driver.step,
+        stepped.reset,
+        itemgetter(1) if masked else actions,
+        stepped.step,
+        observe=itemgetter(0) if masked else None,
         time_limit=limit,
+        start_at=None if start_at is None else stepped.start_at,
+        layout=layout,
         name=f"{name}, stepped",
         reason=reason,
-        identity=repr(driver),
+        identity=identity,
     )

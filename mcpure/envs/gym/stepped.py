@@ -3,8 +3,6 @@
 import dis
 import inspect
 import math
-import os
-import random
 from collections.abc import Callable, Hashable
 from itertools import dropwhile, filterfalse
 from typing import Any
@@ -12,21 +10,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from mcpure.core.checks import brief
 from mcpure.core.environment import END, TIME_UP, Outcome
-from mcpure.envs.gym.layers import is_bystander, layers_of
-from mcpure.envs.gym.survey import private, survey
+from mcpure.envs.gym.inspection import data_of, private
+from mcpure.envs.gym.rules import passes_through
+from mcpure.envs.gym.wrappers import unwrap
+from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, reseed
 
 _VARIABLES = {*dis.haslocal, *dis.hasfree}
-_GLOBAL = tuple(vars(module)["random"].__self__ for module in (np.random, random))
-"""The whole program draws from these, so a run must not leave them in a state of its choosing."""
-
-
-def _reseed(generator: Any, rng: np.random.Generator) -> None:
-    if isinstance(generator, np.random.Generator):
-        bits = generator.bit_generator
-        bits.state = type(bits)(rng.integers(1 << 63)).state
-    else:
-        generator.seed(int(rng.integers(1 << 32)))
 
 
 def _uses_its_seed(reset: Any) -> bool:
@@ -42,13 +33,13 @@ def _uses_its_seed(reset: Any) -> bool:
 
 def _needs_seeds(layers: list[Any]) -> bool:
     """Whether it may have randomness of its own, beside `np_random`, that only a seed reaches."""
-    active = filterfalse(is_bystander, layers)
+    active = filterfalse(passes_through, layers)
     owners = [owner for layer in active for owner in (layer, *type(layer).__mro__)]
     resets = [vars(owner).get("reset") for owner in owners if owner is not gymnasium.Env]
     return any(_uses_its_seed(reset) for reset in resets if reset is not None)
 
 
-class Driver:
+class Stepped:
     """Plays one episode at a time, on random numbers from the generator that it is given."""
 
     def __init__(
@@ -56,43 +47,44 @@ class Driver:
         env: Any,
         read: Callable[[Any], Hashable],
         convert: Callable[[Any], Any] | None,
+        place: Callable[[Any, Any], Any] | None,
         lift_limits: bool,
     ) -> None:
-        env = next(dropwhile(is_bystander, layers_of(env)))
-        self._env, self._read, self._convert = private(env, read), read, convert
-        layers = layers_of(self._env)
+        env = next(dropwhile(passes_through, unwrap(env)))
+        self._env, self._read, self._convert = private(env, read, place), read, convert
+        layers, self._place = unwrap(self._env), place
         self._core, self._needs_seeds = layers[-1], _needs_seeds(layers)
         limits = [layer for layer in layers if isinstance(layer, gymnasium.wrappers.TimeLimit)]
         self._lifted = limits if lift_limits else []
-        self._env.reset(seed=0)  # So that the digest does not depend on what was played before.
-        found = survey(self._env, read, bool(self._lifted))
-        self._digest, self._holders, self._generators = found.digest, found.holders, found.own
-        self._borrows, self._process = bool(found.borrowed), os.getpid()
+        self._env.reset(seed=0)  # It may make its generators only now.
+        data = data_of(self._env, read)
+        seeded = [each for each in data if isinstance(each, gymnasium.Env | gymnasium.Space)]
+        self._holders = [each for each in seeded if not isinstance(each, gymnasium.Wrapper)]
+        self._generators = [each for each in data if isinstance(each, GENERATORS)]
 
-    def _move_in(self) -> None:
-        """Workers inherit a program's generators in one state, and would all play alike."""
-        self._process, fresh = os.getpid(), np.random.default_rng()
-        borrowed = survey(self._env, self._read).borrowed if self._borrows else []
-        for generator in (*_GLOBAL, *borrowed):
-            _reseed(generator, fresh)
-
-    def reset(self, rng: np.random.Generator) -> Hashable:
+    def _begin(self, rng: np.random.Generator) -> Any:
         if self._core._np_random is not rng:
-            if self._process != os.getpid():
-                self._move_in()
             self._core.np_random = rng
             for holder in self._holders:  # A wrapper may draw random actions from a space.
                 holder._np_random = rng
         for generator in self._generators:  # Or every copy would play the same episodes.
-            if generator not in _GLOBAL:
-                _reseed(generator, rng)
+            if generator not in GLOBAL_GENERATORS:
+                reseed(generator, rng)
         if self._needs_seeds:  # Sure, but as slow as several steps.
-            observation, _ = self._env.reset(seed=int(rng.integers(1 << 32)))
+            first = self._env.reset(seed=int(rng.integers(1 << 32)))
         else:
-            observation, _ = self._env.reset()
+            first = self._env.reset()
         for limit in self._lifted:
             limit._elapsed_steps = -math.inf  # type: ignore[assignment]  # Until the next reset.
-        return self._read(observation)
+        return first
+
+    def reset(self, rng: np.random.Generator) -> Hashable:
+        return self._read(self._begin(rng)[0])
+
+    def start_at(self, observation: Hashable, rng: np.random.Generator) -> Hashable:
+        self._begin(rng)
+        self._place(self._env, observation)  # type: ignore[misc]
+        return observation
 
     def step(self, state: Hashable, action: Hashable, rng: np.random.Generator) -> Outcome:
         observation, reward, terminated, truncated, _ = self._env.step(
@@ -102,6 +94,30 @@ class Driver:
             return reward, END
         return reward, TIME_UP if truncated else self._read(observation)
 
-    def __repr__(self) -> str:
-        """Results know their task by this."""
-        return f"Driver({self._digest})"
+
+class Masked(Stepped):
+    """Its states are (observation, legal actions), by the `action_mask` in `info`."""
+
+    def _legal(self, info: Any) -> tuple[int, ...]:
+        space = self._env.action_space
+        mask = info.get("action_mask") if isinstance(info, dict) else None
+        if np.shape(mask) != (space.n,):  # type: ignore[arg-type]
+            raise ValueError(
+                f'action_mask=True needs info["action_mask"], with a flag for each of {space.n} '
+                f"actions, from reset, step and any start_at; one gave {brief(info)}"
+            )
+        return tuple((np.flatnonzero(mask) + space.start).tolist())  # type: ignore[arg-type]
+
+    def reset(self, rng: np.random.Generator) -> Hashable:
+        observation, info = self._begin(rng)
+        return self._read(observation), self._legal(info)
+
+    def start_at(self, observation: Hashable, rng: np.random.Generator) -> Hashable:
+        self._begin(rng)
+        return observation, self._legal(self._place(self._env, observation))  # type: ignore[misc]
+
+    def step(self, state: Hashable, action: Hashable, rng: np.random.Generator) -> Outcome:
+        observation, reward, terminated, truncated, info = self._env.step(action)
+        if terminated or truncated:
+            return reward, END if terminated else TIME_UP
+        return reward, (self._read(observation), self._legal(info))

@@ -1,52 +1,23 @@
-"""An environment's wrappers, and which of them are known to leave the task as it is."""
+"""An environment's wrappers, and the time limit and the name that they give it."""
 
-from collections.abc import Iterable
-from inspect import getattr_static, isfunction
+from inspect import getattr_static
 from itertools import takewhile
 from typing import Any
 
 import gymnasium
 from gymnasium import wrappers
 
-_BYSTANDERS = (
-    wrappers.TimeLimit,  # The limit is taken over, so the wrapper has no more to do.
-    wrappers.OrderEnforcing,
-    wrappers.PassiveEnvChecker,
-    wrappers.RecordEpisodeStatistics,
-    wrappers.Autoreset,
-)
+from mcpure.envs.gym.rules import passes_through
+
 _STEP_FOR_STEP = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper, gymnasium.ActionWrapper)
 
 
-def layers_of(env: Any) -> list[Any]:
+def unwrap(env: Any) -> list[Any]:
     """From the outermost wrapper to the environment itself."""
     layers = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper):
+    while isinstance(layers[-1], gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
         layers.append(layers[-1].env)
     return layers
-
-
-def replaced(owner: object, names: Iterable[str]) -> str | None:
-    """The first of these functions that is not the one that Gymnasium came with."""
-    for name in names:
-        function = getattr_static(owner, name, None)
-        if function is not None and not (
-            isfunction(function)
-            # Unlike a function's name and module, these two are not copied by functools.wraps.
-            and function.__code__.co_name == name
-            and function.__globals__.get("__name__", "").startswith("gymnasium.")
-        ):
-            return name
-    return None
-
-
-def is_bystander(layer: Any) -> bool:
-    """Whether this wrapper only counts or checks."""
-    return (
-        type(layer) in _BYSTANDERS
-        and not replaced(layer, ("step", "reset"))
-        and not replaced(gymnasium.Wrapper, ("step", "reset"))
-    )
 
 
 def time_limit_of(layers: list[Any]) -> int | None:
@@ -54,7 +25,7 @@ def time_limit_of(layers: list[Any]) -> int | None:
 
     def passes_steps_on(layer: Any) -> bool:
         step = getattr_static(layer, "step")
-        return is_bystander(layer) or any(step is kind.step for kind in _STEP_FOR_STEP)
+        return passes_through(layer) or any(step is kind.step for kind in _STEP_FOR_STEP)
 
     outer = takewhile(passes_steps_on, layers)
     limits = (layer._max_episode_steps for layer in outer if type(layer) is wrappers.TimeLimit)
@@ -75,7 +46,7 @@ def name_of(layers: list[Any], **changes: object) -> str:
     shown = [f"{key}={_short(value)}" for key, value in (options | changes).items()]
     name += f"({', '.join(shown)})" if shown else ""
     for layer in reversed(around):
-        name = name if is_bystander(layer) else f"{type(layer).__name__}({name})"
+        name = name if passes_through(layer) else f"{type(layer).__name__}({name})"
     return name
 
 
