@@ -2,6 +2,7 @@
 
 import dis
 import hashlib
+import marshal
 import random
 import re
 import sys
@@ -19,6 +20,7 @@ from mcpure.core.labels import as_label
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 _ATOMS = (type(None), int, float, str, bytes, np.generic)
+_NUMBERS = {int, float, bool}
 _PASSING = {"spec", "_cached_spec", "_np_random", "_np_random_seed", "render_mode"}
 _KNOWN_BY_NAME = {*sys.stdlib_module_names, "gymnasium", "mcpure"}
 
@@ -40,6 +42,8 @@ def walk(
             value = queue.popleft()
             if isinstance(value, _ATOMS):
                 notes.append(_spelled(value))
+            elif type(value) is tuple and _NUMBERS.issuperset(map(type, value)):
+                notes.append(marshal.dumps(value, 2).hex())  # A table's row, in one go.
             elif id(value) in seen:
                 notes.append(f"@{seen[id(value)]}")
             else:

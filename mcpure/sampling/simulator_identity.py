@@ -66,17 +66,20 @@ def recognised(replay: Replay, *parts: object) -> str:
         next(replay())  # So that hidden state is the same, however long the replay was.
         return walk(parts)
 
-    first, (settings, met) = timed(replay()), inspected()
-    second, (again, _) = list(islice(replay(), len(first))), inspected()
-    if (replays := _digests(first)) != _digests(second):
+    replays, (settings, met) = _digests(timed(replay())), inspected()
+    if not _repeats(replays[:3], replay()):  # One that does not repeat soon shows it.
         return UNRECOGNISED + uuid.uuid4().hex
-    if settings != again:  # They include something, such as a count of calls, that is no setting.
+    if inspected()[0] != settings:  # They include what is no setting, such as a count of calls.
         settings = identity(*dict.fromkeys(code for code in met if isinstance(code, CodeType)))
     return REPLAYED + ":".join([settings, *replays])
 
 
 def _digests(steps: list[object]) -> list[str]:
     return [digest(*steps[a:b])[:12] for a, b in pairwise((0, *LENGTHS)) if b <= len(steps)]
+
+
+def _repeats(digests: list[str], steps: Iterator[object]) -> bool:
+    return digests == _digests(list(islice(steps, LENGTHS[len(digests) - 1])))
 
 
 def _identity(simulator: Simulator) -> str:
@@ -141,8 +144,7 @@ def _part_from_other_copies(simulator: Simulator) -> None:
             reseed(generator, rng)
         return _replay(simulator)
 
-    first = timed(seeded(0))
-    repeats = _digests(first) == _digests(list(islice(seeded(0), len(first))))
+    repeats = _repeats(_digests(timed(seeded(0))), seeded(0))
     seeded(None)
     if not repeats:
         raise ValueError(
