@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from bisect import bisect
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -34,13 +37,29 @@ def checked(weights: Mapping[T, float], what: Callable[[], str]) -> dict[T, floa
                 "expected a number from 0 to 1"
             )
         if probability:
-            possible[outcome] = chance = float(probability)
-            total += chance
+            possible[outcome] = probability = float(probability)
+            total += probability
     if -1e-14 < total - 1 < 1e-14:
         return possible
     if not abs(total - 1) <= SUM_TOLERANCE:
         raise ValueError(f"{what()} has probabilities that sum to {total:.9g}; expected 1")
-    return {outcome: chance / total for outcome, chance in possible.items()}
+    return {outcome: probability / total for outcome, probability in possible.items()}
+
+
+def position_for(probabilities: Sequence[float]) -> Callable[[float], int]:
+    """The weighted draw: from a uniform number in [0, 1) to a position in `probabilities`.
+
+    It is never one whose probability is zero, however the sums round.
+    """
+    last = max(i for i, probability in enumerate(probabilities) if probability)
+    return partial(bisect, list(accumulate(probabilities[:last])))
+
+
+def drawn(probabilities: Sequence[float], uniforms: Iterator[float]) -> Iterator[int]:
+    """Positions without end, at no Python call each. One that is certain uses no `uniforms`."""
+    if 1 in probabilities:
+        return repeat(probabilities.index(1))
+    return map(position_for(probabilities), uniforms)
 
 
 def _pooled(weights: Mapping[Any, float] | Iterable[tuple[Any, float]]) -> dict[Any, float]:
@@ -88,7 +107,7 @@ class Distribution(Mapping[T, float], Generic[T]):
 
     def sample(self, rng: np.random.Generator) -> T:
         """One outcome, drawn with `rng`."""
-        return list(self)[rng.choice(len(self), p=list(self._weights.values()))]
+        return list(self._weights)[position_for(list(self._weights.values()))(rng.random())]
 
     def items(self) -> Any:
         return self._weights.items()
@@ -107,4 +126,4 @@ class Distribution(Mapping[T, float], Generic[T]):
 
     def __repr__(self) -> str:
         shown = [f"{outcome!r}: {p:.4g}" for outcome, p in list(self._weights.items())[:12]]
-        return f"Distribution({{{', '.join(shown + ['...'] * (len(self) > 12))}}})"
+        return f"Distribution({{{', '.join([*shown, '...'] if len(self) > 12 else shown)}}})"

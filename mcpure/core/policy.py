@@ -1,11 +1,14 @@
-"""Policies: a mapping or a function from state to an action, or to {action: probability}."""
+"""Policies: a mapping, function or array from state to an action, or to probabilities."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Hashable, ItemsView, Iterator, KeysView, Mapping, Sequence
 from typing import Any, TypeAlias, TypeGuard
 
-from attrs import field, frozen
+import numpy as np
+from attrs import evolve, field, frozen
+from numpy.typing import NDArray
 
 from mcpure.core.checks import brief, counted
 from mcpure.core.display import Shown
@@ -28,7 +31,7 @@ class Uniform(FixedPolicy):
 
 uniform = Uniform()
 
-AnyPolicy: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Uniform
+AnyPolicy: TypeAlias = Mapping[Any, Any] | Callable[[Any], Any] | Uniform | NDArray[Any] | list[Any]
 
 
 class MissingEntryError(KeyError, ValueError):
@@ -44,11 +47,23 @@ def missing(key: object, example: object, what: str) -> KeyError:
     return KeyError(f"no {what} {brief(key)}: it was never reached, or is written wrongly; {shape}")
 
 
+class Probabilities(tuple[float, ...]):
+    """A list of probabilities, frozen. A plain tuple would be taken for an action."""
+
+    __slots__ = ()
+
+
+def _frozen(choice: Any) -> Any:
+    if isinstance(choice, np.ndarray):
+        choice = choice.tolist()
+    if isinstance(choice, list):
+        return Probabilities(choice)
+    return Distribution(choice) if isinstance(choice, dict) else choice
+
+
 def _entries(entries: Mapping[Any, Any]) -> dict[Any, Any]:
-    return {
-        state: Distribution(choice) if isinstance(choice, dict) else choice
-        for state, choice in entries.items()
-    }
+    mutable = dict, list, np.ndarray
+    return {s: _frozen(c) if isinstance(c, mutable) else c for s, c in entries.items()}
 
 
 @frozen(eq=False, repr=False)
@@ -61,10 +76,12 @@ class Policy(Shown, Mapping[Any, Any]):
 
     _entries: dict[Any, Any] = field(converter=_entries)
     fallback: AnyPolicy | None = None
+    learned_from: str | None = field(default=None, kw_only=True)
+    """If it was solved on a fitted model: a digest of that model's episodes."""
 
     def otherwise(self, fallback: AnyPolicy) -> Policy:
         """This policy, played with `fallback` (such as `mc.uniform`) where it has no entry."""
-        return Policy(self._entries, as_policy(fallback))
+        return evolve(self, fallback=as_policy(fallback))
 
     def __getitem__(self, state: Any) -> Any:
         try:
@@ -107,12 +124,63 @@ class TimedPolicy(Shown, Mapping[Any, Any]):
     def __len__(self) -> int:
         return len(self.steps[0])
 
+    def keys(self) -> KeysView[Any]:
+        """What `dict(policy)` calls."""
+        self._warn_of_time()
+        return self.steps[0].keys()
+
+    def items(self) -> ItemsView[Any, Any]:
+        self._warn_of_time()
+        return self.steps[0].items()
+
+    def _warn_of_time(self) -> None:
+        warnings.warn(
+            "under a time limit the best action depends on the time left. As a dict this policy "
+            "keeps only its first step's actions, and earns less. Pass the policy itself; "
+            "or, for the first step's actions alone, use policy.steps[0]",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+
     def __repr__(self) -> str:
         return f"TimedPolicy({counted(len(self), 'state')}, {len(self.steps):,} steps)"
 
 
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    copy = np.array(array)
+    copy.flags.writeable = False
+    return copy
+
+
+@frozen(eq=False, repr=False)
+class ArrayPolicy(FixedPolicy):
+    """`array[state]` is an action or a row of probabilities. A tuple state takes several axes."""
+
+    array: NDArray[Any] = field(converter=_read_only)
+
+    def __call__(self, state: Any) -> Any:
+        place, shape = state if isinstance(state, tuple) else (state,), self.array.shape
+        if len(shape) - len(place) not in (0, 1) or not all(
+            isinstance(i, int | np.integer | np.bool_) and 0 <= i < size
+            for i, size in zip(place, shape, strict=False)
+        ):
+            raise ValueError(
+                f"the policy is an array of shape {shape}, which has no place for state "
+                f"{brief(state)}. States must be whole numbers from 0, or tuples of them with an "
+                "axis for each; for others, use a dict or a function"
+            )
+        return self.array[(*map(int, place), ...)].tolist()
+
+    def __repr__(self) -> str:
+        return f"array of shape {self.array.shape}"
+
+
 def as_policy(policy: AnyPolicy) -> AnyPolicy:
-    """`policy`, checked; a plain dict is copied, so that later edits to it change nothing."""
+    """`policy`, checked; a dict, list or array is copied, so that later edits change nothing."""
+    if isinstance(policy, np.ndarray) and policy.ndim:
+        return ArrayPolicy(policy)
+    if isinstance(policy, list):
+        policy = dict(enumerate(policy))
     if type(policy) is dict:
         return Policy(
             {s: checked(c, _about(s)) if isinstance(c, Mapping) else c for s, c in policy.items()}
@@ -123,9 +191,9 @@ def as_policy(policy: AnyPolicy) -> AnyPolicy:
     if hasattr(policy, "policy"):
         hint = "; pass its .policy"
     elif hasattr(policy, "__len__"):
-        hint = "; for a list of actions by state number, pass dict(enumerate(actions))"
+        hint = "; for actions by state number, pass a list or an array"
     raise TypeError(
-        "a policy is a mapping or a function from state to an action or to "
+        "a policy is a mapping, a function or an array from state to an action or to "
         f"{{action: probability}}, not {brief(policy)}{hint}"
     )
 
@@ -137,6 +205,20 @@ def describe(policy: object) -> str:
 
 def _about(state: Hashable) -> Callable[[], str]:
     return lambda: f"the policy in state {brief(state)}"
+
+
+def _by_action(
+    listed: Sequence[float], state: Hashable, legal: Sequence[Hashable] | None
+) -> dict[Hashable, float]:
+    """By action number if the actions are such numbers; else in the order of the legal ones."""
+    if legal is None or set(legal) <= set(range(len(listed))):
+        return dict(enumerate(listed))
+    if len(listed) != len(legal):
+        raise ValueError(
+            f"{_about(state)()} gives a list of length {len(listed)}; expected a probability "
+            f"for each of the actions {brief(legal)}"
+        )
+    return dict(zip(legal, listed, strict=True))
 
 
 def choices(
@@ -164,14 +246,18 @@ def choices(
         raise
     if type(choice) is int and (legal is None or choice in legal):  # By far the commonest.
         return {choice: 1.0}
+    if isinstance(choice, np.ndarray):
+        choice = choice.tolist()
     if isinstance(choice, (dict, Mapping)):  # The first test is much the quicker.
         weights = checked(choice, _about(state))
+    elif isinstance(choice, (list, Probabilities)):
+        weights = checked(_by_action(choice, state, legal), _about(state))
     elif isinstance(choice, Hashable):
         weights = {choice: 1.0}
     else:
         raise TypeError(
             f"{_about(state)()} gives {brief(choice)}; "
-            "expected an action or {action: probability}"
+            "expected an action, {action: probability} or a list of probabilities"
         )
     allowed = weights if legal is None else set(legal)
     for action in weights:

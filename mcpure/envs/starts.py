@@ -4,12 +4,16 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 from attrs import evolve, field, frozen
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import Environment, Model, start_of
 from mcpure.core.layout import Layout
 from mcpure.envs.reach import reachable
+from mcpure.tabular import graph
+from mcpure.tabular.table import Table
+from mcpure.tabular.tabulate import tabulate
 
 
 @frozen(repr=False)
@@ -75,6 +79,28 @@ class starting_at:
 
     def __repr__(self) -> str:
         return f"starting_at({self.state!r})"
+
+
+@frozen
+class starting_anywhere:
+    """The stage that makes a model start in any state that it can reach, all equally likely.
+
+    So prediction estimates every state, even those that the policy would never come to. States
+    count as the agent observes them, and look-alikes share their odds as in `starting_at`.
+
+    >>> from mcpure.envs.examples import Gridworld
+    >>> starting_anywhere()(Gridworld()).start()[0] == 1 / 14
+    True
+    """
+
+    def __call__(self, environment: Environment) -> Table:
+        table = tabulate(environment)
+        could_start = np.bincount(table.observation, table.initial)[table.observation] > 0
+        reached = graph.reached(table.initial > 0, *table.edges())
+        weights = np.where(could_start, table.initial, reached)
+        totals = np.bincount(table.observation, weights)
+        initial = weights / np.where(totals > 0, totals, 1)[table.observation]
+        return evolve(table, name=f"{self}({table.name})", initial=initial / (totals > 0).sum())
 
 
 def _narrowed(drawn: Any, states: Sequence[Hashable]) -> Layout:

@@ -12,7 +12,7 @@ from scipy import sparse
 from toolz import iterate
 
 from mcpure.core.record import Flags, Floats
-from mcpure.exact.fixed_point import fixed_point
+from mcpure.tabular.fixed_point import fixed_point
 from mcpure.tabular.index import offsets
 from mcpure.tabular.table import Table, memoised
 

@@ -14,7 +14,7 @@ from mcpure.core.environment import EndlessEpisodeError, Environment
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.core.record import Codes, Flags, Floats, Ints, array_field
 from mcpure.exact.evaluation import Values
-from mcpure.exact.fixed_point import NEGLIGIBLE, unsigned
+from mcpure.tabular.fixed_point import NEGLIGIBLE, unsigned
 from mcpure.exact.linear import backup_for
 from mcpure.jit.compiling import kernel
 from mcpure.tabular import graph
@@ -52,8 +52,8 @@ class Solution(Values):
 
     @cached_property
     def policy(self) -> Policy | TimedPolicy:
-        index = self.table.index
-        steps = [Policy(dict(map(index.pair, row[row >= 0].tolist()))) for row in self.pairs]
+        index, policy = self.table.index, partial(Policy, learned_from=self.table.fitted_to)
+        steps = [policy(dict(map(index.pair, row[row >= 0].tolist()))) for row in self.pairs]
         return steps[0] if len(steps) == 1 else TimedPolicy(steps)
 
     @cached_property

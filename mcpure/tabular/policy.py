@@ -1,10 +1,9 @@
 """A policy as numbers: how likely each of a table's choices is."""
 
-import random
 from array import array
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from attrs import field, frozen
@@ -23,28 +22,28 @@ from mcpure.core.policy import (
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field, sealed
 from mcpure.tabular import graph
 from mcpure.tabular.index import Index
+from mcpure.tabular.purity import generator_states
 from mcpure.tabular.table import Table, memoised
 
 _SECOND_OPINIONS = 1000
 
 
-def _shared_dice() -> object:
-    """The state of the generators that everybody shares."""
-    return random.getstate(), np.random.get_state(legacy=False)["state"]["pos"]
-
-
 def expect_pure(policy: AnyPolicy, states: list[Hashable], steps: int = 10**6) -> None:
-    """A function that rolls its own dice would silently become one deterministic policy.
+    """A function that draws its own random numbers would silently become one deterministic policy.
 
     It may be slow, so it is asked far less often than playing so many `steps` plainly would ask.
     """
     if not (states and may_draw(policy)):
         return
-    before, first = _shared_dice(), list(map(policy, states))
+
+    def answers() -> list[Any]:
+        return [a.tolist() if type(a) is np.ndarray else a for a in map(policy, states)]
+
+    before, first = generator_states(), answers()
     # Another thread may have drawn those numbers, so that is only a reason to look harder.
-    calls = _SECOND_OPINIONS * (1 if _shared_dice() == before else 200)
+    calls = _SECOND_OPINIONS * (1 if generator_states() == before else 200)
     for _ in range(min(calls, steps // 4) // len(states) + 1):
-        if (again := list(map(policy, states))) != first:
+        if (again := answers()) != first:
             raise impure(next(s for s, a, b in zip(states, first, again, strict=True) if a != b))
 
 

@@ -50,6 +50,8 @@ class Table(Record):
     copies: int = 1
     """How many times over the rows are listed: once, or once for each step if unrolled."""
     drawing: Layout | None = None
+    fitted_to: str | None = None
+    """If it was counted from episodes: a digest of them."""
 
     @property
     def rows(self) -> int:

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse import linalg
 
-from mcpure.exact import fixed_point as solver
+from mcpure.tabular import fixed_point as solver
 
 SIDE = 50
 SIZE = SIDE * SIDE
