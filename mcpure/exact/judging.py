@@ -15,7 +15,7 @@ from mcpure.exact.solving import Solution, shortfall, solve
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.statistics.accumulator import CHECKPOINTS, checkpoints_to
+from mcpure.statistics.convergence import CHECKPOINTS, checkpoints_to
 from mcpure.tabular.argmax import argmax_by_group
 from mcpure.tabular.policy import tabulate_policy
 from mcpure.tabular.tabulate import tabulate
