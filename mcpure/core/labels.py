@@ -1,6 +1,7 @@
 """States and actions, together called labels, in the forms that other code asks for."""
 
 import dataclasses
+import inspect
 import math
 from enum import Enum
 from typing import Any
@@ -58,3 +59,11 @@ def fields_of(label: Any) -> dict[str, bool]:
     if dataclasses.is_dataclass(kind):
         return {field.name: field.compare for field in dataclasses.fields(kind)}
     return dict.fromkeys(getattr(label, "_fields", ()), True)
+
+
+def field_names(label: Any) -> tuple[str, ...]:
+    """As `fields_of`, and a subclass of `tuple` may also name its items by annotations."""
+    if not isinstance(label, tuple):
+        return tuple(fields_of(label))
+    names = tuple(fields_of(label) or inspect.get_annotations(type(label)))
+    return names if len(names) == len(label) else ()

@@ -1,22 +1,21 @@
 """Results as tidy tables: a row for each state or pair, a column for each fact."""
 
 import csv
-import dataclasses
-import inspect
 from collections.abc import Hashable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 from attrs import field, frozen
 
 from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.estimate import Average
-from mcpure.files.logs.cells import plain, to_cell
-from mcpure.files.logs.rows import Labels, are_episodes, header, in_use, joined, rows_of
+from mcpure.core.labels import field_names
+from mcpure.files.logs.cells import to_cell, writable_label
+from mcpure.files.logs.rows import Labels, are_episodes, header, in_use, rows_of
+from mcpure.files.logs.steps import joined
+from mcpure.files.stored.classes import StandIn
 from mcpure.results.run import Run
 from mcpure.statistics.estimates import Estimates, Keyed
 
@@ -24,19 +23,14 @@ Table = dict[str, Any]
 """Columns by name: lists of states, their fields or actions, and arrays of numbers."""
 
 
-def _fields(state: Any) -> tuple[str, ...]:
-    kind = type(state)
-    if attrs.has(kind):
-        return tuple(part.name for part in attrs.fields(kind))
-    if dataclasses.is_dataclass(kind):
-        return tuple(part.name for part in dataclasses.fields(kind))
-    names = tuple(getattr(kind, "_fields", None) or inspect.get_annotations(kind))
-    return names if isinstance(state, tuple) and len(names) == len(state) else ()
-
-
 def _state_columns(states: Sequence[Hashable], others: Table) -> Table:
     """A column for each named field, if all the states have the same ones."""
-    shapes = {_fields(state) for state in {type(state): state for state in states}.values()}
+    # One of each class will do, but stand-ins for absent classes all have the same type.
+    kinds = {
+        state.__stored__[0] if isinstance(state, StandIn) else type(state): state
+        for state in states
+    }
+    shapes = set(map(field_names, kinds.values()))
     names = shapes.pop() if len(shapes) == 1 else ()
     prefix = "state_" if set(names) & set(others) else ""
     columns = {prefix + name: [getattr(state, name) for state in states] for name in names}
@@ -56,7 +50,7 @@ def _facts(values: Keyed[Any], level: float) -> Table:
 def _table(result: Any, level: float) -> Table:
     values = result.q if isinstance(result, Run) else getattr(result, "v", result)
     if not isinstance(values, Keyed):
-        hint = "; episodes are written by mc.write_episodes" * are_episodes(result)
+        hint = "; episodes are written by mc.write_episodes" if are_episodes(result) else ""
         raise TypeError(
             "expected a Prediction, a Run, exact values, or the .v or .q of one, "
             f"not {checks.brief(result)}{hint}"
@@ -69,17 +63,10 @@ def _table(result: Any, level: float) -> Table:
     return _state_columns(keys, facts) | facts
 
 
-def _appended(listed: list[Hashable], label: Hashable) -> int:
-    listed.append(label)
-    return len(listed) - 1
-
-
 def _log(episodes: Any) -> Table:
-    states, actions = list[Hashable](), list[Hashable]()
-    columns = (Labels(partial(_appended, seen), int) for seen in (states, actions))
-    rows = joined(rows_of(episodes, *columns))
-    for name, seen in ("state", states), ("action", actions):
-        rows[name] = _array(seen)[rows[name]]
+    labels = {"state": Labels(), "action": Labels()}
+    rows = joined(list(rows_of(episodes, *labels.values())))
+    rows |= {name: _array(list(seen.numbers))[rows[name]] for name, seen in labels.items()}
     return {name: rows[name] for name in header(in_use(rows))}
 
 
@@ -118,7 +105,7 @@ def to_frame(result: Any, level: float = 0.95) -> Any:
 
 def _cell(label: Hashable) -> str:
     try:
-        return to_cell(plain(label))
+        return to_cell(writable_label(label))
     except TypeError:  # A table is for reading, and need not turn back into the state.
         return to_cell(str(label))
 

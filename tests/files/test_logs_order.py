@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcpure as mc
-from mcpure.files.logs import ordering, spool, tidying
+from mcpure.files.logs import ordering, parsing, step_store
 
 HEADER = "episode,step,state,action,reward,truncated\n"
 
@@ -41,7 +41,7 @@ def test_rows_in_any_order_give_the_same_episodes(tmp_path_factory, rows, tidy, 
     rows = sorted(rows) if tidy else rows
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ordering, "_SHARE", 4)
-        patch.setattr(spool, "_BATCH", 2)
+        patch.setattr(step_store, "_BATCH", 2)
         log = mc.read_episodes(
             saved(tmp_path_factory.mktemp("log"), rows, between), cut_short="drop"
         )
@@ -66,14 +66,14 @@ def test_a_large_shuffled_log_gives_the_bits_of_the_sorted_one(length):
 def test_long_episodes_side_by_side_are_sorted_a_share_at_a_time(monkeypatch):
     monkeypatch.setattr(ordering, "_SHARE", 1000)
     step, name = np.divmod(np.arange(100_000, dtype=np.uint64), 200)
-    rows = {"name": name, "step": step, "mark": np.zeros(len(step), np.uint8), "pair": step}
+    rows = {"name": name, "step": step, "row": np.arange(len(step)), "pair": step}
     chunks = list(ordering.in_order([rows]))
     assert max(len(chunk["pair"]) for chunk in chunks) <= 2000
     assert np.concatenate([chunk["pair"] for chunk in chunks]).tolist() == [*range(500)] * 200
 
 
 def test_interleaving_empty_rows_and_dropping_keep_to_the_quick_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(tidying, "_carefully", None)
+    monkeypatch.setattr(parsing, "ValidatingParser", None)
     rows = [(2, 1, "x", 0, 1, 0), (1, 0, "y", 0, 2, 1), (2, 0, "z", 0, 3, 0)]
     log = mc.read_episodes(saved(tmp_path, rows, ",,,,,\n"), cut_short="drop")
     assert list(log) == grouped(rows)
@@ -81,7 +81,7 @@ def test_interleaving_empty_rows_and_dropping_keep_to_the_quick_way(tmp_path, mo
 
 
 def test_a_log_with_no_cut_episode_keeps_to_the_quick_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(tidying, "_carefully", None)
+    monkeypatch.setattr(parsing, "ValidatingParser", None)
     assert len(mc.read_episodes(saved(tmp_path, [(1, 0, "x", 0, 1, 0)]))) == 1
 
 

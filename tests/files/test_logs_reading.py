@@ -1,6 +1,7 @@
 """Logs as people save them give the clean result, or an error that names the place."""
 
 import csv
+import gzip
 import json
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 
 import mcpure as mc
-from mcpure.files.logs import tidying
+from mcpure.files.logs import parsing
 from mcpure.files.logs.database import opened
 
 HEADER = "episode,state,action,reward\n"
@@ -51,6 +52,7 @@ SAVED = {
     "names turned into floats": CLEAN.replace("\n1,b", "\n1.0,b"),
     "spaces around quotes": CLEAN.replace(",b,", ', "b" ,') + "  \n",
     "stray quote in a title": '5" wheels\n' + CLEAN,
+    "open quote in a title": '"Title\n' + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
@@ -79,7 +81,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, way):
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "parquet"])
 def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
-    monkeypatch.setattr(tidying, "Careful", None)
+    monkeypatch.setattr(parsing, "ValidatingParser", None)
     episodes = [*EPISODES * 6, mc.Episode.from_steps([("b", 0, 2, 0.5)], timed_out=True)]
     path = mc.write_episodes(tmp_path / f"log.{format}")(episodes)
     assert list(mc.read_episodes(path)) == episodes
@@ -93,8 +95,7 @@ def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
     ],
 )
 def test_slight_untidiness_needs_neither_a_sort_nor_the_careful_way(read, monkeypatch, text):
-    monkeypatch.setattr(tidying, "_carefully", None)
-    monkeypatch.setattr(tidying, "in_order", None)
+    monkeypatch.setattr(parsing, "in_order", None)
     assert read(text) == EPISODES
 
 
@@ -112,16 +113,16 @@ def test_a_decimal_mark_that_shows_only_late_is_heeded(read):
     assert read(text + "1;a;0;0.5\n")[0].rewards[-2:] == (1.25, 0.5)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
-def test_another_encoding_has_to_be_named(read, encoding):
-    assert read(CLEAN.encode(encoding), encoding=encoding) == EPISODES
-    with pytest.raises(ValueError, match=f'encoding="{encoding}"'):
-        read(CLEAN.encode(encoding))
-
-
-def test_an_encoding_that_duckdb_misreads_is_no_empty_log(read):
-    with pytest.raises(ValueError, match="save the file as UTF-8"):
-        read(("\ufeff" + CLEAN).encode("utf-16-be"), encoding="utf-16")
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl", "log.csv.gz"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32", "cp1252", "mac_roman"])
+def test_any_encoding_can_be_named(read, encoding, name):
+    text = HEADER + "1,5 € – é,0,1\n"
+    if name == "log.jsonl":
+        text = '{"episode": 1, "state": "5 € – é", "action": 0, "reward": 1}'
+    saved = gzip.compress(text.encode(encoding)) if "gz" in name else text.encode(encoding)
+    assert read(saved, name, encoding=encoding)[0].states == ("5 € – é",)
+    with pytest.raises(ValueError, match='encoding="cp1252"'):
+        read(saved, name)
 
 
 FAULTS = [
@@ -145,7 +146,6 @@ FAULTS = [
     (CLEAN + CLEAN, "line 5: the reward is 'reward'"),
     (HEADER[:-1] + ',note\n1,a,0,1,"open\n2,a,0,1,\n3,a,0,1,\n', "line 2: a quote opens"),
     (HEADER[:-1] + ',note\n1,a,0,1,"open\n2,a,0,1,"shut"\n3,a,0,1,\n', "line 2: a quote opens"),
-    ('"Title\n' + CLEAN, "Close any quote above the header"),
     ("step," + HEADER + "0,1,a,0,1\n0,2,a,0,1\n0,1,b,0,1\n", "line 4: step 0 of episode 1 is rep"),
     ("step," + HEADER + "0,1,a,0,1\n0,1,a,0,1\n", "line 3: step 0 .* repeated from line 2"),
     ("step," + HEADER + ",1,a,0,1\n", "line 2: the step is missing"),
@@ -289,11 +289,11 @@ def test_a_masked_value_is_a_gap(role):
 def test_forked_processes_read_one_log_at_once():
     script = """
 import multiprocessing, numpy as np, mcpure as mc
-from mcpure.files.logs import spool
-spool._BATCH, rows = 500, np.arange(600_000)
+from mcpure.files.logs import step_store
+step_store._BATCH, rows = 500, np.arange(600_000)
 log = mc.read_episodes(dict(episode=rows, state=rows % 5, action=rows % 2, reward=rows))
 def whole(_):
-    return np.array_equal(np.concatenate([batch.kinds.reward for batch in log.batches()]), rows)
+    return (np.concatenate([batch.transitions.reward for batch in log.batches()]) == rows).all()
 len(log)
 with multiprocessing.get_context("fork").Pool(3) as pool:
     print(all(pool.map(whole, range(6))))

@@ -8,13 +8,11 @@ import unicodedata
 import warnings
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from mcpure.core.checks import brief
+from mcpure.core.labels import built_in
 
 _WORDS = {"true": True, "false": False}
 _WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,999})")
@@ -38,29 +36,16 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _plain(value: Any) -> Any:
-    """The built-in value that equals `value`."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, Enum) and isinstance(value, int | str | float | bytes):
-        value = value.value
-    if value is None or isinstance(value, bool):
-        return value
-    for kind in (tuple, frozenset):
-        if isinstance(value, kind):
-            return kind(map(_plain, value))
-    scalar: Any
-    for scalar in (int, float, str, bytes):
-        if isinstance(value, scalar) and value == value:
-            return scalar(value)
-    raise TypeError
+def _is_writable(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_is_writable, value))
+    return value is None or (isinstance(value, int | float | str | bytes) and value == value)
 
 
-def plain(value: Hashable) -> Any:
+def writable_label(value: Hashable) -> Any:
     """`value` in built-in types. Refuses what would not read back as an equal."""
-    with suppress(TypeError):
-        if {value} == {built_in := _plain(value)}:
-            return built_in
+    if _is_writable(written := built_in(value)) and {value} == {written}:
+        return written
     raise TypeError(
         f"cannot write {brief(value)} to a log, as it would not read back the same. States and "
         "actions can be numbers other than NaN, strings, bytes, booleans, None, and tuples or "
@@ -79,7 +64,7 @@ def _literal(value: Any) -> str:
 
 
 def to_cell(value: Any) -> str:
-    """A `plain` value as a word where that is safe, and else as a Python literal.
+    """A writable label as a word where that is safe, and else as a Python literal.
 
     >>> print(*map(to_cell, ["left", 1, "1", "=1+1", (20, 10, False)]), sep=" | ")
     left | 1 | '1' | '=1+1' | (20, 10, False)
@@ -147,7 +132,7 @@ def _for_json(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
-    """A `plain` value as JSON."""
+    """A writable label as JSON."""
     return json.dumps(_for_json(value), ensure_ascii=False, separators=(",", ":"))
 
 

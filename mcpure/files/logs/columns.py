@@ -4,78 +4,70 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from attrs import asdict, field, frozen
+from attrs import frozen
 
 from mcpure.core.checks import brief
 
-OPTIONAL = ("step", "probability", "truncated", "timed_out")
+LABELS = ("state", "action")
+NUMBERS = ("step", "reward", "probability")
+FLAGS = ("truncated", "timed_out")
+_OPTIONAL = ("step", "probability", *FLAGS)
 
 
-def loosely(name: object) -> str:
+def _loosely(name: str) -> str:
     """A name without what differs from one typist to the next."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
-def _names(given: Any) -> tuple[str, ...]:
-    names = (given,) if isinstance(given, str) else given
-    if not (isinstance(names, Sequence) and names and all(isinstance(n, str) for n in names)):
-        raise TypeError(f"expected a column's name, or a list of names, not {brief(given)}")
-    return tuple(names)
+def _names(role: str, given: Any) -> Sequence[str]:
+    if isinstance(given, str):
+        return [given]
+    if given is None and role in _OPTIONAL:
+        return []
+    if role not in ("episode", *LABELS):
+        raise TypeError(f"{role}= is the name of one column, not {brief(given)}")
+    if not (isinstance(given, Sequence) and given and all(isinstance(n, str) for n in given)):
+        raise TypeError(f"{role}= is a column's name, or a list of names, not {brief(given)}")
+    return given
 
 
-def _name(_: object, role: Any, given: Any) -> None:
-    if not isinstance(given, str) and not (given is None and role.name in OPTIONAL):
-        raise TypeError(f"{role.name}= is the name of one column, not {brief(given)}")
-
-
-@frozen(kw_only=True)
+@frozen
 class Columns:
-    """The name of the column for each role. An optional one under its usual name may be absent."""
+    """(role, name) for each column. An optional one under its usual name may be absent."""
 
-    episode: tuple[str, ...] = field(converter=_names)
-    state: tuple[str, ...] = field(converter=_names)
-    action: tuple[str, ...] = field(converter=_names)
-    reward: str = field(validator=_name)
-    step: str | None = field(validator=_name)
-    probability: str | None = field(validator=_name)
-    truncated: str | None = field(validator=_name)
-    timed_out: str | None = field(validator=_name)
+    asked: tuple[tuple[str, str], ...]
 
-    def _asked(self) -> dict[str, tuple[str, ...]]:
-        return {role: _names(names) for role, names in asdict(self).items() if names is not None}
+    @staticmethod
+    def of(**names: Any) -> "Columns":
+        return Columns(tuple((role, name) for role in names for name in _names(role, names[role])))
 
     @property
     def required(self) -> list[tuple[str, str]]:
-        """(role, name) for each column that has to be there."""
-        pairs = [(role, name) for role, names in self._asked().items() for name in names]
-        return [(role, name) for role, name in pairs if role not in OPTIONAL or name != role]
+        return [(role, name) for role, name in self.asked if role not in _OPTIONAL or name != role]
 
     def absent(self, header: Sequence[str]) -> list[tuple[str, str]]:
-        present = set(map(loosely, header))
-        return [(role, name) for role, name in self.required if loosely(name) not in present]
+        present = set(map(_loosely, header))
+        return [(role, name) for role, name in self.required if _loosely(name) not in present]
 
-    def find(self, header: Sequence[str], place: str) -> dict[str, list[int]]:
-        """For each role that `header` has, the positions of its columns."""
+    def find(self, header: Sequence[str], place: str) -> list[tuple[str, int]]:
+        """(role, position in `header`) for each column that is there."""
         if absent := self.absent(header):
             role, name = absent[0]
-            hint = "; cut_short= says how to treat cut episodes" * (role == "truncated")
+            hint = "; cut_short= says how to treat cut episodes" if role == "truncated" else ""
             raise ValueError(
                 f"{place}: there is no column {' or '.join(repr(name) for _, name in absent)} "
                 f"among {', '.join(map(brief, header[:40]))}. If the {role} goes by another name, "
                 f'give that, as in {role}="..."{hint}'
             )
-        taken = {loosely(name) for _, name in self.required}
-        found: dict[str, list[int]] = {}
-        for role, names in self._asked().items():
-            for name in names:
-                if (role, name) not in self.required and name in taken:
-                    continue  # As when the state is the column "step".
-                alike = [i for i, seen in enumerate(header) if loosely(seen) == loosely(name)]
-                if name != role:
-                    alike = [i for i in alike if header[i] == name] or alike
-                if len(alike) > 1:
-                    both = " and ".join(repr(header[i]) for i in alike)
-                    raise ValueError(f"{place}: {both} could each be the {role}; rename one")
-                if alike:
-                    found.setdefault(role, []).extend(alike)
+        taken, found = {_loosely(name) for _, name in self.required}, []
+        for role, name in self.asked:
+            if (role, name) not in self.required and name in taken:
+                continue  # As when the state is the column "step".
+            alike = [i for i, seen in enumerate(header) if _loosely(seen) == _loosely(name)]
+            if name != role:
+                alike = [i for i in alike if header[i] == name] or alike
+            if len(alike) > 1:
+                both = " and ".join(repr(header[i]) for i in alike)
+                raise ValueError(f"{place}: {both} could each be the {role}; rename one")
+            found += [(role, i) for i in alike]
         return found

@@ -11,10 +11,6 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from mcpure.core.checks import brief
-
-FORMATS = ("csv", "tsv", "jsonl", "parquet")
-_OTHER_SUFFIXES = {"txt": "tsv", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
 _MOST_THREADS = 8
 _MEGABYTES_A_THREAD = 256  # Beyond these, a table spills to the scratch folder.
 
@@ -51,11 +47,13 @@ def opened() -> Iterator[Database]:
                 "temp_directory": scratch,
                 "threads": threads,
                 "async_threads": 0,  # Reading ahead gains nothing on a local file.
+                "arrow_large_buffer_size": True,  # So that a text's edges have 64 bits.
                 "memory_limit": f"{_MEGABYTES_A_THREAD * (threads + 1)}MB",
             }
         )
         with closing(connection), ThreadPoolExecutor(1) as thread:
             connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET streaming_buffer_size = '64MB'")  # Else threads wait in turn.
             try:
                 yield Database(connection, Path(scratch), thread)
             except RuntimeError as error:
@@ -83,27 +81,3 @@ def complaint(error: Exception) -> str:
     for advice in ("\nPossible", "\nTry ", "\n\n"):
         said = said.split(advice)[0]
     return "; ".join(line[:300] for line in said.strip().splitlines())
-
-
-def is_gzip(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def compression(path: Path) -> str:
-    return "'gzip'" if is_gzip(path) else "'none'"
-
-
-def format_of(path: Path, given: str | None) -> str:
-    """The format that was asked for, or else the one that the file's name says."""
-    if given is not None and given not in FORMATS:
-        raise ValueError(f"format must be one of {FORMATS}, not {brief(given)}")
-    suffix = (Path(path.stem) if is_gzip(path) else path).suffix.lower().lstrip(".")
-    found = given or _OTHER_SUFFIXES.get(suffix, suffix)
-    if found not in FORMATS:
-        raise ValueError(
-            f"cannot tell the format of {path.name!r} from its name; a log ends in .csv, .tsv, "
-            f'.jsonl or .parquet. If it is one of those, say which, as in format="csv"'
-        )
-    if found == "parquet" and is_gzip(path):
-        raise ValueError(f"{path.name!r}: Parquet is compressed already, and takes no .gz")
-    return found

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcpure.core.record import Ints
-from mcpure.files.logs.scanning import Hashes
-from mcpure.files.logs.steps import Steps, Untidy
-from mcpure.files.logs.tape import Tape
+from mcpure.files.logs.disk_array import DiskArray
+from mcpure.files.logs.hashing import Hashes
+from mcpure.files.logs.raw_table import RowError
+from mcpure.files.logs.steps import Steps
 from mcpure.tabular.factoriser import Factoriser
 from mcpure.tabular.index import offsets
 
@@ -21,6 +22,10 @@ Records = NDArray[Any]
 
 _SHARE = 1 << 17  # Rows in memory at once.
 _BUCKET_BITS = 12  # So a share outgrows that only past 500 million rows.
+_REPEATED = (
+    "step {step} of episode {episode} is repeated from {earlier}. If episodes are told apart by "
+    'several columns, list them: episode=["run", "episode"]'
+)
 
 
 class Unordered(Exception):
@@ -29,10 +34,6 @@ class Unordered(Exception):
 
 class NamesFall(Unordered):
     """The episodes' names are not in order, so telling whether one comes back takes more."""
-
-
-class Repeated(Untidy):
-    """The arguments are two rows that have the same episode and step."""
 
 
 def _order(codes: NDArray[Any]) -> Ints:
@@ -45,27 +46,23 @@ def _records(columns: Steps) -> Records:
     return np.asarray(np.rec.fromarrays(list(columns.values()), dtype))
 
 
-def _columns(records: Records, *left_out: str) -> Steps:
-    return {name: records[name] for name in records.dtype.names or () if name not in left_out}
-
-
 def _joined(pieces: list[Records]) -> Records:
     """As bytes, which NumPy copies many times faster than records."""
     return np.concatenate([piece.view(np.uint8) for piece in pieces]).view(pieces[0].dtype)
 
 
-class _Pile:
+class _Partitioned:
     """Takes records, and gives them back in shares. Those of one name stay together, in order."""
 
     def __init__(self) -> None:
-        self._tape = Tape()
+        self._records = DiskArray()
         self._edges: list[Ints] = []
 
     def add(self, names: Hashes, records: Records) -> None:
         buckets = names * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(64 - _BUCKET_BITS)
         sizes = np.bincount(buckets.view(np.int64), minlength=1 << _BUCKET_BITS)
-        self._edges.append(self._tape.size + offsets(sizes))
-        self._tape.append(records.take(_order(buckets)))
+        self._edges.append(self._records.size + offsets(sizes))
+        self._records.append(records.take(_order(buckets)))
 
     def shares(self) -> Iterator[Records]:
         if not self._edges:
@@ -74,7 +71,7 @@ class _Pile:
         cuts = [0, *(np.flatnonzero(np.diff(before // _SHARE)) + 1).tolist(), 1 << _BUCKET_BITS]
         for a, b in pairwise(cuts):
             if before[b] > before[a]:
-                yield _joined([self._tape.read(at[a], at[b] - at[a]) for at in self._edges])
+                yield _joined([self._records.read(at[a], at[b] - at[a]) for at in self._edges])
 
 
 def _expect_distinct(names: Hashes) -> None:
@@ -88,7 +85,7 @@ def as_they_come(chunks: Iterable[Steps], names_rise: bool = True) -> Iterator[S
 
     Names that only ever rise, as most logs' do, cannot come back. Any others have to be noted.
     """
-    noted, last = _Pile(), None
+    noted, last = _Partitioned(), None
     for steps in chunks:
         name, step = steps["name"], steps.get("step")
         new = np.empty(len(name), np.bool_)
@@ -103,7 +100,7 @@ def as_they_come(chunks: Iterable[Steps], names_rise: bool = True) -> Iterator[S
         elif (last and name[0] < last[0]) or (name[1:] < name[:-1]).any():
             raise NamesFall
         last = name[-1], 0 if step is None else step[-1]
-        yield steps | {"mark": steps["mark"] | new}
+        yield steps | {"starts": new}
     for share in noted.shares():
         _expect_distinct(share)
 
@@ -116,25 +113,26 @@ def _sorted(share: Records) -> Records:
     ranks[opening.argsort()] = np.arange(len(new))
     share["name"], rank = opening[codes], ranks[codes]
     order = _order(rank)
-    if "step" in _columns(share):
+    if "step" in (share.dtype.names or ()):
         same, step = np.diff(rank[order]) == 0, share["step"][order]
         if (same & (step[1:] <= step[:-1])).any():
             order = share["step"].argsort()
             order = order[_order(rank[order])]
             step = share["step"][order]
             if len(ties := np.flatnonzero(same & (step[1:] == step[:-1]))):
-                raise Repeated(*sorted(share["row"][order[ties[0] : ties[0] + 2]].tolist()))
-    return _records(_columns(share, "step", "row")).take(order)
+                rows = share["row"][order[ties[0] : ties[0] + 2]]
+                raise RowError(rows.max(), _REPEATED, earlier=rows.min())
+    return share.take(order)
 
 
-def _merged(tape: Tape, edges: list[int]) -> Iterator[Records]:
+def _merged(runs: DiskArray, edges: list[int]) -> Iterator[Records]:
     """The runs that lie between `edges`, each of which is sorted by name, as one."""
     at, ends, size = edges[:-1], edges[1:], _SHARE // len(edges) + 1
-    heads = [tape.read(0, 0)] * len(ends)
+    heads = [runs.read(0, 0)] * len(ends)
     while True:
         for run, head in enumerate(heads):
             if 2 * len(head) < size and at[run] < ends[run]:
-                heads[run] = _joined([head, tape.read(at[run], min(size, ends[run] - at[run]))])
+                heads[run] = _joined([head, runs.read(at[run], min(size, ends[run] - at[run]))])
                 at[run] += size
         if not any(map(len, heads)):
             return
@@ -147,16 +145,15 @@ def _merged(tape: Tape, edges: list[int]) -> Iterator[Records]:
 
 def in_order(chunks: Iterable[Steps]) -> Iterator[Steps]:
     """Sorts a share of the episodes at a time, and merges the shares."""
-    pile, rows = _Pile(), 0
+    partitioned = _Partitioned()
     for steps in chunks:
-        row = np.arange(rows, rows := rows + len(steps["name"]))
-        pile.add(steps["name"], _records(steps | {"row": row}))
-    tape, edges = Tape(), [0]
-    for share in pile.shares():
-        tape.append(_sorted(share))
-        edges.append(tape.size)
-    del pile  # And its file.
+        partitioned.add(steps["name"], _records(steps))
+    runs, edges = DiskArray(), [0]
+    for share in partitioned.shares():
+        runs.append(_sorted(share))
+        edges.append(runs.size)
+    del partitioned  # And its file.
     return as_they_come(
-        {name: column.copy() for name, column in _columns(records).items()}
-        for records in _merged(tape, edges)
+        {name: records[name].copy() for name in records.dtype.names or () if name != "step"}
+        for records in _merged(runs, edges)
     )

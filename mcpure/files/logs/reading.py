@@ -1,7 +1,7 @@
 """Logged episodes, from a file or a data frame."""
 
+import codecs
 import errno
-import gzip
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,15 +15,19 @@ from attrs import frozen
 from mcpure.core.checks import brief
 from mcpure.core.episode import Provenance
 from mcpure.core.record import Record
-from mcpure.files.logs import sheets
 from mcpure.files.logs.columns import Columns
-from mcpure.files.logs.database import Database, complaint, format_of, opened
-from mcpure.files.logs.delimited import delimited
-from mcpure.files.logs.framed import Frame
-from mcpure.files.logs.sheets import ENCODINGS, Sheet
-from mcpure.files.logs.spool import Spool
-from mcpure.files.logs.tidying import spooled
-from mcpure.tabular.batch import Batch, Source
+from mcpure.files.logs.database import Database, complaint, opened
+from mcpure.files.logs.formats import format_of, is_gzip
+from mcpure.files.logs.formats.data_frame import Frame
+from mcpure.files.logs.formats.delimited import delimited
+from mcpure.files.logs.formats.json_lines import json_lines
+from mcpure.files.logs.formats.parquet import parquet
+from mcpure.files.logs.parsing import parsed
+from mcpure.files.logs.raw_table import RawTable
+from mcpure.files.logs.step_store import StepStore
+from mcpure.files.logs.text_files import plain_copy
+from mcpure.tabular.batch import Batch
+from mcpure.tabular.source import Source
 
 
 @frozen(repr=False, slots=False, kw_only=True)
@@ -41,37 +45,39 @@ class Log(Record, Source):
     def name(self) -> str:
         return self.rows.name if isinstance(self.rows, Path) else "data frame"
 
-    def _sheet(self, database: Database) -> Sheet:
+    def _raw_table(self, database: Database) -> RawTable:
         if isinstance(self.rows, Frame):
-            return self.rows.sheet(database)
-        if self.format == "jsonl":
-            return sheets.json_lines(database, self.rows, self.names)
+            return self.rows.raw_table(database)
         if self.format == "parquet":
-            return sheets.parquet(database, self.rows, self.names)
-        return delimited(database, self.rows, self.names, self.encoding)
+            return parquet(database, self.rows, self.name, self.names)
+        path = self.rows
+        if is_gzip(path) or self.encoding != "utf-8":  # DuckDB would ignore a .gz's checksum.
+            path = plain_copy(path, database.scratch, self.encoding)
+        read = json_lines if self.format == "jsonl" else delimited
+        return read(database, path, self.name, self.names)
 
     @cached_property
-    def _spool(self) -> Spool:
+    def _store(self) -> StepStore:
         try:
             with opened() as database:
-                return spooled(database, self._sheet(database), self.cut_short, self.decimal)
+                return parsed(database, self._raw_table(database), self.cut_short, self.decimal)
         except UnicodeError:
             raise ValueError(
                 f"cannot read {self.name}: it is not {self.encoding} text. Save it as UTF-8, or "
-                'give encoding="utf-16" or encoding="latin-1" for a CSV or TSV file that is such'
+                'name its encoding, as in encoding="cp1252" (Windows) or encoding="utf-16"'
             ) from None
-        except (duckdb.Error, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        except (duckdb.Error, OSError, zlib.error, EOFError) as error:
             raise ValueError(f"cannot read {self.name}: {complaint(error)}") from None
 
     @property
     def provenance(self) -> Provenance:
-        return Provenance(self.name, "as recorded", None, self._spool.identity)
+        return Provenance(self.name, "as recorded", None, self._store.identity)
 
     def batches(self) -> Iterator[Batch]:
-        return self._spool.batches()
+        return self._store.batches()
 
     def __len__(self) -> int:
-        return self._spool.episodes
+        return self._store.episodes
 
     def __repr__(self) -> str:
         return f"Log({self.name})"
@@ -88,7 +94,9 @@ def _file(given: str | os.PathLike[str]) -> Path:
     if not path.exists():
         hint = "; a log is one local file, not a pattern or a URL"
         odd = any(mark in os.fspath(given) for mark in ("*", "://"))
-        raise FileNotFoundError(errno.ENOENT, "No such file" + hint * odd, os.fspath(given))
+        raise FileNotFoundError(
+            errno.ENOENT, "No such file" + (hint if odd else ""), os.fspath(given)
+        )
     if not path.is_file():
         raise OSError(f"cannot read {os.fspath(given)}: a log is one ordinary file")
     return path
@@ -119,7 +127,7 @@ def read_episodes(
     >>> list(read_episodes({"episode": [7, 7], "state": "ab", "action": [0, 1], "reward": [0, 1]}))
     [Episode('a' 0 +0, 'b' 1 +1)]
     """
-    columns = Columns(
+    columns = Columns.of(
         episode=episode, state=state, action=action, reward=reward, step=step,
         probability=probability, truncated=truncated, timed_out=timed_out,
     )  # fmt: skip
@@ -139,5 +147,5 @@ def read_episodes(
         names=columns,
         cut_short=_choice("cut_short", cut_short, (None, "keep", "drop")),
         decimal=_choice("decimal", decimal, (None, ".", ",")),
-        encoding=_choice("encoding", encoding, list(ENCODINGS) if format != "jsonl" else ["utf-8"]),
+        encoding=codecs.lookup(encoding).name,
     )

@@ -1,25 +1,25 @@
 """Episodes as the rows of a log, in arrays."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
-from mcpure.core.record import Codes
-from mcpure.sampling.records import packed
-from mcpure.tabular.batch import Source
-from mcpure.tabular.index import offsets
+from mcpure.core.record import Codes, Ints
+from mcpure.files.logs.steps import joined
+from mcpure.sampling.records import as_source
+from mcpure.tabular.factoriser import by_appearance
+from mcpure.tabular.index import Numbering, offsets
 
 Rows = dict[str, NDArray[Any]]
 
-_DTYPES = {
-    **dict.fromkeys(("episode", "step", "state", "action"), np.int64),
-    "reward": np.float64,
-    "probability": np.float64,
-    "timed_out": np.bool_,
+_NO_ROWS: Rows = {
+    **dict.fromkeys(("episode", "step", "state", "action"), np.zeros(0, np.int64)),
+    **dict.fromkeys(("reward", "probability"), np.zeros(0)),
+    "timed_out": np.zeros(0, np.bool_),
 }
 _CHUNK = 1 << 18
 
@@ -31,68 +31,60 @@ def are_episodes(value: object) -> bool:
 
 
 class Labels:
-    """Makes a column of states or actions, converting each one in use once for each index."""
+    """Numbers the states or actions in use across batches, whose indexes may differ."""
 
-    def __init__(self, convert: Callable[[Hashable], Any], dtype: DTypeLike) -> None:
-        self._convert, self._listed = convert, tuple[Hashable, ...]()
-        self._converted, self._done = np.empty(0, dtype), np.zeros(0, np.bool_)
+    def __init__(self) -> None:
+        self.numbers = Numbering()
+        self._listed, self._number_of = tuple[Hashable, ...](), np.zeros(0, np.int64)
 
-    def of(self, listed: tuple[Hashable, ...], codes: Codes) -> NDArray[Any]:
+    def of(self, listed: tuple[Hashable, ...], codes: Codes) -> Ints:
         if listed is not self._listed:
-            self._listed, self._done = listed, np.zeros(len(listed), np.bool_)
-            self._converted = np.empty(len(listed), self._converted.dtype)
-        new = np.sort(codes[~self._done[codes]])
-        new = new[np.diff(new, prepend=-1) > 0]  # np.unique would hash them, which is far slower.
-        self._converted[new] = [self._convert(listed[code]) for code in new.tolist()]
-        self._done[new] = True
-        return self._converted[codes]
+            self._listed, self._number_of = listed, np.full(len(listed), -1)
+        new, _ = by_appearance(codes[self._number_of[codes] < 0])
+        self._number_of[new] = [self.numbers[listed[code]] for code in new.tolist()]
+        return self._number_of[codes]
 
 
 def _by_batch(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
     first = 0
-    for batch in episodes.batches() if isinstance(episodes, Source) else packed(episodes, {}):
+    for batch in as_source(episodes, "mc.write_episodes").batches():
         order = np.argsort(batch.episode, kind="stable")
-        kind, episode = batch.transition[order], batch.episode[order].astype(np.int64)
+        transition, episode = batch.transition[order], batch.episode[order].astype(np.int64)
         lengths = np.bincount(episode, minlength=len(batch.timed_out))
         if not lengths.all():
             raise ValueError(
                 f"episode {first + lengths.argmin()} has no steps, and a log has rows only for "
                 "steps; leave such episodes out with filter(len, episodes)"
             )
-        pair, step = batch.transitions.pair[kind], np.arange(len(kind)) - offsets(lengths)[episode]
+        pair, step = (
+            batch.transitions.pair[transition],
+            np.arange(len(order)) - offsets(lengths)[episode],
+        )
         yield {
             "episode": first + episode,
             "step": step,
             "state": states.of(batch.index.states, batch.index.state_of[pair]),
             "action": actions.of(batch.index.actions, batch.index.action_of[pair]),
-            "reward": batch.transitions.reward[kind],
-            "probability": batch.transitions.probability[kind],
+            "reward": batch.transitions.reward[transition],
+            "probability": batch.transitions.probability[transition],
             "timed_out": batch.timed_out[episode] & (step + 1 == lengths[episode]),
         }
         first += len(lengths)
 
 
-def joined(pieces: Iterable[Rows]) -> Rows:
-    listed = list(pieces)
-    return {
-        name: np.concatenate([np.zeros(0, dtype), *(piece[name] for piece in listed)])
-        for name, dtype in _DTYPES.items()
-    }
-
-
 def rows_of(episodes: Iterable[Episode], states: Labels, actions: Labels) -> Iterator[Rows]:
-    """Chunks of rows. The last chunk may be empty."""
+    """Chunks of rows, with states and actions by number. The last chunk may be empty."""
     if not are_episodes(episodes):
         raise TypeError(
             "expected episodes from mc.play(...), mc.read_episodes(...) or a list of mc.Episode, "
             f"not {brief(episodes)}; a result is written by mc.to_csv or mc.save"
         )
-    pieces, size = [], 0
+    pieces, size = [_NO_ROWS], 0
     for piece in _by_batch(episodes, states, actions):
         pieces.append(piece)
         if (size := size + len(piece["step"])) >= _CHUNK:
             yield joined(pieces)
-            pieces, size = [], 0
+            pieces, size = [_NO_ROWS], 0
     yield joined(pieces)
 
 

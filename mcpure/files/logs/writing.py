@@ -1,16 +1,22 @@
 """Writing episodes as a log."""
 
 from collections.abc import Hashable, Iterable
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import numpy as np
 from attrs import field, frozen
+from numpy.typing import NDArray
 
 from mcpure.atomic import replacing, writable
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
-from mcpure.files.logs.cells import from_cell, plain, to_cell, to_json
-from mcpure.files.logs.database import Database, complaint, compression, format_of, opened, quoted
+from mcpure.core.record import Ints
+from mcpure.files.logs.cells import from_cell, to_cell, to_json, writable_label
+from mcpure.files.logs.database import Database, complaint, opened, quoted
+from mcpure.files.logs.formats import format_of, is_gzip
 from mcpure.files.logs.rows import Labels, header, in_use, rows_of
 
 _OPTIONS = {
@@ -24,15 +30,16 @@ _SURELY_READ = 300  # Characters. Python parses only so many brackets and digits
 _LONGEST_LABEL = 500_000  # Bytes. DuckDB reads lines of up to 2 MB.
 
 
-class _Speller:
+class _Speller(Labels):
     """Turns one column's states or actions into text, and notes their types."""
 
     def __init__(self, format: str) -> None:
-        self._format, self._types = format, set[str]()
+        super().__init__()
+        self._format, self._types, self._texts = format, set[str](), list[str]()
         self._spell = to_cell if format in ("csv", "tsv") else to_json
 
-    def __call__(self, label: Hashable) -> str:
-        text = self._spell(value := plain(label))
+    def _text(self, label: Hashable) -> str:
+        text = self._spell(value := writable_label(label))
         if len(text) > _SURELY_READ:
             if len(text.encode()) > _LONGEST_LABEL:
                 raise ValueError(
@@ -44,6 +51,10 @@ class _Speller:
                 )
         self._types.add("JSON" if text[0] == "{" else _TYPES.get(type(value), "JSON"))
         return text
+
+    def texts(self, numbers: Ints) -> NDArray[Any]:
+        self._texts += map(self._text, islice(self.numbers, len(self._texts), None))
+        return np.array(self._texts, object)[numbers]
 
     def typed(self, column: str) -> str:
         """SQL for the texts as the file is to hold them."""
@@ -84,12 +95,13 @@ class write_episodes:
             "CREATE TABLE steps (episode BIGINT, step BIGINT, state VARCHAR, action VARCHAR, "
             "reward DOUBLE, probability DOUBLE, timed_out BOOLEAN)"
         )
-        for rows in rows_of(episodes, Labels(state, object), Labels(action, object)):
+        for rows in rows_of(episodes, state, action):
             optional |= in_use(rows)
-            database.sql.register("chunk", rows)
+            texts = {"state": state.texts(rows["state"]), "action": action.texts(rows["action"])}
+            database.sql.register("chunk", rows | texts)
             database.run("INSERT INTO steps BY NAME FROM chunk")
         typed = f"{state.typed('state')} AS state, {action.typed('action')} AS action"
-        packing = f", COMPRESSION {compression(self.path)}" * (format != "parquet")
+        packing = ", COMPRESSION gzip" if is_gzip(self.path) else ""
         database.run(
             f"COPY (SELECT * REPLACE ({typed}) FROM (SELECT {', '.join(header(optional))} "
             f"FROM steps)) TO {quoted(draft)} ({_OPTIONS[format]}{packing}, USE_TMP_FILE false)"

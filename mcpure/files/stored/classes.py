@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 
 import attrs
 
+from mcpure.core.labels import fields_of
+
 KINDS = ("tuple", "enum", "dataclass", "attrs")
 _SCRIPTS = {"__main__", "__mp_main__"}  # A script's classes change module when it is imported.
 _HASH_CACHE = "_attrs_cached_hash"
@@ -40,16 +42,12 @@ def shape_of(cls: Any) -> Shape | None:
     if issubclass(cls, enum.Enum):
         by_value = issubclass(cls, int | float | str)
         kind, fields = "enum", {"name": not by_value, "value": by_value}
-    elif attrs.has(cls):
-        kind, fields = "attrs", {field.name: field.eq for field in attrs.fields(cls)}
-    elif dataclasses.is_dataclass(cls):
-        kind, fields = "dataclass", {field.name: field.compare for field in dataclasses.fields(cls)}
     elif issubclass(cls, tuple):
-        kind, fields = "tuple", dict.fromkeys(getattr(cls, "_fields", ()), True)
+        kind, fields = "tuple", fields_of(cls)
+    elif attrs.has(cls) or dataclasses.is_dataclass(cls):
+        kind, fields = "attrs" if attrs.has(cls) else "dataclass", fields_of(cls)
     else:
         return None
-    if issubclass(cls, tuple) and kind != "enum":
-        kind = "tuple"
     compared = tuple(name for name, counts in fields.items() if counts)
     return Shape(kind, cls.__module__, cls.__qualname__, tuple(fields), compared)
 
@@ -130,6 +128,12 @@ class StandIn:
 
     __stored__: tuple[Shape, tuple[Any, ...], str]
 
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        """As a named tuple has them. An enum's member has none."""
+        shape = self.__stored__[0]
+        return () if shape.kind == "enum" else shape.fields
+
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"cannot set {name}: a state or an action never changes")
 
@@ -164,10 +168,6 @@ class TupleStandIn(tuple[Any, ...], StandIn):
 
     def __new__(cls, shape: Shape, parts: tuple[Any, ...], text: str) -> TupleStandIn:
         return super().__new__(cls, parts)
-
-    @property
-    def _fields(self) -> tuple[str, ...]:
-        return self.__stored__[0].fields
 
     def __repr__(self) -> str:
         shape = self.__stored__[0]

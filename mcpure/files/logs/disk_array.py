@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 _IN_MEMORY = 1 << 22  # Bytes; small logs never touch the disk.
 
 
-class Tape:
+class DiskArray:
     """Appended to, and then read in pieces. Its temporary file goes when it does."""
 
     def __init__(self) -> None:

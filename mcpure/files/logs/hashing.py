@@ -1,19 +1,16 @@
-"""The kernels that go through a log's rows, turning their texts into numbers."""
+"""The kernels that hash a log's texts, and its steps."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mcpure.core.record import Codes, Floats, Ints
-from mcpure.files.logs.chunks import Texts
+from mcpure.core.record import Codes, Flags, Floats, Ints
+from mcpure.files.logs.arrow import Texts
 from mcpure.jit.compiling import inlined, kernel
 
 Hashes = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
-
-STARTS, TIMED_OUT, CUT_SHORT = 1, 2, 4
-"""The bits of a row's mark."""
 
 _U = np.uint64
 _ODD = _U(0x9E3779B97F4A7C15)
@@ -35,7 +32,7 @@ def _words(data: Bytes) -> Hashes:
 
 
 @inlined
-def _stirred(hashed: Any, data: Bytes, words: Hashes, at: Any, end: Any) -> Any:
+def _with_text(hashed: Any, data: Bytes, words: Hashes, at: Any, end: Any) -> Any:
     """`hashed`, with a text mixed in. DuckDB's own hash is too weak to stand for the text."""
     while end - at >= _U(8):
         hashed = _mixed(hashed ^ words[at])
@@ -51,21 +48,21 @@ def _stirred(hashed: Any, data: Bytes, words: Hashes, at: Any, end: Any) -> Any:
 
 
 @kernel
-def _stir(edges: Ints, data: Bytes, words: Hashes, hashes: Hashes) -> None:
+def _hash_texts(edges: Ints, data: Bytes, words: Hashes, hashes: Hashes) -> None:
     for row in range(len(hashes)):
-        hashes[row] = _stirred(hashes[row], data, words, _U(edges[row]), _U(edges[row + 1]))
+        hashes[row] = _with_text(hashes[row], data, words, _U(edges[row]), _U(edges[row + 1]))
 
 
 def hashes_of(columns: list[Texts]) -> Hashes:
     """By row. The chance that any two of a million different rows collide is 3 in 100 million."""
     hashes = np.zeros(len(columns[0].edges) - 1, _U)
     for edges, data in columns:
-        _stir(edges, data, _words(data), hashes)
+        _hash_texts(edges, data, _words(data), hashes)
     return hashes
 
 
 @inlined
-def _bare(data: Bytes, at: Any, end: Any) -> Any:
+def _trimmed(data: Bytes, at: Any, end: Any) -> Any:
     """Without spaces around it (a no-break one is C2 A0), or the .0 after a whole number."""
     one, two = _U(1), _U(2)
     while at < end:
@@ -88,9 +85,9 @@ def _bare(data: Bytes, at: Any, end: Any) -> Any:
 
 
 @kernel
-def _name(edges: Ints, data: Bytes, words: Hashes, names: Hashes) -> int:
+def _hash_names(edges: Ints, data: Bytes, words: Hashes, names: Hashes) -> int:
     for row in range(len(names)):
-        at, end = _bare(data, _U(edges[row]), _U(edges[row + 1]))
+        at, end = _trimmed(data, _U(edges[row]), _U(edges[row + 1]))
         if at == end:
             return row
         number, power = _U(0), _U(1)
@@ -99,7 +96,7 @@ def _name(edges: Ints, data: Bytes, words: Hashes, names: Hashes) -> int:
             if digit > _U(9):
                 break
             number, power, end = number + digit * power, power * _U(10), end - _U(1)
-        names[row] = _stirred(_mixed(names[row]), data, words, at, end) + power + number
+        names[row] = _with_text(_mixed(names[row]), data, words, at, end) + power + number
     return -1
 
 
@@ -109,22 +106,22 @@ def names_of(columns: list[Texts]) -> tuple[Hashes, int]:
     It is a hash plus the number that the name ends in, so that "run-9" and "run-10" rise.
     """
     names = np.zeros(len(columns[0].edges) - 1, _U)
-    return names, max(_name(edges, data, _words(data), names) for edges, data in columns)
+    return names, max(_hash_names(edges, data, _words(data), names) for edges, data in columns)
 
 
 @kernel
 def fingerprint(
-    marks: Bytes, pair: Codes, names: Hashes, reward: Floats, chance: Floats, sums: Hashes
+    starts: Flags, pair: Codes, names: Hashes, reward: Floats, probability: Floats, sums: Hashes
 ) -> None:
     """`sums` holds the hash of the episode so far, and the total of that over all steps.
 
     A total does not depend on the order of episodes, so a sorted copy of a log is the same log.
     """
     running, total = sums[0], sums[1]
-    for row in range(len(marks)):
-        likely = chance[row] if len(chance) and chance[row] > 0 else 0.0
+    for row in range(len(starts)):
+        recorded = probability[row] if len(probability) and probability[row] > 0 else 0.0
         step = _mixed(names[pair[row]] + np.float64(reward[row] + 0.0).view(np.uint64))
-        step += np.float64(likely).view(np.uint64)
-        running = running * (_U(1 - (marks[row] & STARTS)) * _ODD) + step
+        step += np.float64(recorded).view(np.uint64)
+        running = running * (_U(not starts[row]) * _ODD) + step
         total += _mixed(running)  # Outside the chain, so that rows overlap in the processor.
     sums[0], sums[1] = running, total

@@ -1,9 +1,8 @@
-"""A data frame, or a dict of columns, as a sheet."""
+"""A data frame, or a dict of columns."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,10 @@ from attrs import frozen
 from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
-from mcpure.files.logs.columns import Columns
+from mcpure.core.labels import as_label
+from mcpure.files.logs.columns import LABELS, Columns
 from mcpure.files.logs.database import Database
-from mcpure.files.logs.sheets import LABELS, Cell, Sheet, all_null, typed
+from mcpure.files.logs.raw_table import Column, RawTable, all_null, typed
 from mcpure.tabular.index import Numbering
 
 _TYPES = {"b": "BOOLEAN", "i": "INTEGER", "u": "INTEGER", "f": "DOUBLE"}
@@ -26,26 +26,21 @@ def _is_gap(value: object) -> bool:
     return type(value).__name__ in ("NAType", "NaTType") or value != value
 
 
-def _hashable(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
-
-
-def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], list[Hashable]]:
-    """A code for each value, −1 for a gap, and what the codes stand for."""
+def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], Callable[[str], Hashable]]:
+    """A code for each value, −1 for a gap, and the way back from a code's text."""
     numbers = Numbering()
     try:
         codes = list(map(numbers.__getitem__, values))
     except TypeError:
         try:
-            codes = [numbers[_hashable(value)] for value in values]
+            codes = [numbers[as_label(value)] for value in values]
         except TypeError as error:
             raise TypeError(
                 f"column {title!r} must hold hashable values, such as tuples: {error}"
             ) from None
     kept = [-1 if _is_gap(value) else code for value, code in numbers.items()]
-    return np.array(kept, np.int64)[codes], list(numbers)
+    labels = list(numbers)
+    return np.array(kept, np.int64)[codes], lambda code: labels[int(code)]
 
 
 def _copied(role: str, column: Any) -> NDArray[Any]:
@@ -82,40 +77,35 @@ class Frame:
         names = frame.column_names if hasattr(type(frame), "column_names") else None
         keys = list(names or (frame if isinstance(frame, Mapping) else frame.columns))
         header, kept = list(map(str, keys)), []
-        for role, at in columns.find(header, "the data frame").items():
-            for i in at:
-                if not isinstance(column := frame[keys[i]], Iterable):
-                    raise TypeError(
-                        f"column {header[i]!r} must hold a value for each row, not {brief(column)}"
-                    )
-                kept.append((role, header[i], _copied(role, column)))
+        for role, i in columns.find(header, "the data frame"):
+            if not isinstance(column := frame[keys[i]], Iterable):
+                raise TypeError(
+                    f"column {header[i]!r} must hold a value for each row, not {brief(column)}"
+                )
+            kept.append((role, header[i], _copied(role, column)))
         if len({len(values) for *_, values in kept}) > 1:
             sizes = {title: len(values) for _, title, values in kept}
             raise ValueError(f"a log's columns must be equally long, not {brief(sizes)}")
         return Frame(tuple(kept))
 
-    def sheet(self, database: Database) -> Sheet:
-        arrays, cells = {}, []
+    def raw_table(self, database: Database) -> RawTable:
+        arrays, columns = {}, []
         for i, (role, title, values) in enumerate(self.columns):
             if values.dtype != object:
-                cell = typed(role, title, f"c{i}", _TYPES[values.dtype.kind])
+                column = typed(role, title, f"c{i}", _TYPES[values.dtype.kind])
             elif role in LABELS:  # DuckDB would give 1 and "1" one type.
-                values, labels = _numbered(title, values.tolist())
-                cell = Cell(role, title, f"nullif(c{i}, -1)", partial(_looked_up, labels))
+                values, read = _numbered(title, values.tolist())
+                column = Column(role, title, f"nullif(c{i}, -1)", read)
             else:
                 values = np.array(list(map(_text, values.tolist())), object)
-                cell = Cell(role, title, f"nullif(c{i}::VARCHAR, '')")
+                column = Column(role, title, f"nullif(c{i}::VARCHAR, '')")
             arrays[f"c{i}"] = values
-            cells.append(cell)
+            columns.append(column)
         database.sql.register("frame", arrays)
-        return Sheet(
+        return RawTable(
             name="the data frame",
-            cells=cells,
+            columns=columns,
             rows="frame",
             place=lambda row: f"row {row} (counting from 0)",
-            blank=all_null(cell.sql for cell in cells),
+            blank=all_null(column.sql for column in columns),
         )
-
-
-def _looked_up(labels: list[Hashable], code: str) -> Hashable:
-    return labels[int(code)]
