@@ -23,16 +23,21 @@ from mcpure.files.stored.codecs import (
 from mcpure.files.stored.labels import LabelReader
 from mcpure.files.stored.origin import INDEX, TABLE
 from mcpure.files.stored.prediction import PREDICTION
+from mcpure.files.stored.return_distribution import RETURN_DISTRIBUTION
 from mcpure.files.stored.run import RUN
 from mcpure.results.prediction import Prediction
+from mcpure.results.return_distribution import ReturnDistribution
 from mcpure.results.run import Run
 
 FORMAT = 1
 
-Result = Prediction | Run
+Result = Prediction | Run | ReturnDistribution
 
-
-_KINDS = {"prediction": (Prediction, PREDICTION), "run": (Run, RUN)}
+_KINDS = {
+    "prediction": (Prediction, PREDICTION),
+    "run": (Run, RUN),
+    "return_distribution": (ReturnDistribution, RETURN_DISTRIBUTION),
+}
 
 
 def _check_shape(it: Shape) -> None:

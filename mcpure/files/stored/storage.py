@@ -32,7 +32,7 @@ def _uncollected() -> Iterator[None]:
 
 @frozen(repr=False)
 class save:
-    """The stage that stores a `Prediction`, a `Run` or a tuple of them, and passes it on.
+    """The stage that stores a result or a tuple of results, and passes it on.
 
     The file is replaced whole or not at all. As `checkpoint=`, it stores a run as it goes.
     """
@@ -56,7 +56,7 @@ class save:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """What `mc.save(path)` stored: a `Prediction`, a `Run` or a tuple of them.
+    """What `mc.save(path)` stored: a result or a tuple of results.
 
     A file that is cut, corrupt, foreign or of a newer format raises `ValueError`. Nothing that
     the file names is imported or run.
