@@ -58,7 +58,9 @@ def _split(text: str, marks: dict[str, str]) -> list[_Row]:
     if separator:
         rows = [_Row(n, 1, _fields(line, separator)) for n, line in enumerate(lines, 1)]
     elif " " in marks:
-        rows = [_Row(n, 1, list(line)) for n, line in enumerate(lines, 1)]
+        width = max((len(line) for line in lines if line.strip()), default=0)
+        drawn = (line if line.strip() or len(line) == width else "" for line in lines)
+        rows = [_Row(n, 1, list(line)) for n, line in enumerate(drawn, 1)]
     elif spaced:
         rows = [_Row(n, 1, line.split()) for n, line in enumerate(lines, 1)]
     else:
@@ -102,7 +104,7 @@ def _unknown(cell: str) -> str:
 
 
 def _expect_a_rectangle(rows: list[_Row], size: list[int]) -> None:
-    width = len(rows[0].cells) if rows else 0
+    width = len(rows[0].cells)
     for line, column, cells in rows:
         if len(cells) != width:
             raise ValueError(
@@ -131,6 +133,8 @@ def normalised(text: str, legend: Legend | None = None) -> str:
     if size and not any(each.isdigit() or marks.get(each) == ROAD for each in set(text)):
         marks = {" ": ROAD} | marks
     rows = _split(text, marks)
+    if not rows:
+        raise ValueError("the track is empty")
     if (squares := sum(len(row.cells) for row in rows)) > MAX_SQUARES:
         raise ValueError(f"a track has at most {MAX_SQUARES:,} squares, not {squares:,}")
     for line, first, cells in rows:

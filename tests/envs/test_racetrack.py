@@ -110,7 +110,7 @@ def test_a_file_as_people_save_it_is_the_same_track(saved, tmp_path):
         (b"..F\n S#", "line 2, column 1: found ' '"),
         (b"..F\n\nS.", "line 3, column 3: this row has 2 squares and the first has 3"),
         (b"..F", "no start line"),
-        (b"", "no start line"),
+        (b"", "is empty"),
         (b"S..", "no finish line"),
         (b"1,1,3\n2,0,0", "line 1, column 1: found '1'.*legend="),
         (b"113\n200\n200", "line 3, column 1: found '2'.*legend="),
@@ -165,7 +165,7 @@ def test_every_form_of_a_file_is_the_same_track(size, text, legend, tmp_path):
 
 
 def test_after_its_size_a_track_without_dots_has_spaces_for_road():
-    assert Track("3\n4\nX G\n   \n X \nS  \n\n").rows == ("#.F", "...", ".#.", "S..")
+    assert Track("3\n4\nX G\n   \n X \nS  \n\n \n").rows == ("#.F", "...", ".#.", "S..")
 
 
 def test_the_first_rows_of_a_narrow_track_are_not_its_size(tmp_path):
