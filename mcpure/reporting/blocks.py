@@ -1,16 +1,11 @@
 """What a page is made of. All of it is plain text, which the templates escape."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from functools import cache
-from pathlib import Path
 from typing import Literal
 
-import jinja2
 from attrs import field, frozen
 
-HERE = Path(__file__).parent
+Pairs = tuple[tuple[str, str], ...]
 
 
 def _rows(rows: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
@@ -79,15 +74,6 @@ class Answer:
     label: str
     quantity: str
     value: str
-    figures: tuple[tuple[str, ...], ...] = field(converter=_rows)
-    setup: tuple[tuple[str, ...], ...] = field(default=(), converter=_rows)
+    figures: Pairs = field(converter=tuple[tuple[str, str], ...])
+    setup: Pairs = field(default=(), converter=tuple[tuple[str, str], ...])
     notes: tuple[str, ...] = field(default=(), converter=tuple[str, ...])
-
-
-@cache
-def template(name: str) -> jinja2.Template:
-    """One of this folder's templates. Whatever it is given is escaped."""
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.from_string((HERE / name).read_text("utf-8"))

@@ -1,32 +1,44 @@
 """Results with names: what users hand in, sorted into the things that get one line each."""
 
-from __future__ import annotations
-
-import re
+import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 from attrs import frozen
+from toolz import groupby
 
 from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate
-from mcpure.core.policy import Policy, TimedPolicy
+from mcpure.core.policy import Policy, TimedPolicy, missing
 from mcpure.exact import Solution, Values
-from mcpure.reporting.deciding import RunSheet, SolutionSheet
-from mcpure.reporting.sheet import ExactSheet, PredictionSheet, Result, Sheet
+from mcpure.reporting.state_view import StateView
+from mcpure.results.curve import over_runs
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.statistics.estimates import Keyed
 
 Labelled: TypeAlias = tuple[str | None, Any]
+Results: TypeAlias = Any
+"""A result, a tuple of them from `mc.repeat`, a list of either, or a dict of label to either."""
 
+MOST_KEY_STATES = 100
 _MOST_APART = 4
 """More unnamed results than this that differ only in their seed are taken together."""
 
 
-@frozen(slots=False, eq=False)
+def across(values: Iterable[float]) -> Estimate:
+    """The mean of independent runs' figures, with each run that has one as a sample."""
+    known = [value for value in values if not math.isnan(value)]
+    if (runs := len(known)) < 2:
+        return Estimate(known[0] if runs else math.nan, math.inf, runs, runs)
+    mean, stderr, skew_term = map(float, over_runs(np.array(known)))
+    return Estimate(mean, stderr, runs, runs, skew_term)
+
+
+@frozen(eq=False)
 class Entry:
     """One result, or the same pipeline's results for several seeds."""
 
@@ -42,40 +54,39 @@ class Entry:
         return len(self.results) > 1
 
     @cached_property
-    def sheets(self) -> tuple[Sheet, ...]:
-        return tuple(map(sheet_of, self.results))
+    def views(self) -> tuple[StateView, ...]:
+        return tuple(map(StateView, self.results))
 
     @property
-    def sheet(self) -> Sheet:
+    def view(self) -> StateView:
         """Charts by state draw the first seed."""
-        return self.sheets[0]
+        return self.views[0]
 
     @property
-    def sheet_label(self) -> str:
+    def view_label(self) -> str:
         return f"{self.label}, seed {self.first.origin.seeds[0]}" if self.repeated else self.label
 
+    def pooled(self, estimates: Sequence[Estimate]) -> Estimate:
+        """One estimate from one for each seed."""
+        return across(each.mean for each in estimates) if self.repeated else estimates[0]
 
-Results: TypeAlias = Result | Entry | Sequence[Any] | Mapping[Any, Any]
-"""A result, a tuple of them from `mc.repeat`, a list of either, or a dict of label to either."""
+    @property
+    def estimate(self) -> Estimate:
+        """Of a fold, the episode's return; or else the bare estimate."""
+        return self.pooled([getattr(result, "episode_return", result) for result in self.results])
 
 
-def sheet_of(result: Result) -> Sheet:
-    if isinstance(result, Values):
-        return SolutionSheet(result) if isinstance(result, Solution) else ExactSheet(result)
-    return RunSheet(result) if isinstance(result, Run) else PredictionSheet(result)
+def _is_result(item: object) -> bool:
+    return isinstance(item, Values) or hasattr(getattr(item, "origin", None), "algorithm")
 
 
-def _pipeline(item: object) -> Hashable:
+def _pipeline(item: Any) -> Hashable:
     """The same for results that differ only in their seed."""
-    if isinstance(item, Prediction | Run) and len(item.origin.seeds) == 1:
-        origin = item.origin
-        named = type(item).__name__, origin.environment, origin.policy, origin.method
-        return (
-            *named,
-            origin.task_fingerprint,
-            origin.method_fingerprint,
-        )  # Different things can have one name.
-    return None
+    if not _is_result(item) or isinstance(item, Values) or len(item.origin.seeds) != 1:
+        return None
+    origin = item.origin  # Different things can have one name, so the fingerprints count too.
+    named = origin.environment, origin.policy, origin.algorithm
+    return named, origin.task_fingerprint, origin.method_fingerprint
 
 
 def _are_repeats(items: Sequence[Any]) -> bool:
@@ -86,67 +97,72 @@ def _are_repeats(items: Sequence[Any]) -> bool:
 
 
 def _flat(item: Any, label: str | None) -> Iterator[Labelled]:
+    """Results and estimates come out in tuples, of one or of several seeds."""
+
     def under(name: object) -> str:
         return str(name) if label is None else f"{label}, {name}"
 
-    if isinstance(item, Mapping) and not isinstance(
-        item, Prediction | Keyed | Policy | TimedPolicy
-    ):
+    if isinstance(item, Entry):
+        yield item.label, item
+    elif _is_result(item) or isinstance(item, Estimate):
+        yield label, (item,)
+    elif hasattr(item, "report_items"):
+        yield from _flat(item.report_items(), label)
+    elif isinstance(item, Mapping) and not isinstance(item, Keyed | Policy | TimedPolicy):
         for name, each in item.items():
             yield from _flat(each, under(name))
-    elif isinstance(item, Entry):
-        yield item.label, item
     elif not isinstance(item, tuple | list):
-        yield label, (item,) if isinstance(item, Prediction | Run | Values) else item
-    elif _are_repeats(item):
+        yield label, item
+    elif _are_repeats(item) or (item and all(type(each) is Estimate for each in item)):
         yield label, tuple(item)
-    elif len(item) > 1 and all(type(each) is Estimate for each in item):
-        yield label, list(item)
     else:
         for number, each in enumerate(item, 1):
             yield from _flat(each, label if label is None or len(item) == 1 else under(number))
 
 
-def _pooled(items: list[Labelled]) -> Iterator[Labelled]:
-    def key(label: str | None, item: Any) -> Hashable:
+def _seeds_together(items: list[Labelled]) -> Iterator[Labelled]:
+    def key(each: Labelled) -> Hashable:
+        label, item = each
         alone = label is None and isinstance(item, tuple) and len(item) == 1
         return (_pipeline(item[0]), item[0].episodes) if alone and _pipeline(item[0]) else None
 
-    groups: dict[Hashable, list[Any]] = {}
-    for label, item in items:
-        if (found := key(label, item)) is not None:
-            groups.setdefault(found, []).append(item[0])
+    groups = {k: [item[0] for _, item in g] for k, g in groupby(key, items).items() if k}
     pools = {k: g for k, g in groups.items() if len(g) > _MOST_APART and _are_repeats(g)}
-    for label, item in items:
-        pool = pools.get(key(label, item))
-        if pool is None:
-            yield label, item
-        elif item[0] is pool[0]:
+    for each in items:
+        if (pool := pools.get(key(each))) is None:
+            yield each
+        elif each[1][0] is pool[0]:
             yield None, tuple(pool)
 
 
-def method_name(result: Result) -> str:
-    """A result's method, in words where they are known."""
+def method_name(result: Any) -> str:
+    """A result's method: a fold in words, and a learner as it would be written."""
     if isinstance(result, Values):
         return "Exact optimum" if isinstance(result, Solution) else "Exact values"
-    method = result.origin.method
-    if found := re.fullmatch(r"off_policy\(.*estimator='(\w+)'.*", method, re.DOTALL):
-        return f"Off-policy, {found[1].replace('_', ' ')}"
-    if isinstance(result, Prediction):
-        return method.partition("(")[0].replace("_", "-").capitalize()
-    return method
+    method = result.origin.algorithm
+    if isinstance(result, Run):
+        return repr(method)
+    name = str(method.name.replace("_", "-").capitalize())
+    estimator = method.setting("estimator")
+    return f"{name}, {estimator[1:-1].replace('_', ' ')}" if estimator else name
+
+
+def policy_name(result: Any) -> str:
+    """The policy whose values a fold estimated, if it has a name."""
+    origin = getattr(result, "origin", None)
+    return (origin and (origin.algorithm.target or origin.policy)) or ""
 
 
 def _traits(results: tuple[Any, ...]) -> tuple[str, ...]:
-    first, sheet = results[0], sheet_of(results[0])
-    traits = method_name(first), sheet.policy_name, sheet.environment, f"γ = {sheet.gamma:g}"
+    first, view = results[0], StateView(results[0])
+    if isinstance(first, Estimate):
+        return ("Estimate",)
+    traits = method_name(first), policy_name(first), view.environment, f"γ = {view.gamma:g}"
     if isinstance(first, Values):
-        return *traits, "", ""
-    seeds = first.origin.seeds
-    seed = (
-        counted(len(results), "seed") if len(results) > 1 else f"seed {seeds[0]}" if seeds else ""
-    )
-    return *traits, counted(first.episodes, "episode"), seed
+        return traits
+    seed = f"seed {first.origin.seeds[0]}" if first.origin.seeds else ""
+    seeds = counted(len(results), "seed") if len(results) > 1 else seed
+    return *traits, counted(first.episodes, "episode"), seeds
 
 
 def _default_labels(groups: list[tuple[Any, ...]]) -> list[str]:
@@ -157,40 +173,35 @@ def _default_labels(groups: list[tuple[Any, ...]]) -> list[str]:
     def labels(columns: list[int]) -> list[str]:
         return [", ".join(filter(None, (row[i] for i in columns))) or row[0] for row in traits]
 
-    for column in range(6):
+    for column in range(len(traits[0])):
         if len(set(labels([*telling, column]))) > (len(set(labels(telling))) if telling else 1):
             telling.append(column)
     return labels(telling)
 
 
-def gathered(items: Sequence[Any]) -> list[Labelled]:
+def gathered(items: Sequence[Any]) -> Iterator[Labelled]:
     """`items` in order, each with its label, and with results made into `Entry` records."""
-    flat = list(_pooled([each for item in items for each in _flat(item, None)]))
-    names = [label for label, _ in flat]
-    for kind in (Prediction, Run, Values):
-        unnamed = {
-            at: item
-            for at, (label, item) in enumerate(flat)
-            if label is None and isinstance(item, tuple) and isinstance(item[0], kind)
-        }
-        for at, label in zip(unnamed, _default_labels(list(unnamed.values())), strict=True):
-            names[at] = label
+    flat = list(_seeds_together([each for item in items for each in _flat(item, None)]))
+    unnamed = {at: it for at, (label, it) in enumerate(flat) if label is None and type(it) is tuple}
+    defaults: dict[int, str] = {}
+    kinds = groupby(lambda at: isinstance(unnamed[at][0], Values) or type(unnamed[at][0]), unnamed)
+    for alike in kinds.values():
+        defaults |= zip(alike, _default_labels([unnamed[at] for at in alike]), strict=True)
     taken: Counter[str] = Counter()
-    result: list[Labelled] = []
-    for name, (_, item) in zip(names, flat, strict=True):
-        if isinstance(item, Estimate | list | tuple):
-            base = name = "Estimate" if name is None else name
-            while taken[name]:
+    for at, (label, item) in enumerate(flat):
+        if isinstance(item, tuple):
+            base = label = defaults[at] if label is None else label
+            while taken[label]:
                 taken[base] += 1
-                name = f"{base} ({taken[base]})"
-            taken[name] += 1
-            item = Entry(name, (item,) if isinstance(item, Estimate) else tuple(item))
-        result.append((name, item))
-    return result
+                label = f"{base} ({taken[base]})"
+            taken[label] += 1
+            item = Entry(label, item)
+        yield label, item
 
 
-def entries_of(results: Any, chart: str, *kinds: type) -> list[Entry]:
-    """The entries that a chart is to draw, which must hold results of these kinds."""
+def entries_of(results: Results, chart: str, *kinds: type) -> list[Entry]:
+    """The entries that a chart is to draw, which must hold results of these kinds, or of any."""
+    kinds = kinds or (Prediction, Run, Values)
     entries = [item for _, item in gathered([results])]
     for entry in entries or [results]:
         if not isinstance(entry, Entry) or not isinstance(entry.first, kinds):
@@ -201,3 +212,20 @@ def entries_of(results: Any, chart: str, *kinds: type) -> list[Entry]:
                 f"not {brief(wrong)}"
             )
     return entries
+
+
+def checked_states(entries: Sequence[Entry], states: Iterable[Hashable]) -> list[Hashable]:
+    """A user's key states. One that no model has is a slip, and not merely unvisited."""
+    if isinstance(states, str) or not isinstance(states, Iterable):
+        raise TypeError(f"key states are a list of states, not {brief(states)}")
+    listed = list(states)
+    if len(listed) > MOST_KEY_STATES:
+        raise ValueError(f"choose at most {MOST_KEY_STATES} key states, not {len(listed):,}")
+    tables = [entry.view.table for entry in entries if _is_result(entry.first)]
+    indexes = [table.index for table in tables if table] if all(tables) else []
+    for state in listed:
+        if not isinstance(state, Hashable):
+            raise TypeError(f"a key state must be hashable, not {brief(state)}; use a tuple")
+        if indexes and all(index.state_number(state) is None for index in indexes):
+            raise missing(state, indexes[0].states[0], "key state")
+    return list(dict.fromkeys(listed))

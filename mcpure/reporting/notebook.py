@@ -12,8 +12,9 @@ from mcpure.core.episode import Episode
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
+from mcpure.exact.assessment import Assessment
 from mcpure.reporting import words
-from mcpure.reporting.blocks import template
+from mcpure.reporting.templates import TEMPLATES
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.statistics.estimates import Estimates, Keyed
@@ -24,6 +25,7 @@ Table = tuple[Sequence[str], Iterable[Sequence[str]], int]
 """The head, the rows, of which only the first few are asked for, and how many there are."""
 
 _NO_TABLE: Table = ((), (), 0)
+_TITLES = {"interval": "95% interval"}
 
 
 def _form(
@@ -31,7 +33,7 @@ def _form(
 ) -> str:
     head, rows, total = table
     shown = [[words.clipped(cell, 120) for cell in row] for row in islice(rows, MOST_ROWS)]
-    return template("notebook.jinja").render(
+    return TEMPLATES.get_template("notebook.jinja").render(
         title=title,
         subtitle=words.clipped(subtitle, 300),
         figures=list(figures),
@@ -42,12 +44,11 @@ def _form(
 
 
 def _figures(estimate: Estimate) -> dict[str, str]:
-    figures = {"mean": words.measured(estimate.mean, estimate.stderr)}
-    if type(estimate) is Estimate:  # A learner's average has no interval.
-        known = not math.isnan(estimate.mean)
-        figures["95% interval"] = words.interval(estimate) if known else words.ABSENT
-    figures["standard error"] = words.number(estimate.stderr, 2)
-    return figures | {"count": f"{estimate.count:,}"}
+    figures = {_TITLES.get(key, key): text for key, text in words.figures(estimate).items()}
+    return figures | {
+        "standard error": words.number(estimate.stderr, 2),
+        "count": f"{estimate.count:,}",
+    }
 
 
 def _keyed(values: Keyed[Any]) -> Table:
@@ -79,37 +80,40 @@ def _episode(episode: Episode) -> str:
     odds = any(step.probability is not None for step in episode.transitions[:MOST_ROWS])
     rows = (
         [str(at), words.named(step.state), words.named(step.action), words.number(step.reward)]
-        + [words.number(step.probability or math.nan)] * odds
+        + ([words.number(step.probability or math.nan)] if odds else [])
         for at, step in enumerate(episode)
     )
-    head = ["step", "state", "action", "reward", *["probability"] * odds]
-    about = counted(len(episode), "step") + ", ended by the time limit" * episode.timed_out
+    head = ["step", "state", "action", "reward", *(["probability"] if odds else [])]
+    about = counted(len(episode), "step") + (
+        ", ended by the time limit" if episode.timed_out else ""
+    )
     total = [("sum of rewards", words.number(math.fsum(episode.rewards)))]
     return _form("Episode", about, total, (head, rows, len(episode)))
 
 
 def _played(result: Prediction | Run) -> list[tuple[str, str]]:
-    timed_out = [("timed out", words.share(result.timed_out))] * bool(result.timed_out)
+    timed_out = [("timed out", words.share(result.timed_out))] if result.timed_out else []
     return [("episodes", f"{result.episodes:,}"), *timed_out]
 
 
 def _prediction(result: Prediction) -> str:
     estimate = result.episode_return
-    figures = _figures(estimate)
-    shown = [("return", figures["mean"]), ("95% interval", figures["95% interval"])]
+    shown = [
+        ("return", words.figures(estimate)["mean"]),
+        ("95% interval", words.interval(estimate)),
+    ]
     if estimate.effective < result.episodes * (1 - 1e-9):
         shown.append(("effective sample size", words.number(estimate.effective, 3)))
     return _form("Prediction", str(result.origin), [*shown, *_played(result)], _keyed(result.v))
 
 
 def _run(run: Run) -> str:
-    figures = _played(run) + [("abandoned", f"{run.abandoned:,}")] * bool(run.abandoned)
-    try:
-        late = run.history.outcomes()
+    assessment, figures = Assessment(run), _played(run)
+    if run.abandoned:
+        figures.append(("abandoned", f"{run.abandoned:,}"))
+    if late := assessment.outcomes:
         figures.append(("return while exploring, last tenth", words.number(late.mean, 3)))
-    except ValueError:  # No episode ended then.
-        pass
-    figures.append(("undecided states", f"{len(run.undecided):,}"))
+    figures.append(("undecided states", f"{len(assessment.undecided):,}"))
     rows = (
         [words.named(state), words.named(action), words.number(q.mean, 3), f"{q.count:,}"]
         for state, action in run.policy.items()
@@ -137,7 +141,7 @@ def html(value: object) -> str | None:
             return _form(title, "", (), _keyed(value))
         case Values():
             title = "Optimal values" if isinstance(value, Solution) else "Exact values"
-            about = f"{value.v.visiting.target.table.name}, γ = {value.gamma:g}"
+            about = f"{Assessment(value).environment}, γ = {value.gamma:g}"
             worth = [("return", words.number(value.episode_return, 6))]
             return _form(title, about, worth, _keyed(value.v))
         case Policy():

@@ -1,7 +1,5 @@
 """A report: the answers, the evidence and the code to run it again, as one HTML file."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import html
@@ -11,22 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import altair as alt
-from attrs import field, frozen
+from attrs import evolve, field, frozen
+from toolz import groupby
 
 from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.version import VERSION
-from mcpure.reporting import bundle, rerun
-from mcpure.reporting.answers import answer, as_tables
-from mcpure.reporting.blocks import HERE, Answer, Figure, Section, Text, template
-from mcpure.reporting.entries import Entry, Labelled, gathered
-from mcpure.reporting.exhibits import Options
-from mcpure.reporting.sections import section, side_by_side
-from mcpure.reporting.selection import checked_states
-from mcpure.results.prediction import Prediction
-from mcpure.results.run import Run
+from mcpure.reporting import closing_script, sections, vega_bundle
+from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Section, Text
+from mcpure.reporting.cards import as_tables
+from mcpure.reporting.entries import Entry, Labelled, checked_states, gathered
+from mcpure.reporting.sections import Kind, Options
+from mcpure.reporting.templates import TEMPLATES
 
 MOST_RESULTS = 200
 """Each of these may hold any number of seeds."""
@@ -46,19 +42,20 @@ class Report:
     """False if the script has blanks, for what only the user has."""
 
     @property
+    def figures(self) -> list[Figure]:
+        return [b for section in self.sections for b in section.blocks if isinstance(b, Figure)]
+
+    @property
     def html(self) -> str:
         """The whole page, with all that it needs to draw itself."""
-        figures = [b for each in self.sections for b in each.blocks if isinstance(b, Figure)]
         # Cells repeat so much that this is a tenth of the size, and no name can end its element.
-        specs = f"[{','.join(figure.spec for figure in figures)}]".encode(errors="backslashreplace")
-        page = template("page.jinja").render(
+        specs = f"[{','.join(f.spec for f in self.figures)}]".encode(errors="backslashreplace")
+        page = TEMPLATES.get_template("page.jinja").render(
             report=self,
             tables=as_tables(self.answers),
             version=VERSION,
             specs=base64.b64encode(gzip.compress(specs, 6, mtime=0)).decode(),
-            vega=bundle.script() if figures else "",
-            style=(HERE / "page.css").read_text("utf-8"),
-            script=(HERE / "page.js").read_text("utf-8"),
+            vega=vega_bundle.script() if self.figures else "",
         )
         return page.encode(errors="backslashreplace").decode()
 
@@ -70,9 +67,8 @@ class Report:
         )
 
     def __repr__(self) -> str:
-        charts = sum(isinstance(b, Figure) for each in self.sections for b in each.blocks)
         results = counted(len(self.answers), "result")
-        return f"Report({self.title!r}: {results}, {counted(charts, 'chart')})"
+        return f"Report({self.title!r}: {results}, {counted(len(self.figures), 'chart')})"
 
 
 def _own_figure(chart: Any) -> Figure:
@@ -82,40 +78,69 @@ def _own_figure(chart: Any) -> Figure:
     return Figure("", "", json.dumps(spec, separators=(",", ":")), size="wide", fluid=False)
 
 
-def _expect_an_item(item: object) -> None:
-    if isinstance(item, Entry | str | alt.TopLevelMixin):
-        return
+def _refusal(item: object) -> TypeError:
     hint = ""
     if hasattr(item, "batches"):
         hint = "; fold the episodes first, as with mc.first_visit()"
     elif callable(item):
         hint = "; mc.report takes results, not stages: pipe(environment, ..., mc.report)"
-    raise TypeError(
+    return TypeError(
         "mc.report takes predictions, runs, exact values, estimates, Altair charts and text, "
         f"or lists or dicts of them, not {brief(item)}{hint}"
     )
 
 
+def _kind_of(entry: Entry) -> Kind:
+    kinds: list[Kind] = [k for k in sections.defined("KIND") if isinstance(entry.first, k.result)]
+    if not kinds:
+        raise _refusal(entry.first)
+    return max(kinds, key=lambda kind: len(kind.result.__mro__))
+
+
+def _as_section(label: str | None, item: Any) -> Section:
+    """Of an item that is no result."""
+    if isinstance(item, Section):
+        return item
+    if isinstance(item, alt.TopLevelMixin | str):
+        item = Text(item) if isinstance(item, str) else _own_figure(item)
+    if not isinstance(item, Block):
+        raise _refusal(item)
+    return Section(label or "", "", [item])
+
+
+def _task(entry: Entry) -> Hashable:
+    """The same for the entries that share a section. A bare estimate is of no known task."""
+    if isinstance(entry.first, Estimate):
+        return entry
+    view = entry.view
+    return _kind_of(entry), view.environment, view.table and view.table.digest, view.drawing
+
+
+def _section(entries: Sequence[Entry], options: Options) -> Section:
+    kind = _kind_of(entries[0])
+    blocks = [
+        b for make in (kind.blocks, *sections.defined("extra")) for b in make(entries, options)
+    ]
+    filled = [block for block in blocks if block != Findings(())]
+    return Section(kind.title, entries[0].view.environment, filled)
+
+
 def _sections(items: Sequence[Labelled], options: Options) -> list[Section]:
     """In the order given. Results join the first one of their kind on their environment."""
-    groups: dict[Hashable, tuple[str, list[Entry]]] = {}
-    order: list[Section | tuple[str, list[Entry]]] = []
-    estimates = []
+    entries = [item for _, item in items if isinstance(item, Entry)]
+    groups = {group[0]: group for group in groupby(_task, entries).values()}
+    spread = {k: e for k, e in groupby(_kind_of, entries).items() if len(groups.keys() & e) > 1}
+    made = [Section("Side by side", "", (b for k, e in spread.items() for b in k.side_by_side(e)))]
+    told = set()
     for label, item in items:
         if not isinstance(item, Entry):
-            block = Text(item) if isinstance(item, str) else _own_figure(item)
-            order.append(Section(label or "", "", [block]))
-        elif isinstance(item.first, Estimate):
-            estimates.append(item)
-        else:
-            kinds = {Prediction: "Prediction", Run: "Control"}
-            kind, table = kinds.get(type(item.first), "Exact values"), item.sheet.task
-            key = kind, item.sheet.environment, table and table.digest, item.sheet.layout
-            if key not in groups:
-                order.append(groups.setdefault(key, (kind, [])))
-            groups[key][1].append(item)
-    made = [each if isinstance(each, Section) else section(*each, options) for each in order]
-    return [s for s in (side_by_side(list(groups.values()), estimates), *made) if s.blocks]
+            made.append(_as_section(label, item))
+        elif item in groups and not isinstance(item.first, Estimate):
+            stated = item.view.drawing.facts if item.view.drawing else ()
+            facts = tuple((f.event, *(round(p, 12) for p in f.probabilities)) for f in stated)
+            made.append(_section(groups[item], evolve(options, new_facts=facts not in told)))
+            told.add(facts)
+    return [section for section in made if section.blocks]
 
 
 def report(
@@ -137,26 +162,25 @@ def report(
     if not isinstance(title, str):
         raise TypeError(f"title must be text, not {brief(title)}")
     window = None if window is None else checks.whole("window", window, 1)
-    labelled = gathered(items)
+    labelled = list(gathered(items))
     if not labelled:
         raise ValueError("mc.report needs something to report: a result, a chart or some text")
-    for _, item in labelled:
-        _expect_an_item(item)
     entries = [item for _, item in labelled if isinstance(item, Entry)]
     if len(entries) > MOST_RESULTS:
         raise ValueError(
             f"a report takes at most {MOST_RESULTS} results, not {len(entries):,}; "
             "the seeds of one pipeline, in a tuple, count as one"
         )
-    by_state = [entry for entry in entries if not isinstance(entry.first, Estimate)]
-    states = None if key_states is None else checked_states(by_state, key_states)
+    states = None if key_states is None else checked_states(entries, key_states)
     introduction = []
     while labelled and labelled[0][0] is None and isinstance(labelled[0][1], str):
         introduction.append(Text(labelled.pop(0)[1]))
-    code, complete = rerun.script(entries, title, states, window) if entries else ("", True)
-    sections = _sections(labelled, Options(states, window))
-    answers = tuple(map(answer, entries))
-    return Report(title, tuple(introduction), answers, tuple(sections), code, complete)
+    made = tuple(_sections(labelled, Options(states, window)))
+    answers = tuple(_kind_of(entry).answer(entry) for entry in entries)
+    code, complete = (
+        closing_script.script(entries, title, states, window) if entries else ("", True)
+    )
+    return Report(title, tuple(introduction), answers, made, code, complete)
 
 
 @frozen

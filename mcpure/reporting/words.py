@@ -7,6 +7,7 @@ from itertools import groupby
 
 from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate, to_precision
+from mcpure.exact.assessment import interval_of
 
 ABSENT = "–"
 
@@ -58,7 +59,14 @@ def between(low: float, high: float, stderr: float) -> str:
 
 def interval(estimate: Estimate) -> str:
     """An estimate's 95% interval."""
-    return between(*estimate.interval(), estimate.stderr)
+    ends = interval_of(estimate)
+    return between(*ends, estimate.stderr) if ends else ABSENT
+
+
+def figures(estimate: Estimate) -> dict[str, str]:
+    """An estimate's mean and, if its method offers one, its interval."""
+    told = {"mean": measured(estimate.mean, estimate.stderr)}
+    return told | {"interval": interval(estimate)} if interval_of(estimate) else told
 
 
 def share(fraction: float) -> str:
@@ -75,6 +83,14 @@ def listed(things: Iterable[str], last: str = "and") -> str:
     """
     *most, final = things
     return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def first_few(things: Sequence[str], most: int) -> list[str]:
+    """
+    >>> first_few("abcd", 2)
+    ['a', 'b', '2 more']
+    """
+    return [*things[:most], f"{len(things) - most:,} more"] if len(things) > most else [*things]
 
 
 def episodes(counts: Iterable[int]) -> str:

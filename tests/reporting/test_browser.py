@@ -5,7 +5,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from test_report_cases import KINDS, MARKUP, blocks, items, main, marked_up, page, scarce
+from report_cases import KINDS, MARKUP, blocks, items, main, marked_up, page, scarce
 
 import mcpure as mc
 from mcpure.reporting.blocks import Figure

@@ -6,7 +6,7 @@ from itertools import pairwise
 import altair as alt
 import numpy as np
 import pytest
-from test_report_cases import (
+from report_cases import (
     GAME,
     estimators,
     items,
@@ -23,8 +23,8 @@ from test_report_cases import (
 import mcpure as mc
 from mcpure.envs import blackjack, racetrack
 from mcpure.envs.examples import Gridworld
-from mcpure.reporting.entries import sheet_of
-from mcpure.reporting.paths import likeliest_paths
+from mcpure.reporting.likeliest_paths import likeliest_paths
+from mcpure.reporting.state_view import StateView
 
 charts = mc.charts
 OF_RUNS = {"gaps", "learning_curve", "mistakes", "outcomes", "policy", "regret_curve"}
@@ -175,7 +175,7 @@ def test_an_endless_interval_is_said_to_be_one():
 def test_the_likeliest_paths_are_ones_that_the_policy_can_drive():
     track = racetrack.Racetrack(racetrack.BEND, noise=0)
     solution = mc.exact.solve(track)
-    paths = likeliest_paths(sheet_of(solution), 3)
+    paths = likeliest_paths(StateView(solution), 3)
     assert len(paths) == 3
     for path in paths:
         cars = [place.state for place in path.places]
@@ -211,5 +211,5 @@ def test_bad_input(call, error, message):
 def test_no_path_outlasts_the_time_limit():
     grid = Gridworld(5, 5)
     task = mc.Model(grid.start, grid.actions, grid.step, layout=grid.layout, time_limit=2)
-    paths = likeliest_paths(sheet_of(mc.exact.evaluate(task, mc.uniform)), 23)
+    paths = likeliest_paths(StateView(mc.exact.evaluate(task, mc.uniform)), 23)
     assert len(paths) == 10 and max(len(path.places) for path in paths) == 2

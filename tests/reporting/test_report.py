@@ -1,5 +1,6 @@
 """What a page says."""
 
+import json
 import math
 import os
 import pickle
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from test_report_cases import (
+from report_cases import (
     GAME,
+    KINDS,
     MARKUP,
     blocks,
     estimators,
@@ -35,11 +37,12 @@ import mcpure as mc
 from mcpure.core.layout import Axis, Layout, Place
 from mcpure.envs import blackjack
 from mcpure.envs.examples import Gridworld
-from mcpure.reporting import bundle, words
-from mcpure.reporting.answers import as_tables
-from mcpure.reporting.blocks import Figure, Listing, Text
-from mcpure.reporting.entries import Entry
-from mcpure.reporting.figures import exploring_return
+from mcpure.exact.assessment import Assessment
+from mcpure.reporting import vega_bundle, words
+from mcpure.reporting.blocks import Figure, Listing, Section, Text
+from mcpure.reporting.cards import as_tables
+from mcpure.reporting.charts.policies import action_grid
+from mcpure.reporting.shared_blocks import figure
 
 STICK_20 = blackjack.stick_at(20)
 
@@ -50,6 +53,16 @@ def number(text):
 
 def notes(answer):
     return " ".join(answer.notes)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_report_has_an_answer_and_charts_in_strict_json(kind):
+    report = page(kind)
+    assert report.answers and blocks(report, Figure)
+    for each in blocks(report, Figure):
+        json.loads(each.spec, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+    said = " ".join([*findings(report).values(), repr(report.answers)]).lower().split()
+    assert not {"nan", "inf"} & {word.strip(".,()'−-") for word in said}
 
 
 def test_the_main_job_opens_with_its_answers():
@@ -74,7 +87,7 @@ def test_the_return_while_exploring_is_kept_apart_from_the_greedy_one():
 
 def test_the_error_of_the_exploring_return_is_that_of_its_episodes():
     run = items(main)[2]
-    late, estimate = run.history.outcomes(), exploring_return(Entry("", (run,)))
+    late, estimate = run.history.outcomes(), Assessment(run).exploring_return
     expected = math.sqrt((late.win + late.loss - late.mean**2) / late.episodes)
     # It comes from 100 bins, so it has a relative error of 1 / √198 itself.
     assert estimate.count == late.episodes
@@ -284,7 +297,7 @@ def test_text_and_charts_keep_their_order_and_stay_text():
     assert report.introduction == (Text(MARKUP),)
     assert report.sections[-1].blocks == (Text(MARKUP),)
     assert report.sections[-2].title == MARKUP + "c"
-    rest = report.html.replace(bundle.script(), "")
+    rest = report.html.replace(vega_bundle.script(), "")
     assert "<img" not in rest and "<!--" not in rest and rest.count("</script>") == 3
 
 
@@ -327,10 +340,10 @@ def test_saving_gives_the_path_and_a_failure_keeps_the_old_page(tmp_path, monkey
 
 def test_a_damaged_copy_of_vega_is_built_again(tmp_path, monkeypatch):
     built = []
-    monkeypatch.setattr(bundle, "_shelves", lambda: [tmp_path / "file" / "cache", tmp_path])
+    monkeypatch.setattr(vega_bundle, "_shelves", lambda: [tmp_path / "file" / "cache", tmp_path])
     monkeypatch.setattr("vl_convert.javascript_bundle", lambda **_: built.append(1) or "vega" * 99)
     (tmp_path / "file").touch()  # Nothing can be written under it.
-    script = bundle.script.__wrapped__
+    script = vega_bundle.script.__wrapped__
     assert script() == script() and len(built) == 1
     (kept,) = tmp_path.glob("*.gz")
     kept.write_bytes(kept.read_bytes()[:-6])
@@ -357,3 +370,19 @@ def test_a_damaged_copy_of_vega_is_built_again(tmp_path, monkeypatch):
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_an_item_of_plain_data_brings_its_own_blocks():
+    layout = mc.tabulate(GAME).drawing
+    chart = action_grid(layout, {(20, 10, False): 0}, {(20, 10, False)}, "a close call")
+    table = Listing("Edges", "", ["Rules", "Edge"], [["Six decks", "0.4%"]])
+    section = Section("Strategy", "", [figure("Chart", "", chart), table])
+
+    class Study:
+        def report_items(self):
+            return ["Why.", section, {"More": table}]
+
+    report = mc.report(Study())
+    assert report.introduction == (Text("Why."),)
+    assert report.sections == (section, Section("More", "", [table]))
+    assert "Outlined: a close call" in specs(report) and "Six decks" in report.html

@@ -1,7 +1,7 @@
 """Sentences that compare results, and those that must not claim too much."""
 
 import numpy as np
-from test_report_cases import (
+from report_cases import (
     GAME,
     blocks,
     estimators,
@@ -121,7 +121,7 @@ def test_exact_values_that_would_take_too_long_are_said_to_be_left_out(monkeypat
         places = [Place(state, state, 0) for state in states]
         return mc.Layout(columns=Axis("At", "abcdefghi"), rows=Axis("", "a"), places=places)
 
-    monkeypatch.setattr("mcpure.reporting.sheet._EXACT_WORK", 0)
+    monkeypatch.setattr("mcpure.reporting.state_view.EXACT_WORK", 0)
     for options in ({}, {"layout": layout}):
         told = findings(mc.report(mc.exact.solve(drifting(9, **options))))
         assert "only 5 of the 9 states" in told["What is left out"]

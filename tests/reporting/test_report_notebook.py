@@ -5,7 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from test_report_cases import GAME, MARKUP, items, main, maps, marked_up, modelless, page, scarce
+from report_cases import GAME, MARKUP, items, main, maps, marked_up, modelless, page, scarce
 
 import mcpure as mc
 from mcpure.reporting.notebook import html

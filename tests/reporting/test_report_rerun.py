@@ -4,7 +4,7 @@ import ast
 
 import gymnasium
 import pytest
-from test_report_cases import (
+from report_cases import (
     GAME,
     estimators,
     learned,

@@ -6,7 +6,7 @@ Each takes one result, a tuple of them from `mc.repeat`, a list, or a dict of la
 from mcpure.reporting.charts.bars import facts, mistakes, outcomes
 from mcpure.reporting.charts.curves import convergence, error_curve, learning_curve, regret_curve
 from mcpure.reporting.charts.dots import agreement, key_states, ranked, returns
-from mcpure.reporting.charts.heat import errors, gaps, values, visits
+from mcpure.reporting.charts.heat_maps import errors, gaps, values, visits
 from mcpure.reporting.charts.policies import paths, policy
 
 __all__ = [

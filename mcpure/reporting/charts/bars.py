@@ -1,36 +1,17 @@
 """Shares and costs, as bars."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-import altair as alt
 import numpy as np
 
-from mcpure import exact
 from mcpure.core import checks
 from mcpure.core.record import Floats
-from mcpure.exact import Values
 from mcpure.reporting import words
-from mcpure.reporting.charts.grid import layout_of
-from mcpure.reporting.charts.style import (
-    HEIGHT,
-    INK,
-    WIDTH,
-    Row,
-    amount,
-    category,
-    layer,
-    layered,
-    note,
-    pick,
-    strokes,
-    tone,
-    toned,
-    tooltip,
-)
-from mcpure.reporting.deciding import RunSheet
+from mcpure.reporting.charts import style
+from mcpure.reporting.charts.grid import laid_out
+from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
 from mcpure.reporting.entries import Entry, Results, entries_of
-from mcpure.reporting.figures import final_totals, outcome_counts
-from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 _MOST_KINDS, _BINS = 8, 30
@@ -40,52 +21,47 @@ _PERCENT = {"labelExpr": "datum.value > 1 ? '' : format(datum.value, '~%')", "ti
 
 def _bars(
     rows: list[Row], names: Sequence[str], labels: Sequence[str], x: Row, y: str, *notes: str
-) -> alt.LayerChart:
+) -> Chart:
     """A labelled bar for each of `names` in each series."""
     longest = max((row["size"] for row in rows), default=0) or 1
     x = x | {"scale": {"domain": [0, longest * (1.25 if len(labels) < 2 else 2)], "nice": False}}
-    axis = {"labelExpr": pick(names), "labelLimit": 190, "ticks": False, "labelPadding": 6}
-    scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
-    down: Row = {"y": category("line", y, scale=scale, axis=axis)}
-    if len(labels) > 1:
-        within = {"domain": list(range(len(labels))), "paddingInner": 0.1}
-        down["yOffset"] = category("tone", scale=within)
+    down = style.lines_down(names, labels, y)
     for row in rows:  # Named in place, so that colour is not the only sign.
-        row["label"] = row["shown"] + f"  {words.clipped(row['series'], 26)}" * (len(labels) > 1)
-        row["name"] = names[row["line"]]
+        series = words.clipped(row["series"], 26) if len(labels) > 1 else ""
+        row |= {"label": f"{row['shown']}  {series}".rstrip(), "name": names[row["line"]]}
     tips = tooltip(series="Result", name="Bar", shown="Size")
-
-    beside = {"align": "left", "dx": 4, "fontSize": 11, "color": INK}
+    beside = {"align": "left", "dx": 4, "fontSize": 11, "color": style.INK}
     layers = [
-        layer("bar", x=x, color=tone(labels), tooltip=tips, **down),
+        layer("bar", x=x, color=style.tone(labels), tooltip=tips, **down),
         layer("text", None, beside, x=x, text=category("label"), **down),
     ]
     height = max(len(names), 1) * (18 * len(labels) + (7 if len(names) > 4 else 26))
-    return layered(toned(rows, labels), layers, width=WIDTH, height=height, title=note(*notes))
+    return style.plot(rows, layers, labels, *notes, height=height)
 
 
-def _shares(
-    shares: dict[str, Floats], names: Sequence[str], title: str, *notes: str
-) -> alt.LayerChart:
-    rows = [
-        {"series": label, "line": at, "size": size, "shown": words.share(size)}
-        for label, sizes in shares.items()
-        for at, size in enumerate(sizes.tolist())
+def _sizes(series: dict[str, Any], show: Callable[[float], str] = words.share) -> list[Row]:
+    return [
+        {"series": label, "line": at, "size": float(size), "shown": show(size)}
+        for label, sizes in series.items()
+        for at, size in enumerate(sizes)
     ]
-    x = amount("size", "Share of episodes", axis=_PERCENT)
-    return _bars(rows, names, list(shares), x, title, *notes)
+
+
+def _shares(shares: dict[str, Any], names: Sequence[str], x: str, y: str, *notes: str) -> Chart:
+    return _bars(_sizes(shares), names, list(shares), amount("size", x, axis=_PERCENT), y, *notes)
 
 
 def _last_returns(entry: Entry) -> Floats:
-    recent = [
-        run.history.recent[len(run.history.recent) - min(ended, len(run.history.recent)) :]
-        for run in entry.results
-        for ended in [int(final_totals(run)[:, 1:].sum())]
-    ]
-    return np.concatenate(recent)
+    late = [v.result.history.recent[-v.outcomes.episodes :] for v in entry.views if v.outcomes]
+    return np.concatenate([[], *late])
 
 
-def _histogram(samples: dict[str, Floats], window: str) -> alt.LayerChart:
+def _outcome_counts(entry: Entry) -> Floats:
+    late = filter(None, (view.outcomes for view in entry.views))
+    return sum((o.episodes * np.array([o.win, o.draw, o.loss]) for o in late), np.zeros(3))
+
+
+def _histogram(samples: dict[str, Floats], window: str) -> Chart:
     everything = np.concatenate(list(samples.values()))
     low, high = np.quantile(everything, [0.005, 0.995], method="nearest")
     if low == high:
@@ -104,17 +80,15 @@ def _histogram(samples: dict[str, Floats], window: str) -> alt.LayerChart:
     y = amount("size", "Share of episodes", axis={"format": "%", "tickCount": 5}, stack=None)
     step = {"interpolate": "step-after"}
     layers = [
-        layer("area", None, step | {"opacity": 0.2}, x=x, y=y, fill=tone(list(samples))),
-        layer("line", None, step | {"strokeWidth": 1.5}, x=x, y=y, **strokes(list(samples))),
+        layer("area", None, step | {"opacity": 0.2}, x=x, y=y, fill=style.tone(list(samples))),
+        layer("line", None, step | {"strokeWidth": 1.5}, x=x, y=y, **style.strokes(list(samples))),
     ]
     beyond = float(((everything < edges[0]) | (everything > edges[-1])).mean())
-    cut = f"Beyond the axis: {words.share(beyond)} of them" * (beyond > 0)
-    return layered(
-        toned(rows, list(samples)), layers, width=WIDTH, height=HEIGHT, title=note(window, cut)
-    )
+    cut = f"Beyond the axis: {words.share(beyond)} of them" if beyond else ""
+    return style.plot(rows, layers, list(samples), window, cut)
 
 
-def outcomes(results: Results) -> alt.LayerChart:
+def outcomes(results: Results) -> Chart:
     """The distribution of returns late in a run, exploration included.
 
     For a contest it is the wins, draws and losses of the last tenth. Otherwise it is the returns
@@ -124,60 +98,50 @@ def outcomes(results: Results) -> alt.LayerChart:
 
     def window(totals: Sequence[float]) -> str:
         sizes = {round(total / len(e.results)) for e, total in zip(entries, totals, strict=True)}
-        each = " of each run" * (len(entries) > 1 or entries[0].repeated)
+        each = " of each run" if len(entries) > 1 or entries[0].repeated else ""
         return f"The last {words.episodes(sizes)}{each}"
 
-    if all(entry.sheet.contest for entry in entries):
-        counts = {entry.label: outcome_counts(entry) for entry in entries}
+    if all(entry.view.contest for entry in entries):
+        counts = {entry.label: _outcome_counts(entry) for entry in entries}
         shares = {label: each / each.sum() for label, each in counts.items() if each.sum()}
         span = window([each.sum() for each in counts.values()])
-        return _shares(shares, ("Win", "Draw", "Loss"), "Outcome", span)
+        return _shares(shares, ("Win", "Draw", "Loss"), "Share of episodes", "Outcome", span)
     samples = {entry.label: _last_returns(entry) for entry in entries}
     span = window(list(map(len, samples.values())))
     kinds = np.unique(np.concatenate(list(samples.values())))[::-1]
     if len(kinds) > _MOST_KINDS:
         return _histogram(samples, span)
     shares = {label: (s == kinds[:, None]).mean(axis=1) for label, s in samples.items() if len(s)}
-    return _shares(shares, [words.number(kind, 6) for kind in kinds.tolist()], "Return", span)
+    names = [words.number(kind, 6) for kind in kinds.tolist()]
+    return _shares(shares, names, "Share of episodes", "Return", span)
 
 
-def mistakes(run: Results, *, most: int = 8) -> alt.LayerChart:
+def mistakes(run: Results, *, most: int = 8) -> Chart:
     """The states in which a run's greedy policy loses most, by exact cost for each episode."""
     entry, *others = entries_of(run, "mistakes", Run)
     if others:
         raise ValueError(f"mc.charts.mistakes draws one run, not {1 + len(others)}")
-    sheet = entry.sheet
-    assert isinstance(sheet, RunSheet)
-    if sheet.truth is None or sheet.solution is None:
-        exact.of(sheet.result)  # One of these two says why there is nothing to judge by.
-        exact.solve(sheet.table, sheet.gamma)  # type: ignore[arg-type]
-    found, most = sheet.mistakes, checks.whole("most", most, 1)
-    rows = [
-        {"series": entry.sheet_label, "line": at, "size": m.cost, "shown": words.number(m.cost, 2)}
-        for at, m in enumerate(found[:most])
-    ]
+    view = entry.view
+    for what, why in view.refusals.items():
+        raise ValueError(f"mistakes cannot be judged with no {what}: {why}")
+    found, most = view.mistakes, checks.whole("most", most, 1)
+    costs = {entry.view_label: [mistake.cost for mistake in found[:most]]}
+    rows = _sizes(costs, lambda cost: words.number(cost, 2))
     names = [
-        f"{sheet.brief_name(m.state)}: "
-        + (sheet.action_mention(m.action) if m.state in sheet.result.policy else "unvisited")
+        f"{view.names.on_an_axis(m.state)}: "
+        + (view.names.mention_action(m.action) if m.state in view.result.policy else "unvisited")
         for m in found[:most]
     ]
-    cut = f"The {len(rows)} costliest of {len(found):,}" * (len(rows) < len(found))
+    cut = f"The {len(rows)} costliest of {len(found):,}" if len(rows) < len(found) else ""
     x = amount("size", "Return lost in an episode", axis={"tickCount": 3})
-    return _bars(rows, names, [entry.sheet_label], x, "Mistake", cut if found else "None")
+    return _bars(rows, names, [entry.view_label], x, "Mistake", cut if found else "None")
 
 
-def facts(result: Results) -> alt.LayerChart:
+def facts(result: Results) -> Chart:
     """What the layout says that the rules imply for each column, such as the dealer busting."""
-    entry = entries_of(result, "facts", Prediction, Run, Values)[0]
-    layout = layout_of(entry, "facts")
+    entry, layout = next(iter(laid_out(result, "facts").items()))
     if not layout.facts:
-        raise ValueError(f"the layout of {entry.sheet.environment} states no facts")
-    rows = [
-        {"series": fact.event, "line": at, "size": size, "shown": words.share(size)}
-        for fact in layout.facts
-        for at, size in enumerate(fact.probabilities)
-    ]
-    events = [fact.event for fact in layout.facts]
-    title = f"Chance that {events[0]}" if len(events) == 1 else "Chance"
-    x = amount("size", title, axis=_PERCENT)
-    return _bars(rows, layout.columns.labels, events, x, layout.columns.title)
+        raise ValueError(f"the layout of {entry.view.environment} states no facts")
+    chances = {fact.event: fact.probabilities for fact in layout.facts}
+    title = f"Chance that {layout.facts[0].event}" if len(chances) == 1 else "Chance"
+    return _shares(chances, layout.columns.labels, title, layout.columns.title)

@@ -2,7 +2,6 @@
 
 import math
 
-import altair as alt
 import numpy as np
 
 from mcpure import exact
@@ -10,6 +9,7 @@ from mcpure.core import checks
 from mcpure.core.environment import UNBOUNDED
 from mcpure.reporting import words
 from mcpure.reporting.charts.lines import line_chart
+from mcpure.reporting.charts.style import Chart
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
@@ -25,7 +25,7 @@ def _from(curve: Curve, episodes: float) -> Curve:
     return Curve(curve.episodes[kept], curve.mean[kept], low, high)
 
 
-def convergence(results: Results) -> alt.LayerChart:
+def convergence(results: Results) -> Chart:
     """The estimate of the return as it went: with its 95% band, or a line for each seed."""
     entries = entries_of(results, "convergence", Prediction)
     lines = {}
@@ -36,32 +36,33 @@ def convergence(results: Results) -> alt.LayerChart:
         else:
             # The first few episodes swing so widely that they would hide the rest.
             lines[entry.label] = [_from(curves[0], min(entry.first.episodes / 100, 100))]
+    cut = any(len(entry.results) > _MOST_LINES for entry in entries)
     return line_chart(
         lines,
         "Estimated return",
-        f"The first {_MOST_LINES} seeds" * any(len(e.results) > _MOST_LINES for e in entries),
+        f"The first {_MOST_LINES} seeds" if cut else "",
         level="Exact value",
-        levels={entry.label: entry.sheet.exact_return for entry in entries},
+        levels={entry.label: entry.view.exact_return for entry in entries},
     )
 
 
-def error_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
+def error_curve(results: Results, *, log: bool = True) -> Chart:
     """The squared error of the estimated return; for many seeds, its mean with a 95% band."""
     entries = entries_of(results, "error_curve", Prediction)
     lines = {entry.label: [exact.error_curve(entry.results)] for entry in entries}
     mean = any(entry.repeated for entry in entries)
     late = any(r.convergence().episodes[:1].sum() > 1 for entry in entries for r in entry.results)
-    start = "An estimate counts as 0 until some episode has a weight" * late
+    start = "An estimate counts as 0 until some episode has a weight" if late else ""
     return line_chart(lines, "Mean squared error" if mean else "Squared error", start, log_y=log)
 
 
-def regret_curve(results: Results, *, log: bool = True) -> alt.LayerChart:
+def regret_curve(results: Results, *, log: bool = True) -> Chart:
     """The greedy policy's exact regret at each checkpoint; for many seeds, with a 95% band."""
     entries = entries_of(results, "regret_curve", Run)
     lines = {entry.label: [exact.regret_curve(entry.results)] for entry in entries}
-    skipped = any(len(lines[e.label][0]) < len(e.sheet.stages) for e in entries)  # type: ignore[attr-defined]
+    skipped = any(len(lines[e.label][0]) < len(e.first.noted) for e in entries)
     lines = {label: [_from(curve, 1)] for label, (curve,) in lines.items()}
-    gaps = "Left out: checkpoints whose policy may never end" * skipped
+    gaps = "Left out: checkpoints whose policy may never end" if skipped else ""
     return line_chart(lines, "Exact regret", gaps, log_y=log, dots=True)
 
 
@@ -75,7 +76,7 @@ def _window_of(entry: Entry, window: int | None) -> int:
     return min(max(round(wanted / width), 1) * width, int(ends[-1]))
 
 
-def learning_curve(results: Results, *, window: int | None = None) -> alt.LayerChart:
+def learning_curve(results: Results, *, window: int | None = None) -> Chart:
     """The moving average of the return as played, exploration included, under the optimum.
 
     `window` is in episodes; by default, a hundredth of the run.
@@ -86,18 +87,14 @@ def learning_curve(results: Results, *, window: int | None = None) -> alt.LayerC
     for entry in entries:
         curves = [run.history.learning_curve(windows[entry.label]) for run in entry.results]
         lines[entry.label] = [Curve.across(curves, UNBOUNDED)]
-    above = any(e.sheet.optimum < lines[e.label][0].mean.max(initial=-math.inf) for e in entries)
-    why = (
-        "Luck, or an easier start,"
-        if any(e.first.learner_state.starts is not None for e in entries)
-        else "Luck"
-    )
+    above = any(e.view.optimum < lines[e.label][0].mean.max(initial=-math.inf) for e in entries)
+    why = "Luck, or an easier start," if any(e.view.chose_starts for e in entries) else "Luck"
     return line_chart(
         lines,
         "Return while exploring",
         f"Moving average over {words.episodes(windows.values())}",
-        f"{why} can lift it above the optimum" * above,
+        f"{why} can lift it above the optimum" if above else "",
         log_x=False,
         level="Optimum",
-        levels={entry.label: entry.sheet.optimum for entry in entries},
+        levels={entry.label: entry.view.optimum for entry in entries},
     )

@@ -3,161 +3,117 @@
 import math
 from collections.abc import Hashable, Iterable, Sequence
 
-import altair as alt
 import numpy as np
 
 from mcpure.core import checks
 from mcpure.core.estimate import Estimate
-from mcpure.exact import Values
+from mcpure.exact.assessment import interval_of
 from mcpure.reporting import words
-from mcpure.reporting.charts.style import (
-    COLOURS,
-    FAINT,
-    INK,
-    SHAPES,
-    WIDTH,
-    Row,
-    amount,
-    category,
-    layer,
-    layered,
-    note,
-    padded,
-    pick,
-    series,
-    tone,
-    toned,
-    tooltip,
-)
-from mcpure.reporting.details import details, titles_of
-from mcpure.reporting.entries import Entry, Results, entries_of
-from mcpure.reporting.figures import pooled_return
-from mcpure.reporting.selection import chosen_states
-from mcpure.reporting.sheet import PredictionSheet
+from mcpure.reporting.charts import style
+from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
+from mcpure.reporting.entries import Entry, Results, checked_states, entries_of
+from mcpure.reporting.state_details import details, titles_of
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 _MOST_DOTS = 1_000
+_DOT = {"filled": True, "opacity": 1, "size": 42}
 
 
 def _dots(
     rows: list[Row], names: Sequence[str], labels: Sequence[str], x: str, y: str, *notes: str
-) -> alt.LayerChart:
+) -> Chart:
     """One line for each of `names`, on which each series has its own level."""
     ends = [row.get(key, math.nan) for row in rows for key in ("value", "low", "high", "truth")]
-    scale = padded([end for end in ends if math.isfinite(end)])
+    scale = style.padded([end for end in ends if math.isfinite(end)])
     left, right = scale["domain"]
     endless = any(math.isinf(end) for end in ends)
     for row in rows:
         if "low" in row:
             row["low"], row["high"] = max(row["low"], left), min(row["high"], right)
     across = amount("value", x, scale=scale, axis={"tickCount": 6})
-    axis = {"labelExpr": pick(names), "labelLimit": 150, "ticks": False, "domain": False}
-    axis |= {"labelPadding": 6, "grid": True, "gridColor": "#f0f2f5"}
-    down = {"y": category("line", y, scale={"domain": list(range(len(names)))}, axis=axis)}
-    if len(labels) > 1:
-        down["yOffset"] = category(
-            "tone", scale={"domain": list(range(len(labels)))}, sort="ascending"
-        )
-    tips = tooltip(series="Result") * (len(labels) > 1) + tooltip(**titles_of(rows))
-    colour = series(labels, COLOURS)
+    down = style.lines_down(names, labels, y, domain=False, grid=True, gridColor="#f0f2f5")
+    tips = tooltip(**({"series": "Result"} if len(labels) > 1 else {}), **titles_of(rows))
+    bar = {"x": across | {"field": "low"}, "x2": {"field": "high"}, "stroke": style.tone(labels)}
+    dot = {
+        "color": style.series(labels, style.COLOURS),
+        "shape": style.series(labels, style.SHAPES),
+    }
+    truth, exact = across | {"field": "truth"}, {"color": style.INK, "thickness": 1.5, "size": 14}
     layers = [
+        layer("rule", "isValid(datum.low)", {"strokeWidth": 2.5, "opacity": 0.6}, **bar, **down),
+        layer("point", "isValid(datum.value)", _DOT, x=across, tooltip=tips, **dot, **down),
         layer(
-            "rule",
-            "isValid(datum.low)",
-            {"strokeWidth": 2.5, "opacity": 0.6},
-            x=across | {"field": "low"},
-            x2={"field": "high"},
-            stroke=tone(labels),
-            **down,
-        ),
-        layer(
-            "point",
-            "isValid(datum.value)",
-            {"filled": True, "opacity": 1, "size": 42},
-            x=across,
-            color=colour,
-            shape=series(labels, SHAPES),
-            tooltip=tips,
-            **down,
-        ),
-        layer(
-            "tick",
-            "isValid(datum.truth)",
-            {"color": INK, "thickness": 1.5, "size": 14, "opacity": 1},
-            x=across | {"field": "truth"},
-            tooltip=tips,
-            **down,
+            "tick", "isValid(datum.truth)", exact | {"opacity": 1}, x=truth, tooltip=tips, **down
         ),
     ]
-    key = ["Bars: 95% intervals"] * any("low" in row for row in rows)
-    key += ["Upright lines: exact values"] * any(
-        math.isfinite(r.get("truth", math.nan)) for r in rows
-    )
-    small_print = note(". ".join(key), "A bar that reaches the edge has no end" * endless, *notes)
-    step = 12 * len(labels) + (6 if len(names) > 12 else 22)
-    height = step * max(len(names), 1)
-    return layered(toned(rows, labels), layers, width=WIDTH, height=height, title=small_print)
+    keys = {"low": "Bars: 95% intervals", "truth": "Upright lines: exact values"}
+    key = [
+        k for field, k in keys.items() if any(math.isfinite(r.get(field, math.nan)) for r in rows)
+    ]
+    cut = "A bar that reaches the edge has no end" if endless else ""
+    height = (12 * len(labels) + (6 if len(names) > 12 else 22)) * max(len(names), 1)
+    return style.plot(rows, layers, labels, ". ".join(key), cut, *notes, height=height)
 
 
-def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> alt.LayerChart:
+def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> Chart:
     rows = []
     for entry in entries:
-        sheet = entry.sheet
-        lines, numbers = sheet.numbers_of(states)
-        values, truths = sheet.value_at(numbers).tolist(), sheet.exact_at(numbers).tolist()
-        known = zip(lines, numbers, details(sheet, numbers), values, truths, strict=True)
+        view = entry.view
+        lines, numbers = view.numbers_of(states)
+        values, truths = view.value_at(numbers).tolist(), view.exact_at(numbers).tolist()
+        known = zip(lines, numbers, details(view, numbers), values, truths, strict=True)
         for at, number, row, value, truth in known:
-            row |= {"line": at, "series": entry.sheet_label, "value": value}
-            if isinstance(sheet, PredictionSheet):
+            row |= {"line": at, "series": entry.view_label, "value": value}
+            if isinstance(view.result, Prediction):
                 row["truth"] = truth
                 if not math.isnan(value):
-                    row["low"], row["high"] = (float(end[number]) for end in sheet.intervals)
+                    row["low"], row["high"] = (float(end[number]) for end in view.intervals)
             rows.append(row)
     seen = {row["line"] for row in rows if not math.isnan(row["value"])}
-    names = [entries[0].sheet.brief_name(state) for state in states]
+    names = [entries[0].view.names.on_an_axis(state) for state in states]
     runs = [isinstance(entry.first, Run) for entry in entries]
     return _dots(
         rows,
         names,
-        [entry.sheet_label for entry in entries],
+        [entry.view_label for entry in entries],
         "Q of the greedy action" if all(runs) else "Value",
         "State",
-        "A run’s Q has no interval" * any(runs),
-        "A line with no dot: no estimate" * (len(seen) < len(states)),
+        "A run’s Q has no interval" if any(runs) else "",
+        "A line with no dot: no estimate" if len(seen) < len(states) else "",
         *notes,
     )
 
 
-def key_states(results: Results, states: Iterable[Hashable] | None = None) -> alt.LayerChart:
+def key_states(results: Results, states: Iterable[Hashable] | None = None) -> Chart:
     """Some states' values with their intervals; by default those that the layout names."""
-    entries = entries_of(results, "key_states", Prediction, Run, Values)
-    return _states(entries, chosen_states(entries, states))
+    entries = entries_of(results, "key_states")
+    return _states(
+        entries, entries[0].view.key_states if states is None else checked_states(entries, states)
+    )
 
 
-def ranked(results: Results, *, most: int = 30) -> alt.LayerChart:
+def ranked(results: Results, *, most: int = 30) -> Chart:
     """The `most` states that were visited most, ranked by value. It needs no layout."""
-    entries = entries_of(results, "ranked", Prediction, Run, Values)
-    sheet = max((entry.sheet for entry in entries), key=lambda sheet: sheet.known)
-    numbers = sheet.foremost(checks.whole("most", most, 1))
-    numbers = numbers[np.argsort(-sheet.value_at(numbers), kind="stable")]
-    cut = sheet.foremost_of(len(numbers)) * (len(numbers) < sheet.known)
-    return _states(entries, [sheet.index.states[number] for number in numbers], cut)
+    entries = entries_of(results, "ranked")
+    view = max((entry.view for entry in entries), key=lambda view: view.known)
+    numbers = view.foremost(checks.whole("most", most, 1))
+    numbers = numbers[np.argsort(-view.value_at(numbers), kind="stable")]
+    cut = view.foremost_of(len(numbers)) if len(numbers) < view.known else ""
+    return _states(entries, [view.index.states[number] for number in numbers], cut)
 
 
-def returns(results: Results | Estimate) -> alt.LayerChart:
+def returns(results: Results | Estimate) -> Chart:
     """Each prediction's return, or any `Estimate`, with its interval; seeds are pooled."""
     entries = entries_of(results, "returns", Prediction, Estimate)
     rows = []
     for at, entry in enumerate(entries):
-        estimate = pooled_return(entry)
-        row: Row = {"line": at, "series": "", "value": estimate.mean}
-        row["mean"] = words.measured(estimate.mean, estimate.stderr)
-        if type(estimate) is Estimate and not math.isnan(estimate.mean):
-            row["low"], row["high"] = estimate.interval()
-            row["interval"] = words.interval(estimate)
+        estimate = entry.estimate
+        row: Row = {"line": at, "series": "", "value": estimate.mean, **words.figures(estimate)}
+        if ends := interval_of(estimate):
+            row["low"], row["high"] = ends
         if isinstance(entry.first, Prediction):
-            row["truth"] = entry.sheet.exact_return
+            row["truth"] = entry.view.exact_return
             row["exact"] = words.number(row["truth"])
         rows.append(row)
     predicted = all(isinstance(entry.first, Prediction) for entry in entries)
@@ -165,29 +121,29 @@ def returns(results: Results | Estimate) -> alt.LayerChart:
     return _dots(rows, names, [""], "Return of an episode" if predicted else "Estimate", "Result")
 
 
-def agreement(results: Results) -> alt.LayerChart:
+def agreement(results: Results) -> Chart:
     """Two predictions against each other, with a dot for each state that both have."""
     entries = entries_of(results, "agreement", Prediction)
     if len(entries) != 2:
         raise ValueError(f"mc.charts.agreement draws two predictions, not {len(entries)}")
     one, other = entries
-    sheet = one.sheet
-    states = [sheet.index.states[number] for number in sheet.foremost(_MOST_DOTS)]
+    view = one.view
+    states = [view.index.states[number] for number in view.foremost(_MOST_DOTS)]
     rows: list[Row] = [
-        {"state": sheet.name(s), "one": one.first[s].mean, "other": other.first[s].mean}
+        {"state": view.names.state(s), "one": one.first[s].mean, "other": other.first[s].mean}
         for s in states
         if s in other.first.v
     ]
-    scale = padded([row[key] for row in rows for key in ("one", "other")])
+    scale = style.padded([row[key] for row in rows for key in ("one", "other")])
     look = {"scale": scale, "axis": {"tickCount": 6}}
-    x = amount("one", f"Value: {words.clipped(one.sheet_label, 36)}", **look)
-    y = amount("other", f"Value: {words.clipped(other.sheet_label, 36)}", **look)
+    x = amount("one", f"Value: {words.clipped(one.view_label, 36)}", **look)
+    y = amount("other", f"Value: {words.clipped(other.view_label, 36)}", **look)
     tips = [category("state", "State"), amount("one", "Across"), amount("other", "Up")]
-    dot = {"filled": True, "color": COLOURS[0], "size": 30, "opacity": 0.7}
+    dot = {"filled": True, "color": style.COLOURS[0], "size": 30, "opacity": 0.7}
     layers = [
-        layer("line", "!datum.state", {"color": FAINT, "strokeWidth": 2}, x=x, y=y),
+        layer("line", "!datum.state", {"color": style.FAINT, "strokeWidth": 2}, x=x, y=y),
         layer("point", "datum.state", dot, x=x, y=y, tooltip=tips),
     ]
-    cut = f"The {_MOST_DOTS:,} most visited states" * (sheet.known > _MOST_DOTS)
+    cut = f"The {_MOST_DOTS:,} most visited states" if view.known > _MOST_DOTS else ""
     diagonal = [{"one": end, "other": end} for end in scale["domain"]]
-    return layered([*rows, *diagonal], layers, width=WIDTH, height=250, title=note(cut))
+    return style.plot([*rows, *diagonal], layers, [], cut)

@@ -3,30 +3,27 @@
 import json
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import altair as alt
+from toolz import groupby
 
 from mcpure.core.layout import Axis, Layout, Place
-from mcpure.reporting.charts.style import (
-    FAINT,
-    INK,
-    WIDTH,
-    Chart,
-    Row,
-    category,
-    data,
-    layer,
-    layered,
-    note,
-    pick,
-    tooltip,
-)
+from mcpure.reporting.charts import style
+from mcpure.reporting.charts.style import Chart, Row, category, layer, tooltip
 from mcpure.reporting.entries import Entry, Results, entries_of
-from mcpure.reporting.naming import MOST_CELLS
+from mcpure.reporting.layouts import MOST_CELLS
 from mcpure.reporting.words import clipped
 
-Placed = list[tuple[Place, Row]]
+
+class Grid(NamedTuple):
+    """One result's cells. Each row's `state` is its name."""
+
+    label: str
+    layout: Layout
+    cells: Sequence[tuple[Place, Row]]
+
 
 _WALL, _UNREACHABLE = "wall", "out of reach"
 _SQUARES = {_WALL: "#59626e", _UNREACHABLE: "#b4bbc4", "goal": "#008562"}
@@ -34,31 +31,31 @@ _ROOMY = 28
 """The narrowest cell that holds a number or a word."""
 
 
-def layout_of(entry: Entry, chart: str) -> Layout:
-    """The entry's layout, or a refusal that says what to draw instead."""
-    sheet = entry.sheet
-    if sheet.layout is None:
-        why = f"has over {MOST_CELLS:,} cells" if sheet.too_large else "has none"
-        raise ValueError(
-            f"mc.charts.{chart} needs a layout, and that of {sheet.environment} {why}; "
-            "mc.charts.ranked draws any result"
-        )
-    return sheet.layout
+def laid_out(results: Results, chart: str, *kinds: type) -> dict[Entry, Layout]:
+    """The entries for a chart that needs a layout, or a refusal that says what to draw instead."""
+    layouts = {}
+    for entry in entries_of(results, chart, *kinds):
+        if (layout := entry.view.layout) is None:
+            why = f"has over {MOST_CELLS:,} cells" if entry.view.drawing else "has none"
+            raise ValueError(
+                f"mc.charts.{chart} needs a layout, and that of {entry.view.environment} {why}; "
+                "mc.charts.ranked draws any result"
+            )
+        layouts[entry] = layout
+    return layouts
 
 
-def laid_out(results: Results, chart: str, *kinds: type) -> list[Entry]:
-    """As `entries_of`, for a chart that needs a layout."""
-    entries = entries_of(results, chart, *kinds)
-    for entry in entries:
-        layout_of(entry, chart)
-    return entries
+def grid_of(entry: Entry, layout: Layout, rows: Sequence[Row]) -> Grid:
+    """With one row for each of the entry's cells."""
+    return Grid(entry.view_label, layout, list(zip(entry.view.cells.places, rows, strict=True)))
 
 
 def cell_size(layout: Layout) -> tuple[int, int]:
     columns, rows = len(layout.columns.labels), len(layout.rows.labels)
     if layout.squares:
-        return (max(min(WIDTH // columns, 480 // rows, 56), 4),) * 2
-    return max(min(WIDTH // columns, 64), 4), max(min(600 // rows, 21), 3)
+        return (max(min(style.WIDTH // columns, 480 // rows, 56), 4),) * 2
+    width = 280 if len(layout.panels) == 3 else style.WIDTH  # Three panels share a line.
+    return max(min(width // columns, 64), 4), max(min(600 // rows, 21), 3)
 
 
 def is_roomy(layout: Layout) -> bool:
@@ -70,7 +67,7 @@ def _position(field: str, axis: Axis, step: int, whole: bool) -> Row:
     count = len(axis.labels)
     needs = 8 * max(map(len, axis.labels), default=0) + 6 if field == "column" else 16
     every = next((n for n in (1, 2, 5, 10, 20, 50) if n * step >= min(needs, 40)), 100)
-    look = {"labelExpr": pick(axis.labels), "labelAngle": 0, "ticks": False, "domain": False}
+    look = {"labelExpr": style.pick(axis.labels), "labelAngle": 0, "ticks": False, "domain": False}
     look |= {"labelPadding": 5, "labelOverlap": False, "labelLimit": max(every * step, 80)}
     if every > 1:
         look["values"] = list(range(0, count, every))
@@ -101,7 +98,7 @@ def _squares(layout: Layout) -> list[Row]:
 def _terrain(layout: Layout, squares: list[Row]) -> tuple[list[Any], list[Any], str]:
     """The layers under and over a map's states, and a key to them."""
     which = f"indexof({json.dumps(list(_SQUARES))}, datum.square) + 1"
-    fill = {"expr": pick([INK, *_SQUARES.values()], which)}
+    fill = {"expr": style.pick([style.INK, *_SQUARES.values()], which)}
     side, text = cell_size(layout)[0], category("letter")
     letter = {"fontSize": min(side * 0.7, 15), "fontWeight": "bold", "color": "white"}
     paint = {"fill": fill, "stroke": fill, "strokeWidth": 0.6}
@@ -109,11 +106,13 @@ def _terrain(layout: Layout, squares: list[Row]) -> tuple[list[Any], list[Any], 
         layer("rect", "datum.square && !datum.occupied", paint, tooltip=tooltip(square="Square")),
         layer("text", "datum.letter && !datum.occupied", letter, text=text),
     ]
-    over = [layer("rect", "datum.occupied", {"filled": False, "stroke": INK, "strokeWidth": 1})]
+    over = [
+        layer("rect", "datum.occupied", {"filled": False, "stroke": style.INK, "strokeWidth": 1})
+    ]
     if is_roomy(layout):
         corner = letter | {"fontSize": 10, "dx": 9 - side / 2, "dy": 10 - side / 2}
         halo = {"stroke": "white", "strokeWidth": 3, "strokeJoin": "round"}
-        looks = corner | halo, corner | {"color": INK}
+        looks = corner | halo, corner | {"color": style.INK}
         over = [layer("text", "datum.occupied && datum.letter", look, text=text) for look in looks]
     key = {
         row["square"]: "Framed" if row["occupied"] and not is_roomy(layout) else row["letter"]
@@ -126,26 +125,21 @@ def _terrain(layout: Layout, squares: list[Row]) -> tuple[list[Any], list[Any], 
 
 
 def cell_layers(
-    layout: Layout,
-    colour: Row,
-    missing: str,
-    outlined: str | None,
-    text: Row | None,
-    tips: list[Row],
+    layout: Layout, colour: Row, missing: str, outlined: str, text: Row | None, tips: list[Row]
 ) -> list[Any]:
     """A coloured cell for each state, with `text` as its look. The other strings are expressions.
 
     A `missing` cell is grey and crossed, so that it never reads as zero.
     """
-    fill = {"condition": {"test": missing, "value": FAINT}, **colour}
+    fill = {"condition": {"test": missing, "value": style.FAINT}, **colour}
     look = {"invalid": "show", **gutters(layout)}
     layers = [layer("rect", "datum.state", look, color=fill, tooltip=tips)]
     if outlined:
-        stroke = {"expr": f"{outlined} ? '{INK}' : null"}
+        stroke = {"expr": f"{outlined} ? '{style.INK}' : null"}
         look = {"filled": False, "stroke": stroke, "strokeWidth": 2 if is_roomy(layout) else 1}
         layers.append(layer("rect", "datum.state", look))
     if text:
-        look = text | {"text": {"expr": f"{missing} ? '×' : {text['text']}"}, "color": INK}
+        look = text | {"text": {"expr": f"{missing} ? '×' : {text['text']}"}, "color": style.INK}
         layers.append(layer("text", "datum.state", look, tooltip=tips))
     return layers
 
@@ -166,17 +160,12 @@ def _following(mark: Any, lines: list[list[int]]) -> Any:
     return mark.encode(**{edge: alt.value({"expr": expr}) for edge, expr in exprs.items()})
 
 
-def _grid(
-    layout: Layout,
-    entries: Sequence[Entry],
-    cells: Sequence[Placed],
-    layers: list[Any],
-    notes: Sequence[str],
-) -> alt.LayerChart | alt.FacetChart:
+def _alike(grids: Sequence[Grid], layers: list[Any], notes: Sequence[str]) -> Chart:
+    layout, cells = grids[0].layout, [grid.cells for grid in grids]
     used = sorted({place.panel for placed in cells for place, _ in placed}) or [0]
     # Two results stand side by side. More have a line each, if they have several panels.
-    facets = list(product(used, range(len(entries))))
-    if len(entries) > 2:
+    facets = list(product(used, range(len(grids))))
+    if len(grids) > 2:
         facets.sort(key=lambda facet: facet[1])
     squares = _squares(layout)
     rows = [
@@ -206,19 +195,19 @@ def _grid(
         "height": {"step": height},
         "view": {"stroke": None},
     }
-    small_print = note(key, *notes)
+    small_print = style.note(key, *notes)
     if len(facets) == 1:
-        return layered(rows, layers, title=small_print, **shared)
-    names = [clipped(entry.sheet_label, 44) if len(entries) > 1 else "" for entry in entries]
+        return style.layered(rows, layers, title=small_print, **shared)
+    names = [clipped(grid.label, 44) if len(grids) > 1 else "" for grid in grids]
     titles = [" · ".join(filter(None, (names[at], layout.panels[panel]))) for panel, at in facets]
-    header = {"labelExpr": pick(titles), "labelFontSize": 12, "labelFontWeight": "bold"}
-    header |= {"labelColor": INK, "labelPadding": 4}
+    header = {"labelExpr": style.pick(titles), "labelFontSize": 12, "labelFontWeight": "bold"}
+    header |= {"labelColor": style.INK, "labelPadding": 4}
     options: Row = {"title": small_print} if small_print else {}
     return alt.FacetChart(
-        data=data(rows),
+        data=style.data(rows),
         facet=category("facet", header=header) | {"type": "ordinal"},
-        spec=layered(None, layers, **shared),
-        columns=2,
+        spec=style.layered(None, layers, **shared),
+        columns=3 if len(used) == 3 and len(grids) != 2 else 2,
         spacing=20,
         resolve={
             "scale": {"y": "independent" if ragged else "shared"},
@@ -228,22 +217,11 @@ def _grid(
     )
 
 
-def on_grids(
-    entries: Sequence[Entry],
-    cells: Sequence[Placed],
-    layers: Callable[[Layout], list[Any]],
-    *notes: str,
-) -> Chart:
-    """Each entry's cells, drawn by `layers`. Unlike grids go under one another."""
-    layouts = [layout_of(entry, "values") for entry in entries]
-    alike: dict[Any, list[int]] = {}
-    for at, layout in enumerate(layouts):
-        shape = layout.columns, layout.rows, layout.panels, layout.squares, layout.moves
-        alike.setdefault(shape, []).append(at)
+def on_grids(grids: Sequence[Grid], layers: Callable[[Layout], list[Any]], *notes: str) -> Chart:
+    """Each grid's cells, drawn by `layers`. Unlike grids go under one another."""
+    shape = attrgetter("columns", "rows", "panels", "squares", "moves")
     charts = []
-    for group in alike.values():
-        layout, chosen = layouts[group[0]], [entries[at] for at in group]
-        names = [chosen[0].sheet_label] if len(alike) > 1 and len(group) == 1 else []
-        placed = [cells[at] for at in group]
-        charts.append(_grid(layout, chosen, placed, layers(layout), [*names, *notes]))
+    for group in groupby(lambda grid: shape(grid.layout), grids).values():
+        name = group[0].label if len(grids) > len(group) == 1 else ""
+        charts.append(_alike(group, layers(group[0].layout), [name, *notes]))
     return charts[0] if len(charts) == 1 else alt.vconcat(*charts)

@@ -3,27 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 
-import altair as alt
 import numpy as np
 
 from mcpure.reporting import words
-from mcpure.reporting.charts.style import (
-    HEIGHT,
-    INK,
-    MUTED,
-    WIDTH,
-    Row,
-    amount,
-    category,
-    layer,
-    layered,
-    note,
-    padded,
-    strokes,
-    tone,
-    toned,
-    tooltip,
-)
+from mcpure.reporting.charts import style
+from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
 from mcpure.results.curve import Curve
 
 _MOST_POINTS = 500
@@ -48,7 +32,7 @@ def _linear_scale(curves: list[Curve], levels: Sequence[float]) -> Row:
             min(low, max(seen.min(), lower - room)),
             max(high, min(seen.max(), upper + room)),
         )
-    return padded([low, high] if low <= high else [], 0.07)
+    return style.padded([low, high] if low <= high else [], 0.07)
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
@@ -111,7 +95,7 @@ def line_chart(
     dots: bool = False,
     level: str = "",
     levels: Mapping[str, float] | None = None,
-) -> alt.LayerChart:
+) -> Chart:
     """Curves with their bands and, as rules, the `levels` that each should reach."""
     labels, curves = list(lines), [curve for each in lines.values() for curve in each]
     levels = {label: value for label, value in (levels or {}).items() if math.isfinite(value)}
@@ -129,35 +113,30 @@ def line_chart(
         for row in _rows(label, line, curve, limits)
     ]
     x = _episodes(curves, log_x)
-    y = amount("mean", title + " (log scale)" * log_y, scale=scale, axis=axis)
-    plain = tone(labels)
-    bundled = len(curves) > len(labels)
-    stroke = {
-        "clip": not log_y,
-        "strokeWidth": 1.1 if bundled else 1.8 if log_x else 1.4,
-        "strokeJoin": "round",
-    }
+    y = amount("mean", f"{title} (log scale)" if log_y else title, scale=scale, axis=axis)
+    bundled, banded = len(curves) > len(labels), any("low" in row for row in rows)
+    width = 1.1 if bundled else 1.8 if log_x else 1.4
+    stroke = {"clip": not log_y, "strokeWidth": width, "strokeJoin": "round"}
+    stroke["opacity"] = 0.75 if bundled else 1
     tips = [category("series", "Result"), amount("episodes", "Episodes", format=",")]
-    tips += tooltip(shown=title) + tooltip(interval="95% interval") * any("low" in r for r in rows)
+    tips += tooltip(shown=title, **({"interval": "95% interval"} if banded else {}))
     visible = dots or any(len(curve) == 1 for curve in curves)
-    dot = {"filled": True, "clip": not log_y, "size": 22 if visible else 90, "opacity": 1 * visible}
-    band = {"y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": plain}
-    banded = any("low" in row for row in rows)
+    dot = {
+        "filled": True,
+        "clip": not log_y,
+        "size": 22 if visible else 90,
+        "opacity": int(visible),
+    }
+    plain, apart = style.tone(labels), style.strokes(labels)
     layers = [
-        layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, x=x, **band)
-    ] * banded
-    layers += [
-        layer(
-            "line",
-            "datum.episodes",
-            stroke | {"opacity": 0.75 if bundled else 1},
-            x=x,
-            y=y,
-            detail=category("line"),
-            **strokes(labels),
-        ),
+        layer("line", "datum.episodes", stroke, x=x, y=y, detail=category("line"), **apart),
         layer("point", "datum.episodes", dot, x=x, y=y, fill=plain, tooltip=tips),
     ]
+    if banded:
+        band = {"x": x, "y": y | {"field": "low"}, "y2": {"field": "high"}, "fill": plain}
+        layers.insert(
+            0, layer("area", "isValid(datum.low)", {"opacity": 0.17, "clip": True}, **band)
+        )
     if len({words.number(value, 9) for value in levels.values()}) == 1:
         value = next(iter(levels.values()))
         rows.append({"rule": f"{level} {words.number(value)}", "mean": value})
@@ -166,18 +145,20 @@ def line_chart(
         look |= {"fontSize": 11, "fontWeight": "bold"}
         halo = look | {"stroke": "white", "strokeWidth": 5, "strokeJoin": "round"}
         # Under the lines, or it would hide one that has got there.
-        layers.insert(0, layer("rule", "datum.rule", {"strokeWidth": 1, "color": MUTED}, y=y))
-        for each in (halo, look | {"color": INK}):
+        layers.insert(0, layer("rule", "datum.rule", {"strokeWidth": 1, "color": style.MUTED}, y=y))
+        for each in (halo, look | {"color": style.INK}):
             layers.append(layer("text", "datum.rule", each, y=y, text=category("rule")))
     elif levels:
         rows += [{"rule": level, "series": label, "mean": at} for label, at in levels.items()]
         layers.append(layer("rule", "datum.rule", {"strokeWidth": 1}, y=y, color=plain))
         notes = (*notes, f"Level lines: each result’s {level.lower()}")
     empty = [label for label, each in lines.items() if not any(map(len, each))]
-    small_print = note(
+    return style.plot(
+        rows,
+        layers,
+        labels,
         *notes,
-        "Shaded: 95% interval" * banded,
-        "A few values lie beyond the axis" * cut,
+        "Shaded: 95% interval" if banded else "",
+        "A few values lie beyond the axis" if cut else "",
         *(f"Nothing to draw for {words.clipped(label, 36)}" for label in empty),
     )
-    return layered(toned(rows, labels), layers, width=WIDTH, height=HEIGHT, title=small_print)

@@ -20,7 +20,7 @@ INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
-WIDTH, HEIGHT = 420, 250
+WIDTH = 420
 
 
 def _channel(name: str, options: Row | list[Row]) -> Any:
@@ -46,16 +46,11 @@ def layered(rows: Iterable[Row] | None, layers: Sequence[Any], **properties: Any
 
 def data(rows: Iterable[Row]) -> Any:
     """Inline data. JSON has no NaN or infinity, so those fields are left out, as is None."""
-    return {
-        "values": [
-            {
-                key: value
-                for key, value in row.items()
-                if value is not None and (not isinstance(value, float) or math.isfinite(value))
-            }
-            for row in rows
-        ]
-    }
+    return {"values": [{k: v for k, v in row.items() if _is_json(v)} for row in rows]}
+
+
+def _is_json(value: object) -> bool:
+    return value is not None and (not isinstance(value, float) or math.isfinite(value))
 
 
 def amount(field: str, title: str | None = None, **options: Any) -> Row:
@@ -87,13 +82,18 @@ def pick(choices: Sequence[str], index: str = "datum.value") -> str:
     return f"[{','.join('+'.join(map(json.dumps, each)) for each in parts)}][{index}]"
 
 
+def _scale(domain: Sequence[Any], styles: Sequence[Any]) -> Row:
+    return {"domain": list(domain), "range": list(islice(cycle(styles), len(domain)))}
+
+
 def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
     """A channel that tells results apart. One result alone needs no legend."""
-    scale = {"domain": list(labels), "range": list(islice(cycle(styles), len(labels)))}
     across = max(54 // (max(map(len, labels)) + 7), 1)  # About what a phone has room for.
     columns = math.ceil(len(labels) / math.ceil(len(labels) / across))
-    shown = {"orient": "bottom", "columns": columns, "labelLimit": 300, **legend}
-    return category("series", scale=scale, legend=shown if len(labels) > 1 else None)
+    legend |= {"orient": "bottom", "columns": columns, "labelLimit": 300}
+    # Vega trips over some names in a scale, such as "constructor", so each gets a space.
+    scale = _scale([f"{label} " for label in labels], styles)
+    return category("key", scale=scale, legend=legend if len(labels) > 1 else None)
 
 
 def strokes(labels: Sequence[str]) -> dict[str, Any]:
@@ -104,14 +104,31 @@ def strokes(labels: Sequence[str]) -> dict[str, Any]:
 
 def tone(labels: Sequence[str]) -> Row:
     """The results' colours with no legend. Vega-Lite would merge that of `series` into it."""
-    scale = {"domain": list(range(len(labels))), "range": list(islice(cycle(COLOURS), len(labels)))}
-    return category("tone", scale=scale, legend=None)
+    return category("tone", scale=_scale(range(len(labels)), COLOURS), legend=None)
 
 
-def toned(rows: Iterable[Row], labels: Sequence[str]) -> list[Row]:
-    """The rows, with the field that `tone` reads."""
-    number = {label: at for at, label in enumerate(labels)}
-    return [row | {"tone": number.get(row.get("series", ""))} for row in rows]
+def lines_down(names: Sequence[str], labels: Sequence[str], title: str, **axis: Any) -> Row:
+    """The channels that give each of `names` a line, on which each result has its own level."""
+    axis |= {"labelExpr": pick(names), "labelLimit": 190, "ticks": False, "labelPadding": 6}
+    scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
+    channels = {"y": category("line", title, scale=scale | {"type": "band"}, axis=axis)}
+    if len(labels) > 1:
+        within = {"domain": list(range(len(labels))), "paddingInner": 0.1}
+        channels["yOffset"] = category("tone", scale=within)
+    return channels
+
+
+def plot(
+    rows: Iterable[Row],
+    layers: Sequence[Any],
+    labels: Sequence[str],
+    *notes: str,
+    height: int = 250,
+) -> alt.LayerChart:
+    """A whole chart. A row's `series` is one of `labels`, and gives it the `tone` to draw with."""
+    marks = {label: {"tone": at, "key": f"{label} "} for at, label in enumerate(labels)}
+    toned = (row | marks.get(row.get("series", ""), {}) for row in rows)
+    return layered(toned, layers, width=WIDTH, height=height, title=note(*notes))
 
 
 def note(*sentences: str) -> Row | None:

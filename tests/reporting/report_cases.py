@@ -1,12 +1,10 @@
 """Reports of every kind, shared by the tests of the page, the charts and the browser."""
 
-import json
 import math
 from functools import cache
 
 import altair as alt
 import gymnasium
-import pytest
 from toolz import pipe
 
 import mcpure as mc
@@ -135,13 +133,3 @@ def specs(report):
 
 def findings(report):
     return {f.lead: f.text for block in blocks(report, Findings) for f in block.findings}
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_report_has_an_answer_and_charts_in_strict_json(kind):
-    report = page(kind)
-    assert report.answers and blocks(report, Figure)
-    for figure in blocks(report, Figure):
-        json.loads(figure.spec, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
-    said = " ".join([*findings(report).values(), repr(report.answers)]).lower().split()
-    assert not {"nan", "inf"} & {word.strip(".,()'−-") for word in said}

@@ -15,8 +15,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from mcpure.core.labels import built_in
 from mcpure.core.record import Floats
-from mcpure.reporting.sheet import PredictionSheet, Sheet
+from mcpure.reporting.state_view import StateView
 
 _READY_MADE = "mcpure.envs"
 _PLAIN = (ast.Call, ast.keyword, ast.Constant, ast.Tuple, ast.List, ast.UnaryOp, ast.USub, ast.Load)
@@ -50,21 +51,18 @@ def literal(text: str) -> str | None:
     return None
 
 
-def plain(state: object) -> object:
-    """A record that equals a tuple, as that tuple."""
-    return tuple(state) if isinstance(state, tuple) else state
-
-
-def _spelled(sheet: Sheet, chance: Floats | None) -> str | None:
+def _spelled(view: StateView, chance: Floats | None) -> str | None:
     """A small policy as a dict, from the probabilities with which it acted."""
-    table = sheet.table
-    if table is None or chance is None or table.copies > 1 or table.rows > _MOST_SPELLED:
+    table = view.table
+    if table is None or chance is None or table.rows > _MOST_SPELLED:
+        return None
+    if len(chance) > len(table.pair_of):  # It changes with time.
         return None
     odds: dict[object, dict[object, float]] = {}
     for pair, probability in zip(table.pair_of.tolist(), chance.tolist(), strict=True):
         if probability:
             state, action = table.index.pair(pair)
-            odds.setdefault(plain(state), {})[action] = probability
+            odds.setdefault(built_in(state), {})[action] = probability
     written = [literal(repr({s: next(iter(a)) if len(a) == 1 else a})) for s, a in odds.items()]
     entries = [f"{entry[1:-1]}," for entry in written if entry]
     if len(entries) < len(written):
@@ -86,7 +84,7 @@ class Script:
 
     def fresh(self, stem: str) -> str:
         self.stems.append(stem)
-        return stem + f"_{self.stems.count(stem)}" * (self.stems.count(stem) > 1)
+        return f"{stem}_{count}" if (count := self.stems.count(stem)) > 1 else stem
 
     def blank(self, stem: str, what: str, key: Hashable = None) -> str:
         """A variable for the reader to fill in."""
@@ -139,44 +137,39 @@ class Script:
     def either(self, text: str, stem: str, key: Hashable = None) -> str:
         return self.code(text) or self.blank(stem, f"Your own: {text!r}", (text, key))
 
-    def policy(self, text: str, stem: str, sheet: PredictionSheet, chance: Floats | None) -> str:
+    def policy(self, text: str, stem: str, view: StateView, chance: Floats | None) -> str:
         """By its name if it is ready-made, or else spelled out if it is small."""
         if code := self.code(text):
             return code
-        key = text, (sheet.result.origin.task_fingerprint if chance is None else chance.tobytes())
+        key = text, (view.result.origin.task_fingerprint if chance is None else chance.tobytes())
         if (stem, key) not in self.variables:
-            if (spelled := _spelled(sheet, chance)) is None:
+            if (spelled := _spelled(view, chance)) is None:
                 return self.blank(stem, f"Your own: {text!r}", key)
             self.variables[stem, key] = name = self.fresh(stem)
             self.lines += [f"# {text!r}, as it acted:", f"{name} = {spelled}"]
         return self.variables[stem, key]
 
-    def _gymnasium(self, sheet: Sheet) -> str | None:
+    def _gymnasium(self, view: StateView) -> str | None:
         """The code for a name such as `FrozenLake-v1(is_slippery=False)`."""
-        found = re.fullmatch(r"([\w/-]+-v\d+)(\(.*\))?(, stepped)?", sheet.environment)
+        found = re.fullmatch(r"([\w/-]+-v\d+)(\(.*\))?(, stepped)?", view.environment)
         call = found and _parsed(f"make{found[2] or '()'}")
-        if (
-            not found
-            or not isinstance(call, ast.Call)
-            or call.args
-            or not isinstance(call.func, ast.Name)
-        ):
+        if not (found and isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
             return None
         options = {each.arg: ast.unparse(each.value) for each in call.keywords}
-        if None in options or not all(map(literal, options.values())):
+        if call.args or None in options or not all(map(literal, options.values())):
             return None
         limit = [f"time_limit={options.pop('time_limit')}"] if "time_limit" in options else []
         made = ", ".join([repr(found[1]), *(f"{key}={value}" for key, value in options.items())])
         self.imports.setdefault("gymnasium", set()).add("make")
         code = self.call("mc.from_gymnasium", [f"make({made})", *limit])
-        return code + "  # Add your observe=, if you had one." * bool(found[3])
+        return f"{code}  # Add your observe=, if you had one." if found[3] else code
 
-    def environment(self, sheet: Sheet) -> str:
-        digest = sheet.task.digest if sheet.task else None
-        key = sheet.environment, digest
+    def environment(self, view: StateView) -> str:
+        digest = view.table.digest if view.table else None
+        key = view.environment, digest
         if ("environment", key) not in self.variables:
-            if (code := self.code(sheet.environment, own=False) or self._gymnasium(sheet)) is None:
-                return self.blank("environment", f"Your own: {sheet.environment!r}", key)
+            if (code := self.code(view.environment, own=False) or self._gymnasium(view)) is None:
+                return self.blank("environment", f"Your own: {view.environment!r}", key)
             name = self.variables["environment", key] = self.fresh("environment")
             self.lines.append(f"{name} = {code}")
             if digest:  # Anyone's class can have a ready-made one's name.

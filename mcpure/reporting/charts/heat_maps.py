@@ -8,23 +8,14 @@ import numpy as np
 
 from mcpure.core.layout import Layout
 from mcpure.core.record import Floats
-from mcpure.exact import Solution, Values
+from mcpure.exact import Solution
 from mcpure.reporting import words
+from mcpure.reporting.charts import grid
 from mcpure.reporting.charts.dots import ranked
-from mcpure.reporting.charts.grid import (
-    Placed,
-    cell_layers,
-    cell_size,
-    is_roomy,
-    laid_out,
-    layout_of,
-    on_grids,
-)
 from mcpure.reporting.charts.style import Chart, Row, amount, tooltip
-from mcpure.reporting.deciding import Deciding
-from mcpure.reporting.details import details, titles_of
 from mcpure.reporting.entries import Entry, Results, entries_of
-from mcpure.reporting.sheet import Sheet
+from mcpure.reporting.state_details import details, titles_of
+from mcpure.reporting.state_view import StateView
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
@@ -60,24 +51,16 @@ def _logarithmic(counts: Floats, colours: Sequence[str]) -> tuple[Row, Row]:
     return scale, {"labelExpr": "format(datum.value, '.2~s')", "values": ticks}
 
 
-def _short(value: float, reach: float) -> str:
-    if reach >= 1e4:
-        return words.number(value, 2) if reach >= 1e12 else _count(value)
-    if reach < 0.01:
-        return f"{value:.0e}".replace("e-0", "e-").replace("-", "−") if value else "0"
+def _label(reach: float) -> str:
+    """An expression for a cell's value in few characters, where `reach` is the largest."""
+    if not 0.01 <= reach < 1e4:
+        return f"format(datum.value, '{'.0e' if reach < 1 else '.2~s'}')"
     decimals = min(3, max(0, 2 - math.floor(math.log10(reach * 2))))
-    return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", "−")
-
-
-def _count(value: float) -> str:
-    power = min(int(math.log10(max(abs(value) * 1.0005, 1)) // 3), 4)
-    scaled = value / 1000**power
-    digits = f"{scaled:.1f}" if power and abs(scaled) < 9.95 else f"{scaled:.0f}"
-    return digits.replace("-", "−") + " kMGT"[power].strip()
+    return f"format(datum.value, '.{decimals}f')"
 
 
 def _heat(
-    entries: Sequence[Entry],
+    layouts: dict[Entry, Layout],
     shades: Sequence[Floats],
     title: str,
     absent: str,
@@ -88,97 +71,90 @@ def _heat(
 ) -> Chart:
     """`tip` names the shade in the tooltip, where a state's details do not give it already."""
     finite = np.concatenate([each[np.isfinite(each)] for each in shades])
-    layouts = [layout_of(entry, "values") for entry in entries]
-    colours = _LIGHT if any(map(is_roomy, layouts)) else _DEEP
+    colours = _LIGHT if any(map(grid.is_roomy, layouts.values())) else _DEEP
     scale, ticks = _logarithmic(finite, colours) if counts else (_diverging(finite, colours), {})
     reach = math.inf if counts else _reach(np.abs(finite))
-    cells: list[Placed] = []
-    for at, (entry, shade) in enumerate(zip(entries, shades, strict=True)):
-        places, numbers, *_ = entry.sheet.cells
-        rows, roomy = details(entry.sheet, numbers), is_roomy(layouts[at])
-        for i, (row, value) in enumerate(zip(rows, shade.tolist(), strict=True)):
+    grids = []
+    for at, (entry, layout) in enumerate(layouts.items()):
+        rows = details(entry.view, entry.view.cells.numbers)
+        for i, (row, value) in enumerate(zip(rows, shades[at].tolist(), strict=True)):
             row["shade"] = words.number(value, 3) if tip else None
-            if math.isfinite(value):
-                row["value"], row["flag"] = value, bool(flagged and flagged[at][i]) or None
-                if roomy:
-                    row["label"] = _count(value) if counts else _short(value, reach)
-        cells.append(list(zip(places, rows, strict=True)))
-    tips = tooltip(**titles_of(row for placed in cells for _, row in placed))
+            row["value"], row["flag"] = value, bool(flagged and flagged[at][i]) or None
+        grids.append(grid.grid_of(entry, layout, rows))
+    tips = tooltip(**titles_of(row for each in grids for _, row in each.cells))
     tips[1:1] = tooltip(shade=tip) if tip else []
     lacking, missed = len(finite) < sum(map(len, shades)), any(map(np.any, flagged or ()))
 
     def layers(layout: Layout) -> list[Any]:
         colour = amount("value", title, scale=scale, legend=_LEGEND | ticks)
-        text = {"text": "datum.label", "fontSize": min(cell_size(layout)[1] * 0.8, 11)}
-        return cell_layers(
-            layout,
-            colour,
-            "!isValid(datum.value)",
-            "datum.flag" if missed else None,
-            text if lacking or is_roomy(layout) else None,
-            tips,
+        (width, height), roomy = grid.cell_size(layout), grid.is_roomy(layout)
+        size = min(height * 0.8, width / 3.1 if roomy else 11, 11)
+        text = (
+            {"text": _label(reach) if roomy else "''", "fontSize": size}
+            if lacking or roomy
+            else None
         )
+        outlined = "datum.flag" if missed else ""
+        return grid.cell_layers(layout, colour, "!isValid(datum.value)", outlined, text, tips)
 
-    return on_grids(
-        entries,
-        cells,
+    return grid.on_grids(
+        grids,
         layers,
-        f"× {absent}" * lacking,
-        "Outlined: the 95% interval misses the exact value" * missed,
-        f"Colours stop at a size of {words.number(reach, 2)}" * bool((abs(finite) > reach).any()),
+        f"× {absent}" if lacking else "",
+        "Outlined: the 95% interval misses the exact value" if missed else "",
+        f"Colours stop at a size of {words.number(reach, 2)}"
+        if (abs(finite) > reach).any()
+        else "",
     )
 
 
-def _values(sheet: Sheet) -> Floats:
-    return sheet.value_at(sheet.cells.numbers)
+def _values(view: StateView) -> Floats:
+    return view.value_at(view.cells.numbers)
 
 
 def values(results: Results) -> Chart:
     """V on one diverging scale; for a run, its greedy action's Q. Without a layout, `ranked`."""
-    entries = entries_of(results, "values", Prediction, Run, Values)
-    if any(entry.sheet.layout is None for entry in entries):
+    entries = entries_of(results, "values")
+    if any(entry.view.layout is None for entry in entries):
         return ranked(entries)
-    sampled = all(entry.sheet.visits is not None for entry in entries)
+    sampled = all(entry.view.visits is not None for entry in entries)
     absent = "no estimate: never visited" if sampled else "no value"
-    if any(getattr(entry.sheet, "off_policy", False) for entry in entries):
+    if any(isinstance(e.first, Prediction) and e.first.origin.algorithm.target for e in entries):
         absent += ", or never with any weight"
-    return _heat(entries, [_values(entry.sheet) for entry in entries], "Value", absent)
+    shades = [_values(entry.view) for entry in entries]
+    return _heat(grid.laid_out(entries, "values"), shades, "Value", absent)
 
 
 def visits(results: Results) -> Chart:
     """How many returns stand behind each cell, on a log scale."""
-    entries = laid_out(results, "visits", Prediction, Run)
-    counts = [entry.sheet.cells.visits for entry in entries]
+    entries = grid.laid_out(results, "visits", Prediction, Run)
+    counts = [entry.view.cells.visits for entry in entries]
     shades = [np.where(each > 0, each, np.nan) for each in counts]
-    tip = "Count for the whole cell" * any(entry.sheet.cells.shared for entry in entries)
+    tip = "Count for the whole cell" if any(e.view.cells.shared for e in entries) else ""
     return _heat(entries, shades, "Returns seen (log scale)", "never visited", tip=tip, counts=True)
 
 
 def errors(results: Results) -> Chart:
     """Each estimate less its exact value, outlined where the interval misses."""
-    entries = laid_out(results, "errors", Prediction)
-    shades, missed = [], []
-    for entry in entries:
-        sheet: Any = entry.sheet
-        numbers = sheet.cells.numbers
-        shades.append(_values(sheet) - sheet.exact_at(numbers))
-        missed.append(sheet.misses(numbers))
+    entries = grid.laid_out(results, "errors", Prediction)
+    views = [entry.view for entry in entries]
+    shades = [_values(view) - view.exact_at(view.cells.numbers) for view in views]
+    missed = [view.misses(view.cells.numbers) for view in views]
     title, absent = "Estimate − exact", "no estimate, or no exact value"
     return _heat(entries, shades, title, absent, tip=title, flagged=missed)
 
 
 def gaps(results: Results) -> Chart:
     """How far apart the actions' values are: with two, one less the other."""
-    entries = laid_out(results, "gaps", Run, Solution)
-    moves = {layout_of(entry, "gaps").moves for entry in entries}
+    entries = grid.laid_out(results, "gaps", Run, Solution)
+    moves = {layout.moves for layout in entries.values()}
     pair = next(iter(moves)) if len(moves) == 1 else ()
     title, shades = "Best Q − next best", []
     for entry in entries:
-        sheet = entry.sheet
-        assert isinstance(sheet, Deciding)
-        gap = sheet.lead
+        policy = entry.view.policy
+        gap = policy.lead
         if len(pair) == 2:
             title = f"Q({pair[0].name}) − Q({pair[1].name})"
-            gap = sheet.q_of(pair[0].action) - sheet.q_of(pair[1].action)
-        shades.append(gap[sheet.cells.numbers])
+            gap = policy.q_of(pair[0].action) - policy.q_of(pair[1].action)
+        shades.append(gap[entry.view.cells.numbers])
     return _heat(entries, shades, title, "fewer than two actions have a value", tip=title)

@@ -1,38 +1,47 @@
 """A policy and its values in words, from nothing but the layout's axes, panels and moves."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
+from mcpure.exact import Solution
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding, Listing
-from mcpure.reporting.deciding import Deciding, SolutionSheet
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.sheet import Sheet
+from mcpure.reporting.state_view import StateView
+from mcpure.results.run import Run
 
-Grid = dict[tuple[int, int, int], Hashable]
-"""By (panel, column, row): the action taken."""
+Grid = dict[tuple[int, int, int], Any]
+"""By (panel, column, row): the action taken, or the value."""
+_NOTHING = object()
 
 _MOST_PATTERNS, _MOST_COLUMNS = 6, 16
 
 
-def _is_a_chart_of_two_moves(sheet: Sheet) -> bool:
-    layout = sheet.layout
+def _is_a_chart_of_two_moves(view: StateView) -> bool:
+    layout = view.layout
     if layout is None or layout.squares or len(layout.moves) != 2:
         return False
-    return len(layout.columns.labels) <= _MOST_COLUMNS and not sheet.cells.shared
+    return len(layout.columns.labels) <= _MOST_COLUMNS and not view.cells.shared
 
 
-def _grid(sheet: Deciding) -> Grid:
-    places, numbers, *_ = sheet.cells
-    return {
-        (place.panel, place.column, place.row): sheet.action(pair)
-        for place, pair in zip(places, sheet.chosen[numbers].tolist(), strict=True)
-        if pair >= 0
-    }
+def _grid(view: StateView, by_cell: Iterable[Any]) -> Grid:
+    cells = zip(view.cells.places, by_cell, strict=True)
+    return {(p.panel, p.column, p.row): held for p, held in cells if held is not _NOTHING}
+
+
+def _actions(view: StateView) -> Grid:
+    pairs = view.policy.chosen[view.cells.numbers].tolist()
+    return _grid(view, (view.policy.action(pair) if pair >= 0 else _NOTHING for pair in pairs))
+
+
+def _against_the_first(grid: Grid, panel: int) -> list[tuple[Any, Any]]:
+    """What the first panel and this one hold, in each cell that both have."""
+    return [(grid[0, c, r], x) for (p, c, r), x in grid.items() if p == panel and (0, c, r) in grid]
 
 
 def _where(grid: Grid, layout: Layout, panel: int, column: int) -> str:
@@ -43,13 +52,13 @@ def _where(grid: Grid, layout: Layout, panel: int, column: int) -> str:
     return words.spans(taken, labels[::-1]) or ("never" if there else words.ABSENT)
 
 
-def thresholds(sheet: Deciding) -> Iterator[Finding]:
+def thresholds(view: StateView) -> Iterator[Finding]:
     """For each panel, where the first of two moves is taken."""
-    layout = sheet.layout
-    if layout is None or not _is_a_chart_of_two_moves(sheet):
+    layout = view.layout
+    if layout is None or not _is_a_chart_of_two_moves(view):
         return
-    grid, move = _grid(sheet), layout.moves[0].name
-    who = "The optimal policy" if isinstance(sheet, SolutionSheet) else "The learned policy"
+    grid, move = _actions(view), layout.moves[0].name
+    who = "The optimal policy" if isinstance(view.result, Solution) else "The learned policy"
     rows, columns = words.inline(layout.rows.title), words.inline(layout.columns.title)
     for panel, name in enumerate(layout.panels):
         patterns: dict[str, list[int]] = {}
@@ -57,60 +66,60 @@ def thresholds(sheet: Deciding) -> Iterator[Finding]:
             if (where := _where(grid, layout, panel, column)) != words.ABSENT:
                 patterns.setdefault(where, []).append(column)
         ranked = sorted(patterns.items(), key=lambda each: -len(each[1]))
-        clauses = [
-            ("nowhere" if where == "never" else f"on {f'{rows} ' * (at == 0)}{where}")
-            + f" with {f'{columns} ' * (at == 0)}{words.spans(found, layout.columns.labels)}"
-            for at, (where, found) in enumerate(ranked)
-        ]
+        clauses: list[str] = []
+        for where, found in ranked:
+            down, along = ("", "") if clauses else (f"{rows} ", f"{columns} ")  # Said just once.
+            chosen = "nowhere" if where == "never" else f"on {down}{where}"
+            clauses.append(f"{chosen} with {along}{words.spans(found, layout.columns.labels)}")
         if clauses and len(layout.rows.labels) == 1:
             found = patterns.get(layout.rows.labels[0], [])
             which = words.spans(found, layout.columns.labels)
             clauses = [f"with {columns} {which}" if found else "nowhere"]
         if clauses:
-            rest = " The table has the rest." * (len(clauses) > _MOST_PATTERNS)
-            rest += " That is among the states visited." * (len(grid) < len(layout.places))
+            rest = " The table has the rest." if len(clauses) > _MOST_PATTERNS else ""
+            rest += " That is among the states visited." if len(grid) < len(layout.places) else ""
             text = f"{who} chooses {move} {'; '.join(clauses[:_MOST_PATTERNS])}.{rest}"
-            yield Finding(f"Where to {move}" + f", {words.inline(name)}" * bool(name), text)
+            yield Finding(f"Where to {move}, {words.inline(name)}".removesuffix(", "), text)
 
 
 def threshold_table(entries: Sequence[Entry]) -> Iterator[Listing]:
     """The same for several policies, with the optimal one under them."""
-    first = entries[0].sheet
+    first = entries[0].view
     layout = first.layout
     if layout is None or not _is_a_chart_of_two_moves(first) or len(layout.rows.labels) == 1:
         return
-    sheets = {e.sheet_label if len(entries) > 1 else "Learned": e.sheet for e in entries}
-    if isinstance(first, SolutionSheet):
-        sheets = {entry.label: entry.sheet for entry in entries}
+    views = {e.view_label if len(entries) > 1 else "Learned": e.view for e in entries}
+    if isinstance(first.result, Solution):
+        views = {entry.label: entry.view for entry in entries}
     else:
-        solutions = {entry.sheet.gamma: entry.sheet.solution for entry in entries}
+        solutions = {entry.view.gamma: entry.view.solution for entry in entries}
         for gamma, solution in solutions.items():
             if solution is not None:
-                which = f", γ = {gamma:g}" * (len(solutions) > 1)
-                sheets[f"The optimum{which}"] = SolutionSheet(solution)
-    grids = {label: _grid(sheet) for label, sheet in sheets.items() if isinstance(sheet, Deciding)}
-    columns, panelled = range(len(layout.columns.labels)), any(layout.panels)
+                which = f", γ = {gamma:g}" if len(solutions) > 1 else ""
+                views[f"The optimum{which}"] = StateView(solution)
+    grids = {label: _actions(view) for label, view in views.items()}
+    columns = range(len(layout.columns.labels))
+    skip = 0 if any(layout.panels) else 1  # The column that names the panel.
     yield Listing(
         f"Where to {layout.moves[0].name}",
         f"{layout.rows.title} on which each policy chooses {layout.moves[0].name}, "
         f"by {words.inline(layout.columns.title)}.",
-        [*[""] * panelled, "Policy", *layout.columns.labels],
+        ["", "Policy", *layout.columns.labels][skip:],
         [
-            [*[name] * panelled, label, *(_where(grid, layout, panel, c) for c in columns)]
+            [name, label, *(_where(grid, layout, panel, c) for c in columns)][skip:]
             for panel, name in enumerate(layout.panels)
             for label, grid in grids.items()
         ],
-        names=1 + panelled,
+        names=2 - skip,
         wide=True,
     )
 
 
-def _switches(sheet: Deciding, panel: int) -> str:
-    grid = _grid(sheet)
-    both = [(grid[0, c, r], a) for (p, c, r), a in grid.items() if p == panel and (0, c, r) in grid]
+def _switches(view: StateView, panel: int) -> str:
+    both = _against_the_first(_actions(view), panel)
     changes = Counter(pair for pair in both if pair[0] != pair[1])
     clauses = [
-        f"from {sheet.action_name(old)} to {sheet.action_name(new)} in {count:,}"
+        f"from {view.names.action(old)} to {view.names.action(new)} in {count:,}"
         for (old, new), count in changes.most_common(3)
     ]
     if not clauses:
@@ -118,26 +127,17 @@ def _switches(sheet: Deciding, panel: int) -> str:
     return f"The action changes {words.listed(clauses)}."
 
 
-def panel_effects(sheet: Sheet) -> Iterator[Finding]:
+def panel_effects(view: StateView) -> Iterator[Finding]:
     """What each later panel changes, cell for cell, against the first."""
-    layout = sheet.layout
-    if layout is None or len(layout.panels) < 2 or sheet.cells.shared:
+    layout = view.layout
+    if layout is None or len(layout.panels) < 2 or view.cells.shared:
         return
-    places, numbers, *_ = sheet.cells
-    value = {
-        (place.panel, place.column, place.row): v
-        for place, v in zip(places, sheet.value_at(numbers).tolist(), strict=True)
-        if not np.isnan(v)
-    }
-    what = "value" if sheet.visits is None else "estimated value"
+    values = _grid(
+        view, (_NOTHING if np.isnan(v) else v for v in view.value_at(view.cells.numbers))
+    )
+    what = "value" if view.visits is None else "estimated value"
     for panel, name in list(enumerate(layout.panels))[1:4]:
-        gains = np.array(
-            [
-                v - value[0, c, r]
-                for (p, c, r), v in value.items()
-                if p == panel and (0, c, r) in value
-            ]
-        )
+        gains = np.array([there - first for first, there in _against_the_first(values, panel)])
         if len(gains):
             mean, cells = gains.mean(), counted(len(gains), "cell")
             change = f"{words.number(abs(mean), 2)} {'lower' if mean < 0 else 'higher'}"
@@ -149,7 +149,9 @@ def panel_effects(sheet: Sheet) -> Iterator[Finding]:
                 text += (
                     f" It is higher in {(gains > 0).sum():,} and lower in {(gains < 0).sum():,}."
                 )
-            switches = f" {_switches(sheet, panel)}" if isinstance(sheet, Deciding) else ""
+            switches = (
+                f" {_switches(view, panel)}" if isinstance(view.result, Run | Solution) else ""
+            )
             yield Finding(f"What “{words.inline(name)}” changes", text + switches)
 
 

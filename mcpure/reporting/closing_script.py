@@ -3,66 +3,60 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mcpure.core.estimate import Estimate
+from mcpure.core.labels import built_in
 from mcpure.exact import Solution, Values
 from mcpure.reporting.entries import Entry
-from mcpure.reporting.script import Script, literal, plain
-from mcpure.reporting.sheet import PredictionSheet, Sheet
-from mcpure.results.prediction import Prediction
+from mcpure.reporting.script_writer import Script, literal
+from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
 
 
-def _fold(script: Script, sheet: PredictionSheet) -> str:
-    origin = sheet.result.origin
-    if not sheet.off_policy:
+def _fold(script: Script, view: StateView) -> str:
+    origin, method = view.result.origin, view.result.origin.algorithm
+    if method.target is None:
         return script.either(origin.method, "fold")
-    target = script.policy(sheet.policy_name, "target", sheet, origin.target)
-    rest = origin.method.rpartition(", estimator=")[2]
-    stage = script.code(f"off_policy(None, estimator={rest.replace('q=...', 'q=None')}")
-    if stage is None:
-        return script.blank("fold", f"Your own: {origin.method!r}")
-    if "q=None" in stage:
-        stage = stage.replace(
-            "q=None", f"q={script.blank('q', 'Your guess at Q', origin.method_fingerprint)}"
-        )
-    return stage.replace("(None", f"({target}", 1)
+    arguments = [script.policy(method.target, "target", view, origin.target)]
+    for name, text in method.settings:
+        value = literal(text) or script.blank(name, f"Your own {name}", origin.method_fingerprint)
+        arguments.append(f"{name}={value}")
+    return f"mc.off_policy({', '.join(arguments)})"
 
 
-def _exact(script: Script, sheet: Sheet) -> str:
-    visiting = sheet.result.v.visiting
+def _exact(script: Script, view: StateView) -> str:
+    visiting = view.result.v.visiting
     if visiting.behaviour is not visiting.target:
         return f"mc.exact.of({script.blank('prediction', 'The off-policy prediction')})"
-    environment = script.environment(sheet)
-    if isinstance(sheet.result, Solution):
-        return f"mc.exact.solve({environment}, gamma={sheet.gamma})"
+    environment = script.environment(view)
+    if isinstance(view.result, Solution):
+        return f"mc.exact.solve({environment}, gamma={view.gamma})"
     policy = script.blank("policy", "The policy that was evaluated")
-    every = ", every_visit=True" * visiting.every_visit
-    return f"mc.exact.evaluate({environment}, {policy}, gamma={sheet.gamma}{every})"
+    every = ", every_visit=True" if visiting.every_visit else ""
+    return f"mc.exact.evaluate({environment}, {policy}, gamma={view.gamma}{every})"
 
 
 def _pipeline(script: Script, entry: Entry) -> str:
     """The expression that makes an entry's results."""
-    sheet, first = entry.sheet, entry.first
+    view, first = entry.view, entry.first
     if isinstance(first, Values):
-        return _exact(script, sheet)
+        return _exact(script, view)
     origin = first.origin
     whole = all(isinstance(seed, int) and start == 0 for seed, start, _ in origin.episode_ranges)
     # Episodes that were handled one by one may have been chosen or changed on the way.
-    streamed = origin.table is not None or getattr(first, "settled", None) is not None
-    if isinstance(sheet, PredictionSheet) and not (whole and streamed):
+    streamed = origin.table is not None or getattr(first, "resume_point", None) is not None
+    if not isinstance(first, Run) and not (whole and streamed):
         episodes = script.blank("episodes", "The same episodes: a log, or your own", origin.runs)
-        return f"pipe({episodes}, {_fold(script, sheet)})"
-    environment = script.environment(sheet)
-    if isinstance(sheet, PredictionSheet):
-        policy = script.policy(origin.policy or "", "policy", sheet, origin.behaviour)
-        source, rest, folds = f"mc.play({policy}", "", [_fold(script, sheet)]
+        return f"pipe({episodes}, {_fold(script, view)})"
+    environment = script.environment(view)
+    if not isinstance(first, Run):
+        policy = script.policy(origin.policy or "", "policy", view, origin.behaviour)
+        source, rest, folds = f"mc.play({policy}", "", [_fold(script, view)]
     else:
         learner = script.either(origin.method, "learner", origin.method_fingerprint)
         source, rest, folds = f"mc.control({learner}", f", gamma={origin.gamma}", []
         if any(run.abandoned for run in entry.results):  # A run does not record the option.
             script.lines.append("# Give mc.control your max_steps=, if you had one.")
-    used = [
-        (seed, stop) for result in entry.results for seed, _, stop in result.origin.episode_ranges
-    ]
+    used = [(seed, stop) for each in entry.results for seed, _, stop in each.origin.episode_ranges]
     if entry.repeated and len({stop for _, stop in used}) == 1:
         seeds = [seed for seed, _ in used]
         which = len(seeds) if seeds == list(range(len(seeds))) else seeds
@@ -82,18 +76,19 @@ def script(
     """The code, and whether it runs as it stands."""
     writing, items = Script(), []
     for entry in entries:
-        kinds = {Prediction: "values", Run: "run", Values: "exact"}
-        stem = next((stem for kind, stem in kinds.items() if isinstance(entry.first, kind)), None)
-        if stem is None:
+        if isinstance(entry.first, Estimate):
             name = writing.blank("estimate", "An estimate does not record how it was made")
         else:
+            stem = {Run: "run", Values: "exact", Solution: "exact"}.get(type(entry.first), "values")
             code, name = _pipeline(writing, entry), writing.fresh(stem)
             writing.lines.append(f"{name} = {code}")
         writing.lines.append("")
         items.append(f"{entry.label!r}: {name}")
-    arguments = ["results", f"title={title!r}", *[f"window={window}"] * (window is not None)]
+    arguments = ["results", f"title={title!r}"]
+    if window is not None:
+        arguments.append(f"window={window}")
     if key_states is not None:
-        states = repr(list(map(plain, key_states)))
+        states = repr(list(map(built_in, key_states)))
         states = literal(states) or writing.blank("key_states", f"Your own: {states!r}")
         arguments.append(f"key_states={states}")
     imports = [

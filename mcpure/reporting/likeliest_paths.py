@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from mcpure.core.layout import Layout, Place
-from mcpure.reporting.sheet import Sheet
+from mcpure.reporting.state_view import StateView
 
 _GOLDEN = (5**0.5 - 1) / 2
 _TIE_BREAK = 1e-9  # Of two equally likely ways, the shorter; and no edge may weigh nothing.
@@ -35,12 +35,12 @@ def _goal(layout: Layout, places: list[Place]) -> Place | None:
     return min(goals, key=distance, default=None)
 
 
-def likeliest_paths(sheet: Sheet, most: int) -> list[Path]:
+def likeliest_paths(view: StateView, most: int) -> list[Path]:
     """From up to `most` starts, evenly spread over those from which the policy can end.
 
     A path that the time limit would cut is no episode, and is left out.
     """
-    table, layout, chance = sheet.table, sheet.layout, sheet.chance
+    table, layout, chance = view.table, view.layout, view.chance
     if table is None or layout is None or chance is None:
         return []
     chance = chance[: len(table.row_of)]  # Of a policy that changes with time, the first step.

@@ -1,0 +1,1 @@
+"""What results show, in sentences that are computed from them."""

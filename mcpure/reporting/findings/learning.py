@@ -1,0 +1,123 @@
+"""How near runs came to the optimum, and what they earned on the way."""
+
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+
+import numpy as np
+
+from mcpure.core.checks import counted
+from mcpure.core.estimate import Estimate
+from mcpure.reporting import words
+from mcpure.reporting.blocks import Finding
+from mcpure.reporting.entries import Entry, across
+from mcpure.reporting.state_view import StateView
+
+_LONGEST_LIST = 150  # In characters.
+
+
+def optimality(entry: Entry) -> Iterator[Finding]:
+    """How near a run came to the optimum. Only a policy with no regret is said to reach it."""
+    view = entry.view
+    if entry.repeated:
+        regrets = np.array([each.regret for each in entry.views])
+        if len(finite := regrets[~np.isnan(regrets)]):
+            which = " of those that end" if len(finite) < len(regrets) else ""
+            yield Finding(
+                "Against the optimum",
+                f"{(finite == 0).sum():,} of {len(regrets):,} runs ended with no regret. "
+                f"The median regret{which} is "
+                f"{words.number(float(np.median(finite)), 2)}, and the worst "
+                f"{words.number(float(finite.max()), 2)}.",
+            )
+        return
+    if not view.known:
+        return
+    visited, undecided = counted(view.known, "visited state"), len(view.policy.undecided)
+    doubt = f"The samples leave {counted(undecided, 'state') if undecided else 'none'} undecided."
+    if view.solution is None:
+        yield Finding("How settled it is", f"The policy has an action for {visited}. {doubt}")
+        return
+    wrong = sum(starmap(view.policy.is_wrong, enumerate(view.policy.chosen.tolist())))
+    differs = f"differs from the optimum in {wrong:,} of {visited}"
+    if view.truth is None:
+        text = f"The greedy policy may never end an episode. It {differs}."
+    elif view.regret == 0 and wrong:
+        text = (
+            f"The greedy policy has no regret. It {differs}, but that costs nothing from the start."
+        )
+    elif view.regret == 0:
+        text = f"The greedy policy has no regret, and its action is optimal in all {visited}."
+    else:
+        text = (
+            f"The greedy policy is not optimal: it loses {words.number(view.regret, 3)} an episode"
+        )
+        text += f", and {differs}." if wrong else "."
+        if view.table is not None and view.table.time_limit:
+            text += " Under a time limit, the best action can also change as time runs out."
+    yield Finding("Against the optimum", f"{text} {doubt}")
+
+
+def costliest(view: StateView) -> Iterator[Finding]:
+    """The mistakes that lose most."""
+    if not view.known or not (worst := view.mistakes[:3]):
+        return
+    told = []
+    for mistake in worst:
+        action, where = view.names.mention_action(mistake.action), view.names.mention(mistake.state)
+        if mistake.state not in view.result.policy:
+            told.append(f"{where} (never visited)")
+        elif mistake.action in mistake.best:
+            told.append(f"{where} ({action}, as time runs out)")
+        else:
+            told.append(
+                f"{where} ({action} in place of {view.names.mention_action(mistake.best[0])})"
+            )
+    while len(told) > 1 and sum(map(len, told)) > _LONGEST_LIST:
+        told, worst = told[:-1], worst[:-1]
+    part = min(sum(mistake.cost for mistake in worst) / view.regret, 1)
+    amount = "all" if len(worst) == len(view.mistakes) else words.share(part)
+    text = f"{amount.capitalize()} of the regret comes from {words.listed(told)}."
+    yield Finding("The costliest mistakes", text)
+
+
+def exploration(view: StateView) -> Iterator[Finding]:
+    """The return as played, kept apart from the greedy policy's."""
+    played, late = view.exploring_return, view.outcomes
+    if late is None:
+        return
+    how = "from starts of its own choosing" if view.chose_starts else "while still exploring"
+    text = (
+        f"In its last {counted(played.count, 'episode')} the learner earned "
+        f"{words.measured(played.mean, played.stderr)} an episode {how}"
+    )
+    if view.contest:
+        win, draw, loss = map(words.share, (late.win, late.draw, late.loss))
+        text += f": it won {win}, drew {draw} and lost {loss}"
+    if view.truth is None:
+        text += ". That is not the return of its greedy policy."
+    else:
+        where = "from the ordinary start" if view.chose_starts else "which does not explore"
+        text += f". Its greedy policy, {where}, is worth {words.number(view.exact_return)}."
+    yield Finding("Two returns, both true" if view.truth else "The return as played", text)
+
+
+def _reach(estimate: Estimate, end: int) -> float:
+    return estimate.interval()[end] if estimate.stderr else estimate.mean
+
+
+def ranking(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """Which learner ends with least regret, and whether the runs can tell."""
+    judged = [entry for entry in entries if all(view.regret >= 0 for view in entry.views)]
+    regrets = {entry.label: across(view.regret for view in entry.views) for entry in judged}
+    order = sorted((each.mean, label) for label, each in regrets.items())
+    if len(order) < 2:
+        return
+    told = [f"{label} ({words.number(mean, 2)})" for mean, label in order[:6]]
+    one, other = (regrets[label] for _, label in order[:2])
+    if one.count < 2 or other.count < 2:
+        caution = "A single run cannot rank a learner: use mc.repeat."
+    elif _reach(one, 1) < _reach(other, 0):
+        caution = "The 95% intervals of the first two do not overlap."
+    else:
+        caution = "These runs do not clearly separate the first two."
+    yield Finding("By final regret", f"From the least: {words.listed(told)}. {caution}")

@@ -1,0 +1,113 @@
+"""A run on the page: what its greedy policy is and earns, and how it was learned."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcpure.core.checks import counted
+from mcpure.reporting import cards, charts, shared_blocks, words
+from mcpure.reporting.blocks import Answer, Block, Findings
+from mcpure.reporting.entries import Entry, across
+from mcpure.reporting.findings import learning, states, strategy
+from mcpure.reporting.sections import Kind, Options
+from mcpure.reporting.shared_blocks import MOST_SHOWN, about, figure
+from mcpure.results.run import Run
+
+
+def _answer(entry: Entry) -> Answer:
+    view, played = entry.view, entry.pooled([each.exploring_return for each in entry.views])
+    name = "Return from exploring starts" if view.chose_starts else "Return while exploring"
+    mean, notes = words.measured(played.mean, played.stderr), cards.refusals(entry)
+    worth = across(each.exact_return for each in entry.views)
+    if endless := len(entry.results) - worth.count:
+        if view.table is None:
+            notes.append("To learn what the greedy policy earns, play it afresh with mc.play.")
+        elif entry.repeated:
+            notes = [f"The greedy policy of {counted(endless, 'run')} may never end."]
+        figures = {"95% interval": words.interval(played)} if played.count else {}
+        if view.solution is not None:
+            figures["Optimum"] = words.number(view.optimum)
+        return cards.card(entry, f"{name}, last tenth", mean, figures, notes)
+    figures = cards.against_the_optimum(entry)
+    if entry.repeated and figures:
+        del figures["Regret"]
+        regret = across(each.regret for each in entry.views)
+        figures["Mean regret"] = words.number(regret.mean, 3)
+        if regret.stderr > 0:
+            low, high = regret.interval()
+            figures["95% interval of the regret"] = words.between(max(low, 0), high, regret.stderr)
+    if played.count:
+        figures |= {name: mean, "its 95% interval": words.interval(played)}
+    if not entry.repeated and (unseen := len(view.index.states) - view.known):
+        unvisited = counted(unseen, "unvisited state")
+        notes.append(f"The policy is taken to act at random in {unvisited}.")
+    quantity = "Return of the greedy policy, " + ("exact mean" if entry.repeated else "exact")
+    return cards.card(entry, quantity, words.number(worth.mean), figures, notes)
+
+
+def _regret(entries: Sequence[Entry]) -> Iterator[Block]:
+    if solved := [e for e in entries if e.view.solution is not None and e.first.episodes]:
+        caption = "How much less than the optimum it earns, with no exploration."
+        caption += " Runs are averaged." if any(e.repeated for e in solved) else ""
+        chart: Any = charts.regret_curve(solved)
+        if chart.data["values"]:  # Else no checkpoint's policy ends, which the answer says.
+            yield figure("Regret of the greedy policy", caption, chart, len(solved) > 1)
+
+
+def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
+    played = [entry for entry in entries if entry.first.history.totals[:, 1:].any()]
+    if not played:
+        return
+    caption = "What the learner earned as it played, exploration included."
+    if any(entry.view.chose_starts for entry in played):
+        caption = "As played. Exploring starts begin anywhere, unlike the optimum."
+    curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
+    yield from [*_regret(entries), curve] if len(entries) > 1 else [curve, *_regret(entries)]
+    title = "Wins, draws and losses" if played[0].view.contest else "Distribution of returns"
+    yield figure(title, "Late in the run, exploration included.", charts.outcomes(played))
+
+
+def _learned(shown: Sequence[Entry]) -> Iterator[Block]:
+    if not shown[0].view.cells.shared:
+        caption = "Pale cells are close calls."
+        yield figure("The gap between the actions", caption, charts.gaps(shown))
+    caption = "The greedy action’s Q, learned while exploring."
+    yield figure("Learned values", caption, charts.values(shown))
+    yield figure("Visits", "Where the learner spent its episodes.", charts.visits(shown))
+
+
+def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
+    shown, caveats = shared_blocks.by_state(entries)
+    first, view, found = entries[0], entries[0].view, list(learning.ranking(entries))
+    for entry in entries[:MOST_SHOWN]:
+        found += about(entry, entries, learning.optimality(entry))
+    alone = len(entries) == len(shown) == 1 and not first.repeated
+    facts, facts_chart = shared_blocks.facts(first, options) if alone else ([], [])
+    if alone:
+        found += [*learning.costliest(view), *learning.exploration(view)]
+        found += [*strategy.thresholds(view), *strategy.panel_effects(view), *facts]
+    if shown:
+        found += about(shown[0], shown, states.coverage(shown[0].view))
+    yield Findings([*found, *caveats])
+    policy: list[Block] = []
+    values = []
+    if shown and view.layout is None:
+        values = list(shared_blocks.without_layout(shown))
+    elif shown:
+        policy += shared_blocks.paths(shown)
+        policy += shared_blocks.policy(
+            shown, "The learned policy", "The greedy action in each state."
+        )
+        values = list(_learned(shown)) if len(shown) <= 2 else []
+    if shared_blocks.is_map(first):  # Maps are small, and read best together.
+        policy, values = [*policy, *values], []
+    yield from policy if alone else ()
+    yield from _learning(entries, options)
+    if alone and view.mistakes:
+        caption = "The loss in a state, times how often it comes up. All of them make the regret."
+        yield figure("What the mistakes cost", caption, charts.mistakes(shown))
+    yield from values if alone else [*policy, *values]
+    yield from shared_blocks.key_states(shown, options.key_states) if shown else ()
+    yield from facts_chart
+
+
+KIND = Kind(Run, "Control", _answer, _blocks, _regret)

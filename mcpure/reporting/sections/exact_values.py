@@ -1,0 +1,44 @@
+"""Exact values on the page: those of a given policy, or of an optimal one."""
+
+from collections.abc import Iterator, Sequence
+
+from mcpure.exact import Solution, Values
+from mcpure.reporting import cards, charts, shared_blocks, words
+from mcpure.reporting.blocks import Answer, Block, Findings
+from mcpure.reporting.entries import Entry
+from mcpure.reporting.findings import states, strategy
+from mcpure.reporting.sections import Kind, Options
+
+
+def _answer(entry: Entry) -> Answer:
+    solved, value = isinstance(entry.first, Solution), words.number(entry.view.exact_return)
+    quantity = "Optimal return, exact" if solved else "Return of an episode, exact"
+    figures = {} if solved else cards.against_the_optimum(entry)
+    return cards.card(entry, quantity, value, figures, cards.refusals(entry))
+
+
+def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
+    shown, caveats = shared_blocks.by_state(entries)
+    if not shown:
+        return
+    solved = [entry for entry in shown if isinstance(entry.first, Solution)]
+    first = (solved or shown)[0]
+    view, (facts, facts_chart) = first.view, shared_blocks.facts(first, options)
+    found = [*(strategy.thresholds(view) if solved else ()), *states.overview(view)]
+    yield Findings([*shared_blocks.about(first, shown, found), *facts, *caveats])
+    if view.layout is None:
+        yield from shared_blocks.without_layout(shown)
+    else:
+        if solved:
+            caption = "Of equally good actions, it shows one."
+            caption += (
+                " All the time is still to go." if view.table and view.table.time_limit else ""
+            )
+            yield from shared_blocks.paths(solved)
+            yield from shared_blocks.policy(solved, "An optimal policy", caption)
+        yield shared_blocks.figure("State values", "By dynamic programming.", charts.values(shown))
+    yield from shared_blocks.key_states(shown, options.key_states)
+    yield from facts_chart
+
+
+KIND = Kind(Values, "Exact values", _answer, _blocks)
