@@ -1,0 +1,1 @@
+"""Strategies for casino Blackjack. Their public names are in `mcpure.envs.casino`."""

@@ -1,0 +1,1 @@
+"""Dealing deck games from shoes, in kernels that know no game."""

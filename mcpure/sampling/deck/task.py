@@ -1,0 +1,75 @@
+"""A deck game as a task. It is always dealt card by card: any table is for exact values only."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import Any
+
+from attrs import frozen
+
+from mcpure.core.deck_game import DeckGame
+from mcpure.core.environment import Bounds
+from mcpure.core.policy import AnyPolicy, FixedPolicy
+from mcpure.provenance.fingerprint import digest
+from mcpure.sampling.deck.prepared import Prepared, prepare
+from mcpure.sampling.deck.sampler import DeckSampler
+from mcpure.sampling.task import Sampler, Task, task_of
+from mcpure.tabular.automaton import is_built_in
+from mcpure.tabular.infinite_deck import NoTableError, deck_table
+from mcpure.tabular.policy import tabulate_policy
+from mcpure.tabular.table import Table
+
+
+@frozen(eq=False, slots=False)
+class DeckTask(Task):
+    game: DeckGame[Any]
+    prepared: Prepared
+
+    @property
+    def environment(self) -> DeckTask:
+        return self
+
+    @property
+    def name(self) -> str:
+        named = " object at 0x" not in repr(self.game)
+        return repr(self.game)[:300] if named else f"{type(self.game).__name__}()"
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.prepared.automaton.digest, *self.prepared.pack)
+
+    @cached_property
+    def table(self) -> Table | None:
+        with suppress(NoTableError):
+            return deck_table(self.game, self.prepared.automaton)
+        return None
+
+    def return_bounds(self, gamma: float) -> Bounds:
+        return self.prepared.automaton.bounds
+
+    def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
+        return (_remembered_sampler if isinstance(policy, FixedPolicy) else _sampler)(self, policy)
+
+
+def _sampler(task: DeckTask, policy: AnyPolicy) -> DeckSampler:
+    probability = task.prepared.probabilities(policy)
+    behaviour = None if task.table is None else tabulate_policy(task.table, policy)
+    return DeckSampler(task.prepared, probability, behaviour)
+
+
+def _task(game: DeckGame[Any]) -> DeckTask:
+    return DeckTask(game, prepare(game))
+
+
+_remembered_sampler, _remembered_task = lru_cache(maxsize=2)(_sampler), lru_cache(maxsize=2)(_task)
+
+
+@task_of.register(DeckGame)
+def deck_task(game: DeckGame[Any], stage: str = "") -> DeckTask:
+    return (_remembered_task if is_built_in(game) else _task)(game)
+
+
+@task_of.register
+def _(task: DeckTask, stage: str) -> Task:
+    return task
