@@ -40,13 +40,13 @@ def _with_interval(estimate: Any) -> str:
     return "{} [{}, {}]".format(*figures)
 
 
-def _table(rows: Iterable[Sequence[str]]) -> str:
+def table(rows: Iterable[Sequence[str]]) -> str:
     rows = list(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def _heading(result: Any) -> str:
+def heading(result: Any) -> str:
     origin = result.origin
     seeds = f", seed {', '.join(map(str, origin.seeds))}" if origin.seeds else ""
     cut = f", {result.timed_out:.1%} timed out" if result.timed_out else ""
@@ -85,7 +85,7 @@ def _predictions_text(results: Sequence[Any]) -> str:
     if truth := assessment.truth:
         columns.append(["exact", *map(_figure, [truth.episode_return, *map(truth.v.get, states)])])
     more = f"\n  and {len(first) - len(states):,} more states" if len(first) > len(states) else ""
-    return f"Prediction: {_heading(first)}\n{_table(zip(*columns, strict=True))}{more}"
+    return f"Prediction: {heading(first)}\n{table(zip(*columns, strict=True))}{more}"
 
 
 def _estimate(estimate: Any, low: float, high: float) -> Data:
@@ -121,7 +121,7 @@ def _run_text(run: Any) -> str:
     rows["states visited"] = f"{len(run.policy):,}, of which {undecided:,} are undecided"
     if run.abandoned:
         rows["abandoned for looping"] = f"{run.abandoned:,} episodes"
-    return f"Control: {_heading(run)}\n{_table(rows.items())}"
+    return f"Control: {heading(run)}\n{table(rows.items())}"
 
 
 def _run_data(run: Any) -> Data:
@@ -150,7 +150,7 @@ def of_results(groups: Sequence[Sequence[Any]], written: dict[str, str]) -> Summ
 
 
 def of_solution(
-    table: Any, best: Any, values: Any, policy: Any, written: dict[str, str]
+    model: Any, best: Any, values: Any, policy: Any, written: dict[str, str]
 ) -> Summary:
     """`values` are those of `policy` or, if that is None, of the best one."""
     assessment = Assessment(values)
@@ -160,13 +160,13 @@ def of_solution(
         if policy is not None:
             rows["return of this policy"] = _figure(assessment.exact_return)
             rows["regret"] = _figure(assessment.regret)
-        heading = f"Exact: {table.name}: {len(values.v):,} states, gamma {best.gamma:g}"
-        yield f"{heading}\n{_table(rows.items())}"
-        lines, names = [["state", "value", "best action"]], Names(table.drawing)
+        title = f"Exact: {model.name}: {len(values.v):,} states, gamma {best.gamma:g}"
+        yield f"{title}\n{table(rows.items())}"
+        lines, names = [["state", "value", "best action"]], Names(model.drawing)
         for state in assessment.key_states:
             actions = " or ".join(map(names.action, best.best.get(state, ())))
             lines.append([repr(built_in(state)), _figure(values.v.get(state)), actions])
-        yield _table(lines)
+        yield table(lines)
 
     def data() -> list[Data]:
         about = _fields(assessment, "environment", "gamma") | {"version": mc.__version__}

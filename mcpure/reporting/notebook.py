@@ -28,7 +28,7 @@ _NO_TABLE: Table = ((), (), 0)
 _TITLES = {"interval": "95% interval"}
 
 
-def _form(
+def form(
     title: str, subtitle: str, figures: Iterable[tuple[str, str]] = (), table: Table = _NO_TABLE
 ) -> str:
     head, rows, total = table
@@ -88,7 +88,7 @@ def _episode(episode: Episode) -> str:
         ", ended by the time limit" if episode.timed_out else ""
     )
     total = [("sum of rewards", words.number(math.fsum(episode.rewards)))]
-    return _form("Episode", about, total, (head, rows, len(episode)))
+    return form("Episode", about, total, (head, rows, len(episode)))
 
 
 def _played(result: Prediction | Run) -> list[tuple[str, str]]:
@@ -104,7 +104,7 @@ def _prediction(result: Prediction) -> str:
     ]
     if estimate.effective < result.episodes * (1 - 1e-9):
         shown.append(("effective sample size", words.number(estimate.effective, 3)))
-    return _form("Prediction", str(result.origin), [*shown, *_played(result)], _keyed(result.v))
+    return form("Prediction", str(result.origin), [*shown, *_played(result)], _keyed(result.v))
 
 
 def _run(run: Run) -> str:
@@ -120,7 +120,7 @@ def _run(run: Run) -> str:
         for q in [run.q[state, action]]
     )
     head = ["state", "greedy action", "its Q", "count"]
-    return _form("Run", str(run.origin), figures, (head, rows, len(run.policy)))
+    return form("Run", str(run.origin), figures, (head, rows, len(run.policy)))
 
 
 def html(value: object) -> str | None:
@@ -135,20 +135,20 @@ def html(value: object) -> str | None:
         case Run():
             return _run(value)
         case Estimate():
-            return _form(type(value).__name__, "", _figures(value).items())
+            return form(type(value).__name__, "", _figures(value).items())
         case Keyed():
             title = "Estimates" if isinstance(value, Estimates) else "Exact values"
-            return _form(title, "", (), _keyed(value))
+            return form(title, "", (), _keyed(value))
         case Values():
             title = "Optimal values" if isinstance(value, Solution) else "Exact values"
             about = f"{Assessment(value).environment}, γ = {value.gamma:g}"
             worth = [("return", words.number(value.episode_return, 6))]
-            return _form(title, about, worth, _keyed(value.v))
+            return form(title, about, worth, _keyed(value.v))
         case Policy():
-            return _form("Policy", repr(value).removeprefix("Policy"), (), _policy(value))
+            return form("Policy", repr(value).removeprefix("Policy"), (), _policy(value))
         case TimedPolicy():
             about = f"for {counted(len(value.steps), 'step')}; this is the first"
-            return _form("Timed policy", about, (), _policy(value))
+            return form("Timed policy", about, (), _policy(value))
         case Episode():
             return _episode(value)
     return None

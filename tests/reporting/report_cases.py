@@ -15,6 +15,7 @@ from mcpure.reporting.blocks import Figure, Findings
 
 MARKUP = '</script><img src=x onerror="window.hacked=1">\'\\\n<!--{{7*7}}'
 LAKE_POLICY = dict(enumerate([0, 3, 3, 3, 0, 0, 0, 0, 3, 1, 0, 0, 0, 2, 1, 0]))
+DESKTOP, PHONE = 1200, 375
 GAME = blackjack.Blackjack()
 
 
