@@ -7,6 +7,13 @@ import mcpure as mc
 
 RESULT, PAGE, OTHER = "a stored result", "a page", "other data"
 
+_NOUNS = {"Run": "control run", "Prediction": "prediction"}
+
+
+def is_written(path: str) -> bool:
+    file = Path(path).expanduser()
+    return file.exists() and file.stat().st_size > 0
+
 
 def kind_of(path: str) -> str:
     """What a file holds, by how it begins, whatever its name."""
@@ -29,6 +36,6 @@ def one_stored(path: str, kind: Any) -> Any:
     """The one result of this kind in the file."""
     found = [result for result in stored(path) if isinstance(result, kind)]
     if len(found) != 1:
-        what = "control run" if kind is mc.Run else "prediction"
+        what = _NOUNS.get(kind.__name__, "result of this method")
         raise ValueError(f"expected one {what} in {path}, but it holds {len(found)}")
     return found[0]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mcpure as mc
-from mcpure.cli.files import OTHER, PAGE, RESULT, kind_of
+from mcpure.cli.files import OTHER, PAGE, RESULT, is_written, kind_of
 from mcpure.cli.options import given
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ def _same_file(one: str, other: str) -> bool:
 
 def _expect_its_own_kind(option: str, path: str) -> None:
     """`-o *.mcpure`, or a name completed by the shell, must not cost a long run or a log."""
-    file = Path(path).expanduser()
-    if file.exists() and file.stat().st_size and (held := kind_of(path)) != _WRITTEN[option]:
+    if is_written(path) and (held := kind_of(path)) != _WRITTEN[option]:
         raise ValueError(
             f"--{option} would overwrite {path}, which holds {held}; "
             "choose another name, or delete it first"

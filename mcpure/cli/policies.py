@@ -27,14 +27,20 @@ def check(options: Namespace) -> None:
         refuse(options, ["otherwise"], "without a policy from a stored run")
 
 
+def _table_of(task: Any) -> Any:
+    """The task's model, if it has one."""
+    from mcpure.sampling.task import task_of
+
+    return None if task is None else task_of(task, "mc.play").table
+
+
 def _action(word: str, task: Any) -> Any:
     """An action as it is written, or by the name that a layout or an enum gives it."""
     from mcpure.core.labels import as_label
 
     action = as_label(literal(word))
-    if not isinstance(action, str) or task is None or isinstance(task, mc.Simulator):
+    if not isinstance(action, str) or (table := _table_of(task)) is None:
         return action
-    table = mc.tabulate(task)
     actions, moves = table.index.actions, getattr(table.drawing, "moves", ())
     names = {str(getattr(each, "name", each)).lower(): each for each in actions}
     names |= {move.name.lower(): move.action for move in moves}
@@ -75,13 +81,11 @@ def named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> A
 def _greedy(path: str, task: Any, otherwise: Any) -> Any:
     run = one_stored(path, mc.Run)
     learned = run.policy
-    if learned and task is not None and not isinstance(task, mc.Simulator):
-        table = mc.tabulate(task)
-        if not any(state in learned for state in table.index.states):
-            raise ValueError(
-                f"the run in {path} is of {run.origin.environment}, "
-                f"and knows no state of {table.name}"
-            )
+    table = _table_of(task) if learned else None
+    if table is not None and not any(state in learned for state in table.index.states):
+        raise ValueError(
+            f"the run in {path} is of {run.origin.environment}, and knows no state of {table.name}"
+        )
     if otherwise is not None:
         return learned.otherwise(otherwise)
 

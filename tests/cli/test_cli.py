@@ -147,7 +147,7 @@ def test_a_checkpoint_of_another_run_is_not_taken_for_that_of_resume(run, capsys
     run("control blackjack --episodes 60 --seed 5 --checkpoint kept")
     line = "control blackjack --resume short.mcpure --episodes 90 --checkpoint kept"
     assert main(line.split()) == 1
-    assert "no checkpoint of the run in short.mcpure" in capsys.readouterr().err
+    assert "kept exists, and is no checkpoint" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("off", ["no", "Off", "false", "0"])
@@ -211,7 +211,7 @@ MISTAKES = {
     "predict log.csv --target optimal": "needs an environment",
     "predict log.csv --csv ./log.csv": "which is an input",
     "predict blackjack --resume short.mcpure": "expected one prediction",
-    "predict blackjack --checkpoint short.mcpure": "is no checkpoint of predict",
+    "predict blackjack --checkpoint short.mcpure": "expected one prediction in short.mcpure",
     "control log.csv": "use mcpure predict",
     "control blackjack --learner exploring-starts --epsilon 0.1": "--epsilon does not apply",
     "control blackjack --resume short.mcpure": "say with --episodes",
