@@ -193,5 +193,5 @@ class DeckGame(ABC, Generic[P]):
         return None
 
     def whatever_the_shoe(self) -> DeckGame[P]:
-        """One game to stand for all those that differ only in the numbers of cards, cut or count."""
+        """One game to stand for all that differ only in the numbers of cards, cut or count."""
         return self

@@ -26,10 +26,12 @@ from mcpure.envs.casino.rules import (
 if TYPE_CHECKING:
     from mcpure.casino.indices import learn_indices as learn_indices
     from mcpure.casino.strategy import basic_strategy as basic_strategy
+    from mcpure.stages.returns_by_count import returns_by_count as returns_by_count
 
 _LAZY = {
     "basic_strategy": "mcpure.casino.strategy",
     "learn_indices": "mcpure.casino.indices",
+    "returns_by_count": "mcpure.stages.returns_by_count",
 }
 
 __all__ = [
@@ -55,6 +57,7 @@ __all__ = [
     "deal",
     "learn_indices",
     "play_round",
+    "returns_by_count",
 ]
 
 
