@@ -1,4 +1,9 @@
 from . import exact as exact
+from .algorithms.adaptive_starts import AdaptiveStarts as AdaptiveStarts
+from .algorithms.exploring_starts import ExploringStarts as ExploringStarts
+from .algorithms.learner import Learner as Learner
+from .algorithms.off_policy_control import OffPolicy as OffPolicy
+from .algorithms.on_policy_control import EpsilonGreedy as EpsilonGreedy
 from .algorithms.schedules import Exponential as Exponential
 from .algorithms.schedules import Harmonic as Harmonic
 from .algorithms.schedules import Linear as Linear
@@ -32,13 +37,8 @@ from .results.curve import Curve as Curve
 from .results.prediction import Prediction as Prediction
 from .results.prediction import merge as merge
 from .results.run import Run as Run
-from .stages.adaptive import AdaptiveStarts as AdaptiveStarts
 from .stages.compare import compare as compare
 from .stages.control import control as control
-from .stages.learners import EpsilonGreedy as EpsilonGreedy
-from .stages.learners import ExploringStarts as ExploringStarts
-from .stages.learners import Learner as Learner
-from .stages.learners import OffPolicy as OffPolicy
 from .stages.off_policy import off_policy as off_policy
 from .stages.play import Stream as Stream
 from .stages.play import play as play
@@ -50,5 +50,12 @@ from .stages.until import until as until
 from .tabular.arrays import from_arrays as from_arrays
 from .tabular.table import Table as Table
 from .tabular.tabulate import tabulate as tabulate
+from .envs.discounting import discounted as discounted
+from .envs.starts import starting_at as starting_at
+from .envs.starts import starting_anywhere as starting_anywhere
+from .stages.return_distribution import return_distribution as return_distribution
+from .results.return_distribution import ReturnDistribution as ReturnDistribution
+from .core.deck_game import DeckGame as DeckGame
+from .core.deck_game import Shoe as Shoe
 
 __version__: str

@@ -1,157 +1,90 @@
-"""How episodes change action values, with the policy improved after each one.
+"""On-policy first-visit Monte Carlo control (Sutton & Barto, section 5.4).
 
-Episodes are sampled ahead under the current policy. When that changes in some state, the first
-later episode to visit the state is out of date, and so updating stops just before it.
+    play an episode by π, which is ε-greedy                     act
+    for each step t, unless its pair came earlier in it:
+        append G(t) to Returns(S(t), A(t))                      update
+        Q(S(t), A(t)) ← the average of those returns
+        make π ε-greedy for Q in S(t)                           improve
+
+With a step size α, Q ← Q + α (G − Q) takes the average's place.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
+from attrs import field, frozen
+from attrs.validators import instance_of
 
-from mcpure.algorithms.epsilon_greedy import Mind, greedy_chance, improve, revalue
-from mcpure.core.record import Codes, Floats
-from mcpure.jit.compiling import inlined, kernel
-from mcpure.statistics.moments import add, add_weighted, in_range
-from mcpure.tabular.returns import find_first_visits
+from mcpure.algorithms import epsilon_greedy
+from mcpure.algorithms.action_values import ActionValues, set_value
+from mcpure.algorithms.epsilon_greedy import improve
+from mcpure.algorithms.learner import Learner
+from mcpure.algorithms.schedules import Schedule, as_epsilon
+from mcpure.core import checks
+from mcpure.statistics.moments import add, average
+from mcpure.tabular.experience import Visit
 
-_ONE = np.uint64(1)
 
-
-class Lesson(NamedTuple):
-    """What the kinds of step mean, and how to learn from them."""
-
-    pair: Codes
-    state: Codes
-    reward: Floats
-    probability: Floats
-    """The behaviour's probability of the action; NaN if it is ε-greedy."""
-    gamma: float
+class OnPolicyControl(NamedTuple):
+    q: ActionValues
     step_size: float
-    """Zero for the sample average."""
-    first_only: bool
-    """Whether there are repeated visits to leave out."""
+    """α, or 0 for the average."""
+
+    updates_by = Visit  # type: ignore[misc]
+    act = epsilon_greedy.act  # type: ignore[misc]
+
+    def update(self, visit: Visit) -> bool:
+        q, returns = self.q, self.q.returns[visit.pair]
+        add(returns, visit.g, 1.0)
+        if self.step_size > 0:
+            old = q.pairs[visit.pair].value
+            value = old + self.step_size * (visit.g - old)
+        else:
+            value = average(returns)
+        return set_value(q, visit.pair, value) and improve(q, visit.state)  # type: ignore[no-any-return]
 
 
-class Played(NamedTuple):
-    """Whole episodes, one after another."""
-
-    kind: Codes
-    episode: Codes
-    following: Floats
-    """By step: the return."""
-    ends: Codes
-    """By episode: where its steps end."""
-    epsilon: Floats
-    """By episode."""
-    chosen: bool
-    """Whether first actions were given with the start, and so owe nothing to the policy."""
-    stamp: int
-    """For the first-visit rule: how many episodes have been sampled before these."""
-    visits: Codes
-    """Scratch, by step."""
-    behaviour: Floats
-    """Scratch, by step."""
+def _step_size(size: float | None) -> float | None:
+    if size is not None and checks.number("step_size", size, 0, 1) == 0:
+        raise ValueError("step_size must be above 0; leave it out for the sample average")
+    return size and float(size)
 
 
-@inlined
-def _first_to_choose(state: Any, lesson: Lesson, played: Played, after: Any, stop: int) -> Any:
-    """Where the first episode past `after` starts that chose an action in `state`; else `stop`."""
-    kind, episode = played.kind, played.episode
-    for j in range(played.ends[after], np.uint32(stop)):
-        if lesson.state[kind[j]] == state:
-            start = np.int64(played.ends[episode[j] - 1])
-            if j > start or not played.chosen:
-                return start
-    return stop
+def as_initial(value: float) -> float:
+    return checks.number("initial", value, -checks.LARGEST_REWARD, checks.LARGEST_REWARD)
 
 
-@inlined
-def _average(mind: Mind, lesson: Lesson, played: Played, visit: Any, visits: Any) -> Any:
-    """Take in returns, from `visit` on, up to the first that may change the greedy action."""
-    while visit < visits:
-        j = played.visits[visit] if lesson.first_only else np.uint32(visit)
-        number, result = lesson.pair[played.kind[j]], played.following[j]
-        cell, pair = mind.moments[number], mind.pairs[number]
-        add(cell, result, 1.0)
-        if lesson.step_size > 0:
-            value = pair.value + lesson.step_size * (result - pair.value)
-        else:  # Whole-number returns sum exactly this way, so that equal averages really tie.
-            value = (cell.centre * cell.s0 + cell.s1) / cell.s0
-        if revalue(pair, value):
-            break
-        visit += _ONE
-    return visit
+@frozen(kw_only=True, repr=False)
+class OnPolicyLearner(Learner):
+    """The settings that all learners with this update share."""
+
+    step_size: float | None = field(default=None, converter=_step_size)
+    """A constant α for Q ← Q + α (G − Q), in place of the average."""
+    initial: float = field(default=0.0, converter=as_initial)
+    """The value of an untried action. A high one is optimistic, and gets each one tried."""
+    every_visit: bool = field(default=False, validator=instance_of(bool))
+
+    def init(self, q: ActionValues, gamma: float) -> OnPolicyControl:
+        return OnPolicyControl(q, self.step_size or 0.0)
+
+    def initial_value(self) -> float:
+        return self.initial
+
+    def counts_every_visit(self) -> bool:
+        return self.every_visit
 
 
-@kernel
-def update_on_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
-    """Q(s, a) ← the average of the returns after it (Sutton & Barto, section 5.4).
+@frozen(repr=False)
+class EpsilonGreedy(OnPolicyLearner):
+    """Acts at random with probability ε, which is a number or a schedule, and else greedily.
 
-    Returns how many episodes were used.
+    >>> EpsilonGreedy(0.1, step_size=0.01)
+    EpsilonGreedy(epsilon=0.1, step_size=0.01)
     """
-    kind, episode = played.kind, played.episode
-    visits = stop = len(kind)
-    if lesson.first_only:
-        visits = find_first_visits(
-            kind, episode, lesson.pair, mind.seen, played.stamp, played.visits
-        )
-    visit = _average(mind, lesson, played, np.uint64(0), np.uint64(visits))
-    while visit < np.uint64(visits):
-        j = played.visits[visit] if lesson.first_only else np.uint32(visit)
-        state = lesson.state[kind[j]]
-        if improve(mind, np.int64(state)):
-            stop = _first_to_choose(state, lesson, played, episode[j], stop)
-            if not lesson.first_only:
-                visits = stop
-            while lesson.first_only and played.visits[visits - 1] >= stop:
-                visits -= 1
-        visit = _average(mind, lesson, played, visit + _ONE, np.uint64(visits))
-    return int(episode[stop - 1]) + 1
 
+    epsilon: float | Schedule = field(default=0.1, converter=as_epsilon)
 
-@kernel
-def update_off_policy(mind: Mind, lesson: Lesson, played: Played) -> int:
-    """Weighted importance sampling toward the greedy policy (Sutton & Barto, section 5.7)."""
-    kind, episode = played.kind, played.episode
-    for j in range(len(kind)):  # As they were when the actions were taken.
-        state, chance = lesson.state[kind[j]], lesson.probability[kind[j]]
-        if np.isnan(chance):
-            explore, greedy = (
-                played.epsilon[episode[j]],
-                greedy_chance(mind, state, lesson.pair[kind[j]]),
-            )
-            chance = explore / mind.among[2 * state + 1] + (1 - explore) * greedy
-        played.behaviour[j] = chance
-    start, stop, used = 0, len(kind), 0
-    while start < stop:
-        end: Any = np.int64(played.ends[used])
-        weight, scale = 1.0, 0.0
-        for step in range(end - 1, start - 1, -1):
-            t = np.uint32(step)
-            state, number = lesson.state[kind[t]], lesson.pair[kind[t]]
-            cell = mind.moments[number]
-            add_weighted(cell, played.following[t], weight, scale, 1.0, 1.0)
-            value = (cell.centre * cell.weight + cell.offset) / cell.weight
-            if (
-                revalue(mind.pairs[number], value)
-                and improve(mind, np.int64(state))
-                and np.isnan(lesson.probability[kind[t]])
-            ):
-                stop = _first_to_choose(state, lesson, played, episode[t], stop)
-            target = greedy_chance(mind, state, number)
-            if step == start or target == 0:
-                break
-            weight, scale = in_range(weight * target / played.behaviour[t], scale)
-        start, used = end, used + 1
-    return used
+    def exploration(self) -> float | Schedule:
+        return self.epsilon
 
-
-@inlined
-def update(mind: Mind, lesson: Lesson, played: Played, on: bool | None, off: bool | None) -> int:
-    """One of the two updates. The one whose flag is None is never compiled."""
-    used = 0
-    if on is not None:
-        used = update_on_policy(mind, lesson, played)
-    if off is not None:
-        used = update_off_policy(mind, lesson, played)
-    return used
+    def settings(self) -> dict[str, object]:
+        return {"epsilon": self.epsilon} | super().settings()

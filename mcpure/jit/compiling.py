@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import numba
@@ -42,25 +43,24 @@ def bound(function: Any, arguments: tuple[Any, ...]) -> Any:
     return function.compile(tuple(map(function.typeof_pyval, arguments)))
 
 
-def method(name: str) -> Callable[..., Any]:
-    """A function with which a kernel calls the method `name` of any named tuple.
+def by_class(choose: Callable[[Any], Any]) -> Callable[..., Any]:
+    """A function for kernels, whose body `choose` picks from the class of its first argument.
 
-    `method("act")(learner, decision)` is `learner.act(decision)`, which numba cannot compile. The
-    method is found when the kernel is compiled, and inlined, so the call costs nothing.
+    That is a named tuple. The body is picked when the kernel is compiled, and inlined, so the call
+    costs nothing.
     """
 
     def call(record: Any, *arguments: Any) -> Any:
-        return getattr(record, name)(*arguments)
+        raise TypeError("only kernels can call this")
 
     @overload(call, jit_options=_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
     def find(record: Any, *arguments: Any) -> Any:
-        found = getattr(record.instance_class, name)
-        compiled = inlined(getattr(found, "py_func", found))
-
-        def forward(record: Any, *arguments: Any) -> Any:
-            return compiled(record, *arguments)
-
-        forward.__qualname__ = f"call_{found.__qualname__}"  # Cached symbols must not collide.
-        return forward
+        found = choose(record.instance_class)
+        return getattr(found, "py_func", found)
 
     return call
+
+
+def method(name: str) -> Callable[..., Any]:
+    """`method("act")(learner, decision)` is `learner.act(decision)`, which numba cannot compile."""
+    return by_class(attrgetter(name))

@@ -101,9 +101,10 @@ class Origin(Record):
                 f"cannot merge results that share episodes, which would count twice: {known}. "
                 "Use different seeds, or resume= to extend a run"
             )
+        if any(origin.openings or origin.table is None for origin in origins):
+            known = evolve(known, openings=tuple(_openings(origins)))
         if any(origin.table is None for origin in origins):
-            openings = tuple(_openings(origins))
-            known = evolve(known, table=None, behaviour=None, target=None, openings=openings)
+            known = evolve(known, table=None, behaviour=None, target=None)
         if any(origin.policy == AS_RECORDED for origin in origins):
             alike = all(origin.environment == known.environment for origin in origins)
             environment = known.environment if alike else "episodes"
@@ -122,7 +123,7 @@ def _openings(origins: Iterable[Origin]) -> list[str]:
     """A table's are sampled again, since few results ever meet a log."""
     found: list[str | None] = []
     for origin in origins:
-        if origin.table is None or origin.behaviour is None:
+        if origin.openings or origin.table is None or origin.behaviour is None:
             found += origin.openings
             continue
         behaviour = TabularPolicy(origin.table, origin.behaviour)

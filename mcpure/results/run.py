@@ -27,19 +27,27 @@ def greedy_positions(score: Floats, tried: Flags, first_pair: Ints) -> Ints:
     return np.where(best < 0, -1, best - first_pair[:-1])
 
 
+@frozen
+class NamedArray(Record):
+    name: str
+    values: Floats = array_field(np.float64)
+
+
 @frozen(repr=False, kw_only=True)
 class StoredState(Record):
     """All that a learner carries from one episode to the next. The arrays are by pair."""
 
     value: Floats = array_field(np.float64)
     score: Floats = array_field(np.float64)
-    """The value, or −∞ while the pair is benched for looping."""
+    """The value, or −∞ while the pair is masked for looping."""
     moments: Moments = array_field(MOMENTS)
+    own_arrays: tuple[NamedArray, ...] = field(default=(), converter=tuple[NamedArray, ...])
+    """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
     """The current round's weights on starting pairs."""
-    patience: int
+    loop_check_horizon: int
     """The steps after which an episode is checked for a loop."""
-    fruitless: int
+    consecutive_truncations: int
     """How many episodes in a row have reached `max_steps`."""
     random_state: str | None
     """A simulator's generator, as JSON."""

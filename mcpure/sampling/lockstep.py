@@ -1,132 +1,124 @@
-"""The sampling kernel. Many episodes advance a step at a time, so that no branch is random."""
+"""Sampling episodes from a table. Many advance a step at a time, so that no branch is random."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.algorithms.epsilon_greedy import SPAN_BITS, Mind, choose
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.sampling.alias import HALF, LOW, AliasTables, Words, alias_tables, draw, roll
+from mcpure.jit.random_bits import HALF, LOW, Words, fill_bits
+from mcpure.sampling.alias import AliasTables, alias_tables, sample
+from mcpure.tabular.experience import Decision, act
 from mcpure.tabular.table import Table
 
 ENDED = np.uint64(2**64 - 1)
-_SPAN = np.uint64(2**SPAN_BITS - 1)
 
 
-class World(NamedTuple):
-    """Dice for steps, and where each outcome leads.
+class Dynamics(NamedTuple):
+    """Alias tables for steps, and the position to which each outcome leads.
 
-    Under a fixed policy a die stands for a row, action and outcome at once, and a place is the
-    row's die. For a learner a die stands for a choice, and a place holds the row's first choice
-    in its high half and its observation in the low half.
+    Under a fixed policy, one draw gives the action and its outcome, and a position is the handle
+    of its row's table. For a learner there is a table for each choice, and a position holds the
+    row's first choice in its high half and its state in the low half.
     """
 
-    dice: AliasTables
-    after: Words
-    """By outcome: the next place, or ENDED."""
+    tables: AliasTables
+    next_position: Words
+    """By outcome; ENDED at the end."""
 
 
-class Opening(NamedTuple):
-    """One die for the start, and the place that each face stands for."""
+class Starts(NamedTuple):
+    """One alias table for the start, and the position that each outcome stands for."""
 
-    dice: AliasTables
-    after: Words
+    tables: AliasTables
+    position: Words
     chosen: bool
-    """Whether a face fixes the first action too, and so stands for a choice's die."""
+    """Whether a start fixes the first action too, and so is the handle of a choice's table."""
+
+    @staticmethod
+    def of(weights: Floats, positions: Words, chosen: bool = False) -> "Starts":
+        return Starts(alias_tables(np.zeros(len(weights), np.int64), weights, 1), positions, chosen)
 
 
-def _setting(table: Table, dice: AliasTables, places: Words) -> tuple[World, Opening]:
-    world = World(dice, np.append(places, ENDED)[table.successor])
-    return world, opening(table.initial, places, chosen=False)
+def _dynamics(table: Table, tables: AliasTables, positions: Words) -> tuple[Dynamics, Starts]:
+    next_position = np.append(positions, ENDED)[table.successor]
+    return Dynamics(tables, next_position), Starts.of(table.initial, positions)
 
 
-def opening(weights: Floats, places: Words, chosen: bool) -> Opening:
-    return Opening(alias_tables(np.zeros(len(weights), np.int64), weights, 1), places, chosen)
+def under_policy(table: Table, probability: Floats) -> tuple[Dynamics, Starts]:
+    """For a policy that takes each choice with this `probability`."""
+    weights = probability[table.choice_of] * table.probability
+    tables = alias_tables(table.row_of[table.choice_of], weights, table.rows)
+    return _dynamics(table, tables, tables.handles)
 
 
-def fixed_world(table: Table, chance: Floats) -> tuple[World, Opening]:
-    """For a policy that takes each choice with this `chance`."""
-    weights = chance[table.choice_of] * table.probability
-    dice = alias_tables(table.row_of[table.choice_of], weights, table.rows)
-    return _setting(table, dice, dice.die)
-
-
-def open_world(table: Table) -> tuple[World, Opening]:
-    """For a learner, who chooses as it goes."""
-    dice = alias_tables(table.choice_of, table.probability, len(table.row_of))
-    return _setting(table, dice, (table.first_choice[:-1] << 32 | table.observation).astype("u8"))
-
-
-class Track(NamedTuple):
-    """Room for steps as they are sampled."""
-
-    kind: Codes
-    episode: Codes
-    place: Words
-    bits: Words
-
-
-def new_track(lanes: int, steps: int) -> Track:
-    return Track(
-        np.empty(steps, np.uint32),
-        np.empty(steps, np.uint32),
-        np.empty(lanes, np.uint64),
-        np.empty(lanes, np.uint64),
-    )
-
-
-@kernel
-def begin(start: Opening, key: np.uint64, first: int, lanes: int, track: Track) -> None:
-    """Put episodes `first` onward, `lanes` of them, at their starts, which turn 0 draws."""
-    for i in range(lanes):
-        track.episode[i] = i
-    draw(key, first, track.episode[:lanes], np.int64(0), track.bits)  # type: ignore[arg-type]
-    die = start.dice.die[0]
-    for i in range(lanes):
-        track.place[i] = start.after[roll(start.dice, die, track.bits[i])]
+def for_a_learner(table: Table) -> tuple[Dynamics, Starts]:
+    """For one who chooses as it goes."""
+    tables = alias_tables(table.choice_of, table.probability, len(table.row_of))
+    positions = table.first_choice[:-1] << 32 | table.observation
+    return _dynamics(table, tables, positions.astype(np.uint64))
 
 
 @inlined
-def _mark_explorers(bits: Words, epsilon: Floats, episode: Codes | None) -> None:
-    """Turn the high half of each word into 1 with probability ε, and else into 0."""
-    for i in range(len(bits)):
-        share = epsilon[i] if episode is None else epsilon[episode[i]]
-        explore = np.uint64(np.uint32(bits[i] >> HALF) < share * 2.0**32)
-        bits[i] = explore << HALF | bits[i] & _SPAN
+def state_at(position: np.uint64) -> Any:
+    return np.int64(position & LOW)
+
+
+@inlined
+def choice_at(dynamics: Dynamics, position: np.uint64, action: Any) -> Any:
+    """The handle of the table for a learner's action."""
+    return dynamics.tables.handles[(position >> HALF) + np.uint32(action)]
+
+
+class StepBuffer(NamedTuple):
+    """Room for steps as they are sampled, and for the episodes that are still going."""
+
+    transition: Codes
+    episode: Codes
+    position: Words
+    bits: Words
+
+    @staticmethod
+    def empty(episodes: int, steps: int) -> "StepBuffer":
+        return StepBuffer(*np.empty((2, steps), np.uint32), *np.empty((2, episodes), np.uint64))
 
 
 @kernel
-def walk(
-    world: World, mind: Mind | None, epsilon: Floats | None, chosen: bool, key: np.uint64,
-    first: int, lanes: int, limit: int, track: Track,
+def start_episodes(starts: Starts, key: np.uint64, first: int, count: int, out: StepBuffer) -> None:
+    """Put `count` episodes, from number `first` on, at their starts."""
+    for i in range(count):
+        out.episode[i] = i
+    fill_bits(key, first, out.episode[:count], np.int64(0), out.bits)
+    handle = starts.tables.handles[0]
+    for i in range(count):
+        out.position[i] = starts.position[sample(starts.tables, handle, out.bits[i])]
+
+
+@kernel
+def sample_episodes(
+    dynamics: Dynamics, learner: Any, epsilon: Any, chosen_starts: bool, key: np.uint64,
+    first: int, count: int, limit: int, out: StepBuffer,
 ) -> tuple[int, int, int]:  # fmt: skip
-    """Play the episodes on `track` until all end, or take `limit` steps, or fill it.
+    """Play the episodes started in `out` until all end, or take `limit` steps, or fill it.
 
     Returns the steps taken, the episodes still going, and how long those are. Their numbers
-    follow the steps' own in `track.episode`. Step t takes its action from turn 2t + 1, if there
-    is a mind to choose it, and its outcome from turn 2t + 2.
+    follow the steps' own in `out.episode`. Under a fixed policy, `learner` is None.
     """
-    place, bits = track.place, track.bits
-    steps, live, t = 0, lanes, 0
-    while live and t < limit and steps + 2 * live <= len(track.kind):
-        episode, kind = track.episode[steps : steps + live], track.kind[steps:]
-        survivors = track.episode[steps + live :]
-        if mind is not None and epsilon is not None and (t > 0 or not chosen):
-            draw(key, first, episode, 2 * t + 1, bits)
-            if t:
-                _mark_explorers(bits[:live], epsilon, episode)
-            else:  # The episodes are still in order, so this runs on whole vectors.
-                _mark_explorers(bits[:live], epsilon, None)
+    position, bits = out.position, out.bits
+    steps, live, t = 0, count, 0
+    while live and t < limit and steps + 2 * live <= len(out.transition):
+        episode, transition = out.episode[steps : steps + live], out.transition[steps:]
+        survivors = out.episode[steps + live :]
+        if learner is not None and (t > 0 or not chosen_starts):
+            fill_bits(key, first, episode, 2 * t + 1, bits)
             for i in range(live):
-                state, luck = np.int64(place[i] & LOW), np.int64(bits[i] & LOW)
-                action = choose(mind, state, np.int64(bits[i] >> HALF), luck)
-                place[i] = world.dice.die[(place[i] >> HALF) + np.uint32(action)]
-        draw(key, first, episode, 2 * t + 2, bits)
+                decision = Decision(state_at(position[i]), t, epsilon[episode[i]], bits[i])
+                position[i] = choice_at(dynamics, position[i], act(learner, decision))
+        fill_bits(key, first, episode, 2 * t + 2, bits)
         kept: Any = np.uint64(0)
         for i in range(live):
-            kind[i] = outcome = roll(world.dice, place[i], bits[i])
-            place[kept] = after = world.after[outcome]  # Always written, and kept if not ENDED.
+            transition[i] = outcome = sample(dynamics.tables, position[i], bits[i])
+            position[kept] = after = dynamics.next_position[outcome]  # Kept only if not ENDED.
             survivors[kept] = episode[i]
             kept += np.uint64(after != ENDED)
         steps, live, t = steps + live, np.int64(kept), t + 1  # type: ignore[assignment]

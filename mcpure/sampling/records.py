@@ -22,7 +22,7 @@ def as_source(episodes: Any, stage: str) -> Source:
     """A stream or a log as it is, and any other episodes as `Records`."""
     if isinstance(episodes, Source):
         return episodes
-    if hasattr(episodes, "step") or hasattr(episodes, "start"):
+    if {"step", "start", "turn"} & set(dir(episodes)):
         hint = "put mc.play(policy, episodes=...) between the environment and the fold"
     elif isinstance(episodes, Episode):
         hint = "put the one episode in a list"

@@ -8,7 +8,9 @@ from attrs import evolve, frozen
 
 from mcpure.core.environment import Bounds, Simulator
 from mcpure.core.policy import AnyPolicy
+from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.sampling.simulator_identity import identified, simulator_fingerprint
+from mcpure.sampling.simulator_interaction import SimulatorInteraction
 from mcpure.sampling.simulator_runner import MAX_STEPS
 from mcpure.sampling.simulator_sampler import BLOCK, SimulatorSampler
 from mcpure.sampling.task import Detail, Sampler, Task, task_of
@@ -49,6 +51,14 @@ class SimulatorTask(Task):
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         return _Sampler(SimulatorSampler(self.environment, policy, max_steps or MAX_STEPS))
+
+    def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
+        if chosen_starts:
+            raise TypeError(
+                f"{self.environment} can only be stepped, because {self.environment.reason}. "
+                "Exact values and chosen starts need a model of its probabilities"
+            )
+        return SimulatorInteraction(self.environment, agent, seed)
 
 
 @task_of.register

@@ -7,144 +7,146 @@ from collections.abc import Iterator
 import numpy as np
 from attrs import evolve, frozen
 
-from mcpure.sampling.alias import BLOCK, key_of
-from mcpure.sampling.lockstep import Opening, World, begin, fixed_world, new_track, walk
+from mcpure.core.record import Codes, Flags, Floats
+from mcpure.jit.random_bits import BLOCK, key_of
+from mcpure.sampling.lockstep import (
+    Dynamics,
+    Starts,
+    StepBuffer,
+    sample_episodes,
+    start_episodes,
+    under_policy,
+)
 from mcpure.sampling.task import Detail, Sampler, too_long
-from mcpure.sampling.whole_episodes import Book, book_for, look_up
+from mcpure.sampling.whole_episodes import WholeEpisodes, draw_whole, whole_episodes
 from mcpure.tabular.batch import Batch, Transitions
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table, memoised
 
+__all__ = ["ROOM", "too_long"]  # MOVING
+
 MAX_STEPS = 10_000_000
 """By default, an episode on a table that gets this long is taken never to end."""
+
+FIRST_DRAWN_WHOLE = 1 << 14
+"""Earlier episodes go step by step, so that a short run need not list whole episodes first."""
 
 ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
 _PILOT = 64
 _SPAN_STEPS = 1 << 22
 
-FIRST_DRAWN_WHOLE = 1 << 14
-"""A stream's first episodes are always walked, so that a short run need not wait for a book."""
+
+def transitions_of(table: Table, probability: Floats | None = None) -> Transitions:
+    """A table's outcomes, under a behaviour that takes each choice with this `probability`."""
+    pair, choice = table.pair_of[table.choice_of], table.choice_of
+    behaviour = np.full(len(pair), np.nan) if probability is None else probability[choice]
+    next_state = np.append(table.observation, -1)[table.successor]
+    return Transitions(pair, table.index.state_of[pair], table.reward, behaviour, next_state)
 
 
-def transitions_of(table: Table, chance: np.ndarray | None = None) -> Transitions:
-    """A table's outcomes as kinds of step."""
-    pair = table.pair_of[table.choice_of]
-    probability = np.full(len(pair), np.nan) if chance is None else chance[table.choice_of]
-    return Transitions(
-        pair,
-        table.index.state_of[pair],
-        table.reward,
-        probability,
-        np.append(table.observation, -1)[table.successor],
-    )
-
-
-@frozen(eq=False)
+@frozen(eq=False, kw_only=True)
 class TableSampler(Sampler):
-    """Only arrays, so that it travels to any worker."""
-
-    world: World
-    opening: Opening
+    behaviour: TabularPolicy | None
+    dynamics: Dynamics
+    starts: Starts
+    whole: WholeEpisodes | None
     transitions: Transitions
     index: Index
-    behaviour: TabularPolicy | None
     repeats: bool
     time_limit: int | None
     max_steps: int
-    book: Book | None
     length: float
     """Roughly how long an episode is. It sets the sizes of batches and spans, not their content."""
-
     has_table = True
 
     @property
     def span(self) -> int:
-        """Episodes in one worker's task: a fraction of a second, and never across blocks."""
+        """A power of two, so that it never lies across blocks."""
         return min(BLOCK, 1 << int(max(_SPAN_STEPS / self.length, 1)).bit_length() - 1)
 
     def for_worker(self) -> TableSampler:
-        """With numbers for states and actions, whose own classes a worker may not have."""
-        index = self.index
-        states, actions = range(len(index.states)), range(len(index.actions))
-        return evolve(self, index=evolve(index, states=states, actions=actions), behaviour=None)
+        """Only arrays, since a worker may not have the classes of the states and actions."""
+        states, actions = range(len(self.index.states)), range(len(self.index.actions))
+        index = evolve(self.index, states=states, actions=actions)
+        return evolve(self, index=index, behaviour=None)
 
     def for_pairing(self) -> TableSampler:
         """Only step by step do two policies share their luck."""
-        return evolve(self, book=None)
+        return evolve(self, whole=None)
 
     def in_order(self, seed: int, stop: int) -> Iterator[Batch]:
+        """Small batches at first, so that looking at a few episodes costs little."""
         start, size = 0, min(_PILOT, self.span)
         while start < stop:
             yield from self.batches(seed, start, min(start + size, stop), Detail.EVERY_EPISODE)
             start, size = start + size, min(start + size, self.span, 1 << 13)
 
     def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
-        """Episodes `start` to `stop` of one block; identical ones may be taken `together`."""
         key = key_of(seed, start // BLOCK)
-        switch = stop if self.book is None else min(max(start, FIRST_DRAWN_WHOLE), stop)
-        yield from self._walked(key, start, switch)
-        if self.book is not None and (size := stop - switch):
-            kind, episode, played, copies = look_up(
-                self.book, self.world, key, switch % BLOCK, size, detail < Detail.EVERY_EPISODE
+        switch = stop if self.whole is None else min(max(start, FIRST_DRAWN_WHOLE), stop)
+        yield from self._step_by_step(key, start, switch)
+        if self.whole is not None and (size := stop - switch):
+            together = detail < Detail.EVERY_EPISODE
+            transition, episode, played, copies = draw_whole(
+                self.whole, self.dynamics, key, switch % BLOCK, size, together
             )
-            yield Batch(
-                kind,
-                episode,
-                np.zeros(size, np.bool_),
-                self.transitions,
-                self.index,
-                False,
-                True,
-                played,
-                copies,
-            )
+            batch = self._batch(transition, episode, np.zeros(size, np.bool_))
+            yield batch._replace(played=played, copies=copies)
 
-    def _walked(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
+    def _batch(self, transition: Codes, episode: Codes, timed_out: Flags) -> Batch:
+        known = self.transitions, self.index
+        return Batch(transition, episode, timed_out, *known, self.repeats, interleaved=True)
+
+    def _step_by_step(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
         room = min(max(ROOM, int(64 * self.length)), 1 << 21)
-        lanes = max(int(room / (1.2 * self.length + 1)), 1)
+        count = max(int(room / (1.2 * self.length + 1)), 1)
         limit = self.time_limit or self.max_steps
         while start < stop:
-            lanes = min(lanes, stop - start)
-            track = new_track(lanes, room)
-            begin(self.opening, key, first := start % BLOCK, lanes, track)
-            steps, live, length = walk(
-                self.world, None, None, False, key, first, lanes, limit, track
-            )
+            count = min(count, stop - start)
+            out = StepBuffer.empty(count, room)
+            steps, live, length = _sample(self.dynamics, self.starts, key, start, count, limit, out)
             if live and length < limit:  # Out of room. The same episodes come again.
-                if lanes > 1 and (lanes > _PILOT or room >= 1 << 20):
-                    lanes //= 2
+                if count > 1 and (count > _PILOT or room >= 1 << 20):
+                    count //= 2
                 else:
                     room *= 4
                 continue
-            timed_out = np.zeros(lanes, np.bool_)
-            if live:
-                if not self.time_limit:
-                    raise too_long(self.max_steps)
-                timed_out[track.episode[steps : steps + live]] = True
-            kind, episode = track.kind[:steps], track.episode[:steps]
-            yield Batch(kind, episode, timed_out, self.transitions, self.index, self.repeats, True)
-            start += lanes
+            if live and not self.time_limit:
+                raise too_long(self.max_steps)
+            timed_out = np.zeros(count, np.bool_)
+            timed_out[out.episode[steps : steps + live]] = True
+            yield self._batch(out.transition[:steps], out.episode[:steps], timed_out)
+            start += count
 
 
-__all__ = ["ROOM", "too_long"]
+def _sample(
+    dynamics: Dynamics, starts: Starts, key: np.uint64, start: int, count: int, limit: int,
+    out: StepBuffer,
+) -> tuple[int, int, int]:  # fmt: skip
+    start_episodes(starts, key, start % BLOCK, count, out)
+    return sample_episodes(dynamics, None, None, False, key, start % BLOCK, count, limit, out)
 
 
 @memoised
 def table_sampler(
-    table: Table, acting: TabularPolicy, max_steps: int | None, with_book: bool
+    table: Table, behaviour: TabularPolicy, max_steps: int | None, draws_whole: bool
 ) -> TableSampler:
     """Ready to sample, or an error if episodes could go on for ever."""
-    acting.expect_an_end()
-    kinds = transitions_of(table, acting.probability)
-    world, opening = fixed_world(table, acting.probability)
-    with_book &= table.horizon <= (max_steps or MAX_STEPS)
-    track, key = new_track(_PILOT, 1 << 20), np.uint64(0)
-    begin(opening, key, 0, _PILOT, track)
-    limit = table.time_limit or MAX_STEPS
-    steps, live, length = walk(world, None, None, False, key, 0, _PILOT, limit, track)
+    behaviour.expect_an_end()
+    dynamics, starts = under_policy(table, behaviour.probability)
+    draws_whole &= table.horizon <= (max_steps or MAX_STEPS)
+    limit, out = table.time_limit or MAX_STEPS, StepBuffer.empty(_PILOT, 1 << 20)
+    steps, live, length = _sample(dynamics, starts, np.uint64(0), 0, _PILOT, limit, out)
     return TableSampler(
-        world, opening, kinds, table.index, acting, table.repeats, table.time_limit, max_steps or MAX_STEPS,
-        book=book_for(table, acting.probability, world) if with_book else None,
+        behaviour=behaviour,
+        dynamics=dynamics,
+        starts=starts,
+        whole=whole_episodes(table, behaviour.probability, dynamics) if draws_whole else None,
+        transitions=transitions_of(table, behaviour.probability),
+        index=table.index,
+        repeats=table.repeats,
+        time_limit=table.time_limit,
+        max_steps=max_steps or MAX_STEPS,
         length=steps / (_PILOT if length == limit else max(_PILOT - live, 1)),
-    )  # fmt: skip
+    )

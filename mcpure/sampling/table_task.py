@@ -8,6 +8,8 @@ from attrs import frozen
 
 from mcpure.core.environment import Bounds
 from mcpure.core.policy import AnyPolicy
+from mcpure.sampling.interaction import AnyAgent, Interaction
+from mcpure.sampling.table_interaction import TableInteraction
 from mcpure.sampling.table_sampler import FIRST_DRAWN_WHOLE, table_sampler
 from mcpure.sampling.task import Sampler, Task
 from mcpure.tabular.policy import tabulate_policy
@@ -38,3 +40,6 @@ class TableTask(Task):
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         behaviour = tabulate_policy(self.table, policy)
         return table_sampler(behaviour.table, behaviour, max_steps, episodes > FIRST_DRAWN_WHOLE)
+
+    def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
+        return TableInteraction(self.table, agent, seed)

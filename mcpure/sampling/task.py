@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 
 from mcpure.core.environment import Bounds, EndlessEpisodeError
 from mcpure.core.policy import AnyPolicy
+from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy
@@ -23,7 +24,7 @@ class Detail(enum.IntEnum):
     TOTAL_REWARDS = 0
     """An episode may be given as its first step, with all its rewards."""
     DISTINCT_EPISODES = 1
-    """Identical episodes may be listed once, with the number of their copies, if in no group."""
+    """Identical episodes may be listed once, with the number of their copies."""
     EVERY_EPISODE = 2
 
 
@@ -103,6 +104,10 @@ class Task(ABC):
     @abstractmethod
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         """For up to so many `episodes`, none of which may be longer than `max_steps`."""
+
+    def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
+        """For control. It refuses `chosen_starts` if episodes cannot start at any pair."""
+        raise TypeError(f"mc.control cannot learn on {self.name}")
 
 
 @singledispatch

@@ -1,9 +1,9 @@
 """Sampling short episodes whole, with one draw each.
 
-Where episodes are short, a few thousand of them make up nearly all the probability. The book
-lists those, and the beginnings of all the others, as the faces of a single die. An episode rolls
-it once and, if it gets only a beginning, walks on from there. So every episode is sampled, from
-just the same distribution as step by step, and a fold can take identical ones together.
+Where episodes are short, a few thousand of them make up nearly all the probability. One alias
+table lists those, and the beginnings of all the others. An episode draws from it once and, if it
+gets only a beginning, goes on step by step. So every episode is sampled, from just the same
+distribution, and a fold can take identical ones together.
 """
 
 from typing import Any, NamedTuple
@@ -12,8 +12,9 @@ import numpy as np
 
 from mcpure.core.record import Codes, Floats, Ints
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.sampling.alias import AliasTables, Words, alias_tables, draw, roll
-from mcpure.sampling.lockstep import Track, World, new_track, walk
+from mcpure.jit.random_bits import Words, fill_bits
+from mcpure.sampling.alias import AliasTables, alias_tables, sample
+from mcpure.sampling.lockstep import Dynamics, StepBuffer, sample_episodes
 from mcpure.tabular.index import group_of, offsets
 from mcpure.tabular.table import Table
 
@@ -24,24 +25,24 @@ _LONGEST = 64
 _CHUNK = np.arange(2048, dtype=np.uint32)
 
 
-class Book(NamedTuple):
-    """Whole episodes come first, and mere beginnings last."""
+class WholeEpisodes(NamedTuple):
+    """Entries that are whole episodes come first, and mere beginnings last."""
 
-    dice: AliasTables
-    kind: Codes
+    tables: AliasTables
+    transition: Codes
     """By entry and step, padded to the longest."""
     length: Codes
-    place: Words
-    """By entry: where to walk on from."""
+    position: Words
+    """By entry: where to go on from."""
     whole: int
     longest: int
 
 
-def book_for(table: Table, chance: Floats, world: World) -> Book | None:
-    """The book of a policy's episodes, if one of a modest size covers most of them."""
+def whole_episodes(table: Table, probability: Floats, dynamics: Dynamics) -> WholeEpisodes | None:
+    """The table of a policy's episodes, if one of a modest size covers most of them."""
     if table.repeats or table.time_limit or table.horizon > _LONGEST:
         return None
-    weight = chance[table.choice_of] * table.probability
+    weight = probability[table.choice_of] * table.probability
     outcomes = np.flatnonzero(weight)
     sizes = np.bincount(table.row_of[table.choice_of[outcomes]], minlength=table.rows)
     first_outcome = offsets(sizes)
@@ -51,8 +52,8 @@ def book_for(table: Table, chance: Floats, world: World) -> Book | None:
     unfinished, entries = finished.copy(), len(row)
     while len(row):
         grows = (row >= 0) & (mass >= _WORTH_LISTING * (sizes[row] - 1))
-        for shelf, kept in ((finished, row < 0), (unfinished, (row >= 0) & ~grows)):
-            shelf.append((row[kept], mass[kept], path[kept]))
+        for listed, kept in ((finished, row < 0), (unfinished, (row >= 0) & ~grows)):
+            listed.append((row[kept], mass[kept], path[kept]))
         row, mass, path = row[grows], mass[grows], path[grows]
         edges = offsets(sizes[row])
         if (entries := entries + edges[-1] - len(row)) > _MOST_ENTRIES:
@@ -66,107 +67,92 @@ def book_for(table: Table, chance: Floats, world: World) -> Book | None:
     if mass[row >= 0].sum() > _MOST_UNFINISHED:
         return None
     length = np.concatenate([np.full(len(each), each.shape[1], np.uint32) for each in paths])
-    kind = np.zeros((len(row), length.max()), np.uint32)
+    transition = np.zeros((len(row), length.max()), np.uint32)
     for start, each in zip(offsets([len(each) for each in paths]), paths, strict=False):
-        kind[start : start + len(each), : each.shape[1]] = each
-    return Book(
-        alias_tables(np.zeros(len(row), np.int64), mass, 1),
-        kind,
-        length,
-        world.dice.die[row],
-        int((row < 0).sum()),
-        int(table.horizon),
-    )
+        transition[start : start + len(each), : each.shape[1]] = each
+    tables = alias_tables(np.zeros(len(row), np.int64), mass, 1)
+    position, whole = dynamics.tables.handles[row], int((row < 0).sum())
+    return WholeEpisodes(tables, transition, length, position, whole, int(table.horizon))
 
 
-class _Rolls(NamedTuple):
+class _Draws(NamedTuple):
     entry: Codes
     """By episode."""
     copies: Codes
     """By entry, and with room for one more for each episode."""
-    rare: Codes
+    unfinished: Codes
     """The episodes that got only a beginning."""
 
 
+def draw_whole(
+    listed: WholeEpisodes, dynamics: Dynamics, key: np.uint64, first: int, episodes: int,
+    together: bool,
+) -> tuple[Codes, Codes, Codes | None, Codes | None]:  # fmt: skip
+    """A batch's `transition` and `episode`; with identical ones `together`, `played`, `copies`."""
+    # One allocation, which the allocator reuses. Fresh pages would cost more than sampling does.
+    room = np.empty(3 * episodes + len(listed.position), np.uint32)
+    draws = _Draws(room[:episodes], room[episodes:-episodes], room[-episodes:])
+    draws.copies[: len(listed.position)] = 0
+    count = _draw(listed, key, first, _CHUNK, np.empty(len(_CHUNK), np.uint64), draws)
+    draws = draws._replace(unfinished=draws.unfinished[:count])
+    rest = StepBuffer.empty(count, count * (listed.longest + 1))
+    rest.episode[:count] = draws.unfinished
+    rest.position[:] = listed.position[draws.entry[draws.unfinished]]
+    steps = sample_episodes(dynamics, None, None, False, key, first, count, listed.longest, rest)[0]
+    size = (listed.whole + count if together else episodes) * listed.transition.shape[1] + steps
+    transition, episode = np.empty((2, size), np.uint32)
+    steps = _write(listed, draws, together, rest, steps, transition, episode)
+    same = (draws.entry, draws.copies[: listed.whole + count]) if together else (None, None)
+    return transition[:steps], episode[:steps], *same
+
+
 @kernel
-def _roll_all(book: Book, key: np.uint64, first: int, chunk: Codes, bits: Words, to: _Rolls) -> int:
-    """Returns how many episodes are rare."""
-    die, whole = book.dice.die[0], np.uint32(book.whole)
+def _draw(
+    listed: WholeEpisodes, key: np.uint64, first: int, chunk: Codes, bits: Words, out: _Draws
+) -> int:
+    """Returns how many episodes are unfinished."""
+    handle, whole = listed.tables.handles[0], np.uint32(listed.whole)
     found: Any = np.uint64(0)
-    for start in range(0, len(to.entry), len(chunk)):
-        some = to.entry[start : start + len(chunk)]
-        draw(key, first + start, chunk[: len(some)], np.int64(0), bits)  # type: ignore[arg-type]
+    for start in range(0, len(out.entry), len(chunk)):
+        some = out.entry[start : start + len(chunk)]
+        fill_bits(key, first + start, chunk[: len(some)], np.int64(0), bits)
         for i in range(len(some)):
-            some[i] = roll(book.dice, die, bits[i])
+            some[i] = sample(listed.tables, handle, bits[i])
         for i in range(len(some)):
             entry = some[i]
-            to.copies[entry] += 1
-            to.rare[found] = start + i
+            out.copies[entry] += 1
+            out.unfinished[found] = start + i
             found += np.uint64(entry >= whole)
     return int(found)
 
 
 @inlined
-def _copy_out(book: Book, entry: Any, number: Any, kind: Codes, episode: Codes, at: Any) -> Any:
-    for t in range(book.kind.shape[1]):  # Padding too: a loop of one length is predictable.
-        kind[at + np.uint64(t)], episode[at + np.uint64(t)] = book.kind[entry, t], number
-    return np.uint64(book.length[entry])
+def _copy(listed: WholeEpisodes, entry: Any, number: Any, transition: Codes, episode: Codes) -> Any:
+    for t in range(listed.transition.shape[1]):  # Padding too: a fixed length is predictable.
+        transition[t], episode[t] = listed.transition[entry, t], number
+    return np.int64(listed.length[entry])
 
 
 @kernel
 def _write(
-    book: Book,
-    rolls: _Rolls,
-    together: bool,
-    track: Track,
-    walked: int,
-    kind: Codes,
-    episode: Codes,
-) -> int:
-    """Write the steps from the book and then those `walked`; give their number."""
-    entry, copies, rare = rolls
-    at: Any = np.uint64(0)
-    if together:  # A whole episode goes by its entry's number, and the rare ones come after.
-        for number in range(book.whole):
-            at += _copy_out(book, number, number, kind, episode, at) * np.uint64(copies[number] > 0)
-        for i in range(len(rare)):
-            at += _copy_out(book, entry[rare[i]], book.whole + i, kind, episode, at)
-            entry[rare[i]], copies[book.whole + i] = book.whole + i, 1
+    listed: WholeEpisodes, draws: _Draws, together: bool, rest: StepBuffer, steps: int,
+    transition: Codes, episode: Codes,
+) -> int:  # fmt: skip
+    """Write the listed steps and then those of the `rest`; give their number."""
+    entry, copies, unfinished = draws
+    at = 0
+    if together:  # A whole episode goes by its entry's number, and the unfinished come after.
+        for number in range(listed.whole):
+            at += _copy(listed, number, number, transition[at:], episode[at:]) * (
+                copies[number] > 0
+            )
+        for number, played in enumerate(unfinished, listed.whole):
+            at += _copy(listed, entry[played], number, transition[at:], episode[at:])
+            entry[played], copies[number] = number, 1
     else:
         for number in range(len(entry)):
-            at += _copy_out(book, entry[number], number, kind, episode, at)
-    for j in range(walked):
-        kind[at], episode[at] = (
-            track.kind[j],
-            entry[track.episode[j]] if together else track.episode[j],
-        )
-        at += np.uint64(1)
-    return int(at)
-
-
-@kernel
-def _resume(book: Book, rolls: _Rolls, track: Track) -> None:
-    for i in range(len(rolls.rare)):
-        track.episode[i], track.place[i] = rolls.rare[i], book.place[rolls.entry[rolls.rare[i]]]
-
-
-def look_up(
-    book: Book, world: World, key: np.uint64, first: int, episodes: int, together: bool
-) -> tuple[Codes, Codes, Codes | None, Codes | None]:
-    """A batch's `kind` and `episode`; with identical ones `together`, `played` and `copies`."""
-    sizes = episodes, len(book.place) + episodes, episodes
-    rolls = _Rolls(*(np.empty(size, np.uint32) for size in sizes))
-    rolls.copies[: len(book.place)] = 0
-    rare = _roll_all(book, key, first, _CHUNK, np.empty(len(_CHUNK), np.uint64), rolls)
-    rolls, track = (
-        rolls._replace(rare=rolls.rare[:rare]),
-        new_track(rare, rare * (book.longest + 1)),
-    )
-    _resume(book, rolls, track)
-    walked, _, _ = walk(world, None, None, False, key, first, rare, book.longest, track)
-    room = (book.whole + rare if together else episodes) * book.kind.shape[1] + walked
-    kind, episode = np.empty((2, room), np.uint32)
-    steps = _write(book, rolls, together, track, walked, kind, episode)
-    if together:
-        return kind[:steps], episode[:steps], rolls.entry, rolls.copies[: book.whole + rare]
-    return kind[:steps], episode[:steps], None, None
+            at += _copy(listed, entry[number], number, transition[at:], episode[at:])
+    for j in range(steps):
+        transition[at + j] = rest.transition[j]
+        episode[at + j] = entry[rest.episode[j]] if together else rest.episode[j]
+    return at + steps

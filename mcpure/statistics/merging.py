@@ -23,7 +23,7 @@ def _numbered(numbers: dict[Hashable, int], keys: Collection[Hashable]) -> Ints:
     return found
 
 
-class _Union:
+class IndexUnion:
     """Gives a cell to each state and pair of several indexes, in order of arrival."""
 
     def __init__(self, first: Index) -> None:
@@ -62,7 +62,7 @@ class MergedStatistics:
     """Takes in partial statistics in order, matching states by name where indexes differ."""
 
     def __init__(self, layers: int, earlier: Statistics | None = None) -> None:
-        self._union: _Union | None = None
+        self._union: IndexUnion | None = None
         self._index, self.episodes, self._timed_out = EMPTY_INDEX, 0, 0
         self._moments = np.zeros((layers, 1), MOMENTS)
         self._convergence = np.zeros((layers, 0), MOMENTS)
@@ -90,7 +90,7 @@ class MergedStatistics:
         if self._union is None and (index is self._index or index == self._index):
             self._make_room(cells_in(index), 0)
             return cells
-        self._union = self._union or _Union(self._index)
+        self._union = self._union or IndexUnion(self._index)
         cells = self._union.cells(index, cells)
         self._make_room(len(self._union), len(self._union))
         return cells

@@ -59,6 +59,18 @@ def add(cell: Any, value: float, copies: float) -> None:
 
 
 @inlined
+def average(cell: Any) -> Any:
+    """Of what `add` has added. Whole numbers sum exactly this way, so equal averages really tie."""
+    return (cell.centre * cell.s0 + cell.s1) / cell.s0
+
+
+@inlined
+def weighted_average(cell: Any) -> Any:
+    """Of what `add_weighted` has added."""
+    return (cell.centre * cell.weight + cell.offset) / cell.weight
+
+
+@inlined
 def finalise(cell: Any) -> None:
     """Fill in the fields that `add` skips."""
     cell.weight = cell.samples = cell.visits = cell.s0

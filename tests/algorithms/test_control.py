@@ -16,7 +16,8 @@ from worlds import bandit, corridor, gammas, tasks
 import mcpure as mc
 from mcpure.envs.blackjack import GYMNASIUM, SIMPLE, SUTTON_BARTO, Blackjack, Rules
 from mcpure.envs.examples import Gridworld
-from mcpure.sampling.alias import alias_tables, draw, key_of
+from mcpure.jit.random_bits import fill_bits, key_of
+from mcpure.sampling.alias import alias_tables
 
 GAME = Blackjack()
 
@@ -34,13 +35,13 @@ class Draws:
 
     def bits(self, episode, turn):
         out = np.zeros(1, np.uint64)
-        draw(self.key, episode, np.zeros(1, np.uint32), turn, out)
+        fill_bits(self.key, episode, np.zeros(1, np.uint32), turn, out)
         return int(out[0])
 
-    def roll(self, dice, number, episode, turn):
-        die, bits = int(dice.die[number]), self.bits(episode, turn)
-        threshold, faces = dice.slots[(die >> 32) + (die & bits & 0xFFFFFFFF)]
-        return int(faces[int(bits >= int(threshold))])
+    def sample(self, tables, number, episode, turn):
+        handle, bits = int(tables.handles[number]), self.bits(episode, turn)
+        threshold, outcomes = tables.slots[(handle >> 32) + (handle & bits & 0xFFFFFFFF)]
+        return int(outcomes[int(bits >= int(threshold))])
 
 
 def plain_learner(table, learner, episodes, seed, gamma):
@@ -57,8 +58,8 @@ def plain_learner(table, learner, episodes, seed, gamma):
         epsilon, steps, forced = learner.exploration(), [], None
         epsilon = epsilon(np.array([number + 1.0]))[0] if callable(epsilon) else epsilon
         if isinstance(learner, mc.ExploringStarts):
-            forced = draws.roll(draws.choices, 0, number, 0)
-        row = draws.roll(draws.rows, 0, number, 0) if forced is None else table.row_of[forced]
+            forced = draws.sample(draws.choices, 0, number, 0)
+        row = draws.sample(draws.rows, 0, number, 0) if forced is None else table.row_of[forced]
         while row >= 0 and len(steps) != table.time_limit:
             state, legal, bits = (
                 table.state(row),
@@ -71,7 +72,7 @@ def plain_learner(table, learner, episodes, seed, gamma):
             if forced is not None and not steps:
                 action = legal[forced - table.first_choice[row]]
             choice = table.first_choice[row] + legal.index(action)
-            outcome = draws.roll(draws.outcomes, choice, number, 2 * len(steps) + 2)
+            outcome = draws.sample(draws.outcomes, choice, number, 2 * len(steps) + 2)
             chance = epsilon / len(legal) + (1 - epsilon) * ((action in best) / len(best))
             steps.append(((state, action), table.reward[outcome], legal, chance))
             row = table.successor[outcome]

@@ -30,17 +30,17 @@ PLAYS = [
         st.lists(st.sampled_from([0, 1e-12, 0.1, 1, 3, 7]), min_size=1).filter(any), min_size=1
     )
 )
-def test_dice_are_loaded_exactly_as_asked(loads):
-    die_of = np.repeat(np.arange(len(loads)), [len(load) for load in loads])
+def test_alias_tables_are_weighted_exactly_as_asked(loads):
+    table_of = np.repeat(np.arange(len(loads)), [len(load) for load in loads])
     weights = np.concatenate(loads).astype(float)
-    dice, chance = alias_tables(die_of, weights, len(loads)), np.zeros(len(weights))
-    for die in dice.die.tolist():
-        first, slots = die >> 32, (die & 0xFFFFFFFF) + 1
+    tables, chance = alias_tables(table_of, weights, len(loads)), np.zeros(len(weights))
+    for handle in tables.handles.tolist():
+        first, slots = handle >> 32, (handle & 0xFFFFFFFF) + 1
         for slot in range(first, first + slots):
-            share = int(dice.slots["threshold"][slot]) / 2**64
-            chance[dice.slots["face"][slot, 0]] += share / slots
-            chance[dice.slots["face"][slot, 1]] += (1 - share) / slots
-    assert chance == pytest.approx(weights / np.bincount(die_of, weights)[die_of], abs=1e-14)
+            share = int(tables.slots["threshold"][slot]) / 2**64
+            chance[tables.slots["outcome"][slot, 0]] += share / slots
+            chance[tables.slots["outcome"][slot, 1]] += (1 - share) / slots
+    assert chance == pytest.approx(weights / np.bincount(table_of, weights)[table_of], abs=1e-14)
     assert not chance[weights == 0].any()
 
 

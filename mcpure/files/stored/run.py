@@ -9,12 +9,13 @@ from mcpure.files.stored.checks import HUGE, expect_cells, expect_within
 from mcpure.files.stored.codecs import (
     TEXT,
     array,
+    each,
     optional,
     record,
 )
 from mcpure.files.stored.origin import AN_INDEX, CELL, COUNT, FLOATS, INTS, ORIGIN
 from mcpure.results.history import History
-from mcpure.results.run import Run, StoredState
+from mcpure.results.run import NamedArray, Run, StoredState
 from mcpure.statistics.moments import MOMENTS
 
 _MOST_BINS = 4000
@@ -67,7 +68,11 @@ _LEARNER_STATE = record(
         "patience": COUNT,
         "fruitless": COUNT,
         "random_state": optional(TEXT),
+        "own_arrays": each(record(NamedArray, {"name": TEXT, "values": FLOATS})),
     },
+    defaulted=frozenset({"own_arrays"}),
+    patience="loop_check_horizon",
+    fruitless="consecutive_truncations",
 )
 _HISTORY = record(
     History,

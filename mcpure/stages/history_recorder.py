@@ -33,7 +33,7 @@ def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, returns: Float
     return bin
 
 
-class Recorder:
+class HistoryRecorder:
     """Bins of a round width that suits the length of the run, after any earlier run's."""
 
     def __init__(self, episodes: int, earlier: History | None) -> None:

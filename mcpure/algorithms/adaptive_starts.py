@@ -3,8 +3,8 @@
 import numpy as np
 from attrs import frozen
 
+from mcpure.algorithms.exploring_starts import ExploringStarts
 from mcpure.core.record import Floats
-from mcpure.stages.learners import ExploringStarts
 from mcpure.statistics.estimates import Estimates
 from mcpure.tabular.argmax import argmax_by_group
 

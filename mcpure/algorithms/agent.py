@@ -1,0 +1,115 @@
+"""A learner at work: its state, which grows with the states that it meets."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from mcpure.algorithms.action_values import ActionValues
+from mcpure.algorithms.epsilon_greedy import improve
+from mcpure.algorithms.learner import Learner
+from mcpure.core.record import Codes, Flags, Floats, Ints
+from mcpure.jit.compiling import bound, kernel
+from mcpure.statistics.moments import Moments, finalise_each
+from mcpure.tabular.experience import Step
+
+
+class Agent:
+    """`state` is what kernels take. It has room to spare, and is replaced when that runs out."""
+
+    def __init__(self, learner: Learner, gamma: float) -> None:
+        self.learner, self.gamma = learner, gamma
+        self.states = self.pairs = 0
+        self.state = learner.init(ActionValues.zeros(0, 0), gamma)
+        self.behaviour, self.every_visit = learner.fixed_behaviour(), learner.counts_every_visit()
+        self.reports_changes = learner.reports_changes() and self.state.updates_by is not Step
+        self._initial = float(learner.initial_value())
+        self._add_state: Any = None
+
+    @property
+    def q(self) -> ActionValues:
+        q: ActionValues = self.state.q.first(self.states, self.pairs)
+        return q
+
+    def add_states(self, action_counts: Ints) -> None:
+        """All the states of a table, at once."""
+        self.states, self.pairs = len(action_counts), int(action_counts.sum())
+        self.state = self._resized(self.states, self.pairs)
+        q = self.state.q
+        q.action_count[:], q.first_pair[1:] = action_counts, action_counts[:-1].cumsum()
+        q.pairs["value"] = q.pairs["score"] = self._initial
+        _improve_all(q)
+
+    def add_state(self, action_count: int) -> None:
+        """One more state, as a simulator shows it."""
+        q, state, first = self.state.q, self.states, self.pairs
+        self.states, self.pairs = state + 1, first + action_count
+        if self.states > len(q.first_pair) or self.pairs > len(q.pairs):
+            self.state = self._resized(2 * self.states, 2 * self.pairs)
+        arguments = self.state.q, state, first, action_count, self._initial
+        self._add_state = self._add_state or bound(_add_state, arguments)
+        self._add_state(*arguments)
+
+    def mask(self, pairs: Codes) -> bool:
+        """Keep these pairs from being greedy until they are next updated. Says if any was not."""
+        score = self.q.pairs["score"]
+        news = bool((score[pairs] > -np.inf).any())
+        score[pairs] = -np.inf
+        _improve_all(self.q)
+        return news
+
+    def greedy(self) -> Flags:
+        """By pair."""
+        greedy: Flags = self.q.pairs["high"] == np.inf
+        return greedy
+
+    def returns(self) -> Moments:
+        """By pair."""
+        if not self.learner.weighs_returns:
+            finalise_each(self.q.returns)
+        return self.q.returns
+
+    def own_arrays(self) -> Iterator[tuple[str, Floats]]:
+        """The state's other arrays of floats, by name, flat and with no room to spare."""
+        fitted = dict(_float_arrays(self.learner.init(self.q, self.gamma)))
+        for name, array in _float_arrays(self.state):
+            yield name, array[: len(fitted[name])].reshape(-1)
+
+    def restore(
+        self, value: Floats, score: Floats, returns: Moments, own: Iterable[tuple[str, Floats]]
+    ) -> None:
+        """Take up where a stored run left off, once its states have been added."""
+        q, stored, arrays = self.q, dict(own), dict(self.own_arrays())
+        if {k: len(v) for k, v in stored.items()} != {k: len(v) for k, v in arrays.items()}:
+            raise ValueError(f"cannot resume a run whose state is not that of {self.learner}")
+        q.pairs["value"], q.pairs["score"], q.returns[:] = value, score, returns
+        for name, array in arrays.items():
+            array[:] = stored[name]
+        _improve_all(q)
+
+    def _resized(self, states: int, pairs: int) -> Any:
+        state = self.learner.init(ActionValues.zeros(states, pairs), self.gamma)
+        for new, old in zip((*state.q, *state), (*self.state.q, *self.state), strict=True):
+            if isinstance(new, np.ndarray):
+                new[: len(old)] = old
+        return state
+
+
+def _float_arrays(state: Any) -> Iterator[tuple[str, Floats]]:
+    for name, value in state._asdict().items():
+        if isinstance(value, np.ndarray) and value.dtype == np.float64:
+            yield name, value
+
+
+@kernel
+def _add_state(q: ActionValues, state: int, first: int, action_count: int, value: float) -> None:
+    q.first_pair[state], q.action_count[state] = first, action_count
+    for pair in q.pairs[first : first + action_count]:
+        pair.value = pair.score = value
+    improve(q, state)
+
+
+@kernel
+def _improve_all(q: ActionValues) -> None:
+    for state in range(len(q.first_pair)):
+        improve(q, state)

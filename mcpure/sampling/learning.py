@@ -1,0 +1,134 @@
+"""Showing finished episodes to a learner, in the form that its `update` takes.
+
+The episodes may have been sampled ahead, under the policy as it was. When that changes in some
+state, the first later episode to choose there is out of date, and so learning stops just before it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcpure.core.record import Codes, Floats, Ints
+from mcpure.jit.compiling import by_class, inlined
+from mcpure.tabular.experience import Step, Trajectory, Visit, update
+from mcpure.tabular.returns import SortedSteps, find_first_visits
+
+
+class StepArrays(NamedTuple):
+    """By transition, or by step."""
+
+    state: Codes
+    pair: Codes
+    reward: Floats
+    probability: Floats
+    """A fixed behaviour's probability of the action; NaN if the learner chose it."""
+
+    @staticmethod
+    def empty(size: int) -> "StepArrays":
+        return StepArrays(*np.empty((2, size), np.uint32), *np.empty((2, size)))
+
+
+class Workspace(NamedTuple):
+    visits: Codes
+    steps: StepArrays
+    last_seen: Ints
+    """By pair, for the first-visit rule; empty if every visit counts, or is a first."""
+
+    @staticmethod
+    def empty(steps: int, pairs: int) -> "Workspace":
+        return Workspace(np.empty(steps, np.uint32), StepArrays.empty(steps), np.full(pairs, -1))
+
+
+class Finished(NamedTuple):
+    """Whole episodes, one after another."""
+
+    steps: SortedSteps
+    """With `ends` cut to the episodes that there are."""
+    transitions: StepArrays
+    epsilon: Floats
+    """By episode."""
+    sampled_before: int
+    """How many episodes this workspace has seen before these."""
+    ahead: bool
+    """Whether a change of policy puts later ones out of date."""
+    chosen_starts: bool
+    """Whether first actions came with the start, and so owe nothing to the policy."""
+
+
+@inlined
+def _first_out_of_date(episodes: Finished, state: Any, after: Any, stop: Any) -> Any:
+    """Where the first episode past `after` starts that chose an action in `state`; else `stop`."""
+    steps = episodes.steps
+    for j in range(steps.ends[after], np.uint32(stop if episodes.ahead else 0)):
+        if episodes.transitions.state[steps.transition[j]] == state:
+            start = np.int64(steps.ends[steps.episode[j] - 1])
+            if j > start or not episodes.chosen_starts:
+                return start
+    return stop
+
+
+def _learn_by_visit(learner: Any, episodes: Finished, work: Workspace) -> Any:
+    """One flat loop over all the visits, since a loop for each episode would be mispredicted."""
+    steps, known = episodes.steps, episodes.transitions
+    first_only = len(work.last_seen) > 0
+    visits = stop = np.int64(steps.ends[-1])
+    if first_only:
+        visits = np.int64(
+            find_first_visits(
+                steps.transition[:stop], steps.episode, known.pair, work.last_seen,
+                episodes.sampled_before, work.visits,
+            )
+        )  # fmt: skip
+    i = np.int64(0)
+    while i < visits:
+        j = work.visits[np.uint32(i)] if first_only else np.uint32(i)
+        state, pair = known.state[steps.transition[j]], known.pair[steps.transition[j]]
+        if update(learner, Visit(np.int64(state), np.int64(pair), steps.returns[j])):  # type: ignore[arg-type]
+            stop = _first_out_of_date(episodes, state, steps.episode[j], stop)
+            if not first_only:
+                visits = stop
+            while first_only and work.visits[visits - 1] >= stop:
+                visits -= 1
+        i += 1
+    return np.int64(steps.episode[stop - 1]) + 1
+
+
+def _unknown(learner: Any, state: int, pair: int, epsilon: float) -> float:
+    return np.nan
+
+
+_probability = by_class(lambda learner: getattr(learner, "probability", _unknown))
+
+
+def _learn_by_episode(learner: Any, episodes: Finished, work: Workspace) -> Any:
+    steps, known, own = episodes.steps, episodes.transitions, work.steps
+    stop = np.int64(steps.ends[-1])
+    for j in range(stop):
+        k = steps.transition[j]
+        state, pair, probability = known.state[k], known.pair[k], known.probability[k]
+        if np.isnan(probability):
+            probability = _probability(learner, state, pair, episodes.epsilon[steps.episode[j]])
+        own.state[j], own.pair[j] = state, pair
+        own.reward[j], own.probability[j] = known.reward[k], probability
+    start, used = np.int64(0), 0
+    while start < stop:
+        end = np.int64(steps.ends[used])
+        trajectory = Trajectory(
+            own.state[start:end], own.pair[start:end], own.reward[start:end],
+            steps.returns[start:end], own.probability[start:end], episodes.epsilon[used],
+        )  # fmt: skip
+        if update(learner, trajectory):
+            for state in trajectory.states:
+                stop = _first_out_of_date(episodes, state, used, stop)
+        start, used = end, used + 1
+    return used
+
+
+def _learned_already(learner: Any, episodes: Finished, work: Workspace) -> int:
+    return len(episodes.steps.ends)
+
+
+_LEARN = {Visit: _learn_by_visit, Trajectory: _learn_by_episode, Step: _learned_already}
+
+learn = by_class(lambda learner: _LEARN[learner.updates_by])
+"""`learn(learner, episodes, workspace)` gives how many of the episodes it has used."""

@@ -1,0 +1,175 @@
+"""An agent on a simulator, which Python steps while the learner runs compiled."""
+
+import json
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcpure.core.checks import LARGEST_REWARD
+from mcpure.core.environment import TIME_UP, Simulator
+from mcpure.core.record import Flags, Floats, Ints
+from mcpure.jit.compiling import kernel
+from mcpure.jit.random_bits import key_of, random_bits, seed_of
+from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
+from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
+from mcpure.sampling.simulator_runner import MAX_STEPS, Actions, SimulatorRunner, drawn, exclusive
+from mcpure.tabular.experience import NO_STATE, Decision, Step, act
+from mcpure.tabular.index import Index
+from mcpure.tabular.policy import action_probabilities, expect_pure
+
+_BUDGET = 1 << 14  # Steps between chances to show progress.
+_STALLED = -1
+
+
+class _Exchange(NamedTuple):
+    """One number each, which pass between Python and the learner."""
+
+    state: Ints
+    """The state come to, or `NO_STATE`."""
+    reward: Floats
+    timed_out: Flags
+    episode: Ints
+    """Counted from the first of this call to `play`."""
+    step: Ints
+    last_state: Ints
+    last_action: Ints
+    probability: Floats
+    """A fixed behaviour's probability of the last action, or NaN."""
+
+    @staticmethod
+    def new() -> "_Exchange":
+        kinds = int, float, bool, int, int, int, int
+        return _Exchange._make([*(np.zeros(1, kind) for kind in kinds), np.full(1, np.nan)])
+
+
+@kernel
+def _responses(
+    learner: Any, now: _Exchange, buffer: EpisodeBuffer, key: np.uint64, first: int, gamma: float,
+    epsilon: Floats, returns: Floats,
+) -> Iterator[int]:  # fmt: skip
+    """The learner's action for each state put in `now`.
+
+    It is a generator because resuming one costs a tenth of a call with so many arrays.
+    """
+    while True:
+        i, t, state, action = now.episode[0], now.step[0], now.state[0], _STALLED
+        decision = Decision(state, t, epsilon[i], random_bits(key, first + i, 2 * t + 1))
+        if t == 0:
+            action = act(learner, decision)
+        elif t <= len(buffer.taken.pair) and abs(now.reward[0]) <= LARGEST_REWARD:
+            last, timed_out = now.last_state[0], now.timed_out[0]
+            pair = learner.q.first_pair[last] + now.last_action[0]
+            step = Step(last, pair, now.reward[0], decision, timed_out)
+            action = respond(learner, step, now.probability[0], buffer)
+            if state == NO_STATE or timed_out:
+                conclude(learner, t, gamma, first + i, epsilon[i:], returns[i:], buffer)
+                now.episode[0], now.timed_out[0], t, action = i + 1, False, -1, 0
+        if action != _STALLED:
+            now.step[0], now.last_state[0], now.last_action[0] = t + 1, state, action
+        yield action
+
+
+class SimulatorInteraction(Interaction):
+    max_steps = MAX_STEPS
+
+    def __init__(self, simulator: Simulator, agent: AnyAgent, seed: int) -> None:
+        self._agent, self._runner = agent, SimulatorRunner(simulator, self._meet)
+        self._rng = np.random.default_rng(seed_of(seed, 0, learning=True))
+        self._key, self._exchange = key_of(seed, 1, learning=True), _Exchange.new()
+        # Through memory views, Python sets single numbers several times faster.
+        self._now: Any = _Exchange._make(array.data for array in self._exchange)
+        self._buffer = EpisodeBuffer.empty(256, 0)
+        self._job: tuple[int, float, Floats, Floats] | None = None
+        self._learner: Any = None
+
+    def index(self) -> Index:
+        return self._runner.index()
+
+    @property
+    def random_state(self) -> str:
+        return json.dumps(self._rng.bit_generator.state)
+
+    def resume(self, index: Index, random_state: Any) -> None:
+        for observation, legal in zip(index.states, index.legal, strict=True):
+            self._runner.add(observation, legal)
+        self._rng.bit_generator.state = json.loads(random_state)
+
+    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+        runner, known = self._runner, len(self._runner.states)
+        self._job = first, self._agent.gamma, epsilon, returns
+        self._now.episode[0] = self._now.step[0] = 0
+        self._connect()
+        with exclusive(runner.simulator):
+            played = self._play(len(epsilon), horizon)
+        if self._agent.behaviour is not None:
+            expect_pure(self._agent.behaviour, runner.states[known:], played.episodes)
+        return played
+
+    def _play(self, count: int, horizon: int) -> Played:
+        now, taken, rewards = self._now, self._runner.taken, self._runner.rewards
+        episodes = self._runner.episodes(self._rng, horizon)
+        done = timed_out = spent = 0
+        while done < count and spent < _BUDGET:
+            del taken[:], rewards[:]
+            if (ending := next(episodes)) is None:
+                return Played(done, timed_out, np.array(taken[len(taken) // 2 :]))
+            now.state[0], now.reward[0] = NO_STATE, rewards[-1]
+            if ending is TIME_UP:
+                reached = self._runner.reached()
+                now.state[0], now.timed_out[0] = NO_STATE if reached is None else reached, True
+                timed_out += 1
+            if next(self._responses) == _STALLED:
+                self._after_stall()
+            done, spent = done + 1, spent + len(taken)
+        return Played(done, timed_out)
+
+    def _connect(self) -> None:
+        """Give the generator the arrays as they now are. It holds no references, so this does."""
+        self._learner = self._agent.state
+        pairs = 0 if self._agent.every_visit else len(self._learner.q.pairs)
+        if pairs != len(self._buffer.work.last_seen):
+            work = self._buffer.work._replace(last_seen=np.full(pairs, -1))
+            self._buffer = self._buffer._replace(work=work)
+        if self._job is not None:
+            arrays = self._learner, self._exchange, self._buffer
+            self._responses = _responses(*arrays, self._key, *self._job)
+
+    def _after_stall(self) -> int:
+        """The reward is out of range, or the episode has outgrown its buffer."""
+        self._runner.check_rewards()
+        full = self._buffer.taken
+        self._buffer = EpisodeBuffer.empty(2 * len(full.pair), 0)
+        for new, old in zip(self._buffer.taken, full, strict=True):
+            new[: len(old)] = old  # type: ignore[index, arg-type]
+        self._connect()
+        return next(self._responses)
+
+    def _meet(self, observation: Hashable, first: int, legal: Actions) -> Iterator[int]:
+        self._agent.add_state(len(legal))
+        if self._agent.state is not self._learner:
+            self._connect()
+        chosen = self._chosen(len(self._runner.states))
+        if self._agent.behaviour is None:
+            return chosen
+        probabilities = action_probabilities(self._agent.behaviour, observation, legal)
+        if 0 in probabilities:
+            raise not_soft(observation, legal[probabilities.index(0)])
+        return self._overruled(chosen, probabilities)
+
+    def _chosen(self, state: int) -> Iterator[int]:
+        now_state, now_reward, rewards = self._now.state, self._now.reward, self._runner.rewards
+        while True:
+            now_state[0] = state
+            if rewards:
+                now_reward[0] = rewards[-1]
+            action = next(self._responses)
+            yield self._after_stall() if action == _STALLED else action
+
+    def _overruled(self, chosen: Iterator[int], probabilities: list[float]) -> Iterator[int]:
+        """The fixed behaviour's actions, of which the learner is told in place of its own."""
+        for _, action in zip(
+            chosen, drawn(probabilities, iter(self._rng.random, None)), strict=True
+        ):
+            self._now.last_action[0], self._now.probability[0] = action, probabilities[action]
+            yield action

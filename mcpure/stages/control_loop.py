@@ -1,0 +1,124 @@
+"""The one control loop, for every learner and every kind of environment."""
+
+import math
+
+import numpy as np
+from attrs import evolve
+
+from mcpure.algorithms.agent import Agent
+from mcpure.algorithms.schedules import fill_epsilons
+from mcpure.core.checks import brief
+from mcpure.core.estimate import Average
+from mcpure.core.record import Floats
+from mcpure.results.origin import Origin
+from mcpure.results.run import NamedArray, Run, StoredState, greedy_positions
+from mcpure.sampling.interaction import Interaction
+from mcpure.stages.history_recorder import ROUND_NUMBERS, HistoryRecorder
+from mcpure.stages.loop_check import LoopCheck
+from mcpure.statistics.estimates import Estimates
+from mcpure.statistics.moments import summary
+from mcpure.tabular.index import offsets
+
+_MOST_AT_ONCE = 1 << 16
+
+
+class ControlLoop:
+    """A run in progress, of up to `episodes`, which goes on from `earlier` if that is given."""
+
+    def __init__(
+        self, agent: Agent, interaction: Interaction, origin: Origin, episodes: int,
+        max_steps: int | None, earlier: Run | None,
+    ) -> None:  # fmt: skip
+        self._agent, self._interaction, self._origin = agent, interaction, origin
+        self._history = HistoryRecorder(episodes, earlier.history if earlier else None)
+        self._check = LoopCheck(interaction.loop_check_horizon, max_steps or interaction.max_steps)
+        self._epsilon, self._returns = np.empty((2, min(episodes, _MOST_AT_ONCE)))
+        self.done = self._abandoned = self._timed_out = 0
+        self._round_ends: float = 0 if agent.learner.chooses_starts else math.inf
+        self._starts: Floats | None = None
+        if earlier is not None:
+            self._resume(earlier)
+
+    def advance(self, stop: int) -> None:
+        """Play and learn from some more episodes, but none past `stop`."""
+        agent, first = self._agent, self.done
+        if first >= self._round_ends:
+            self._begin_round()
+        checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > first)
+        count = math.ceil(min(stop, checkpoint, self._round_ends, first + _MOST_AT_ONCE) - first)
+        epsilon, returns = self._epsilon[:count], self._returns[:count]
+        fill_epsilons(agent.learner.exploration(), first, epsilon)
+        played = self._interaction.play(first, epsilon, self._check.horizon, returns)
+        if played.episodes:
+            self._history.add(first, returns[: played.episodes])
+            self.done, self._timed_out = first + played.episodes, self._timed_out + played.timed_out
+            if self._check.consecutive_truncations:
+                self._check = evolve(self._check, consecutive_truncations=0)
+        if played.loop is not None:
+            self._check, abandoned = self._check.after(agent, played.loop, played.trapped)
+            self.done, self._abandoned = self.done + abandoned, self._abandoned + abandoned
+        if self.done == checkpoint:
+            q = agent.q
+            tried, first_pair = q.returns["s0"] > 0, offsets(q.action_count)
+            self._history.note_policy(
+                self.done, greedy_positions(q.pairs["score"], tried, first_pair)
+            )
+
+    def result(self) -> Run:
+        agent, index = self._agent, self._interaction.index()
+        return Run(
+            origin=evolve(self._origin, episode_ranges=((self._origin.seeds[0], 0, self.done),)),
+            index=index,
+            learner_state=StoredState(
+                value=agent.q.pairs["value"],
+                score=agent.q.pairs["score"],
+                moments=agent.returns(),
+                own_arrays=[NamedArray(*each) for each in agent.own_arrays()],
+                starts=self._starts,
+                loop_check_horizon=self._check.horizon,
+                consecutive_truncations=self._check.consecutive_truncations,
+                random_state=self._interaction.random_state,
+            ),
+            history=self._history.history(self.done, len(index.states)),
+            episodes=self.done,
+            abandoned=self._abandoned,
+            timed_out_episodes=self._timed_out,
+        )
+
+    def _resume(self, earlier: Run) -> None:
+        stored = earlier.learner_state
+        self._interaction.resume(earlier.index, stored.random_state)
+        own = ((each.name, each.values) for each in stored.own_arrays)
+        self._agent.restore(stored.value, stored.score, stored.moments, own)
+        self.done, self._abandoned = earlier.episodes, earlier.abandoned
+        self._timed_out = earlier.timed_out_episodes
+        self._check = evolve(
+            self._check,
+            wanted=stored.loop_check_horizon,
+            consecutive_truncations=stored.consecutive_truncations,
+        )
+        if stored.starts is not None:
+            self._start_from(stored.starts)
+            while self._round_ends < self.done:
+                self._extend_round()
+
+    def _begin_round(self) -> None:
+        """Ask a learner that chooses its starts where the next episodes are to start."""
+        sampled = summary(self._agent.returns())
+        q = Estimates(self._interaction.index(), True, *sampled, self._origin.bounds, Average)
+        self._extend_round()
+        self._start_from(self._agent.learner.starts(q, self._round_ends - self.done))
+
+    def _extend_round(self) -> None:
+        length = self._agent.learner.round_after(int(self._round_ends), self._agent.pairs)
+        self._round_ends += max(length, 1)
+
+    def _start_from(self, weights: Floats) -> None:
+        self._starts = starts = np.asarray(weights, float)
+        shaped = starts.shape == (self._agent.pairs,)
+        if not (shaped and starts.min() >= 0 and 0 < starts.sum() < math.inf):
+            raise ValueError(
+                f"{self._agent.learner} must give each pair a finite starting weight of 0 or more, "
+                f"and not all 0; it gave {brief(starts)}"
+            )
+        self._interaction.start_from(starts)

@@ -1,0 +1,57 @@
+"""What a learner is shown, and how compiled samplers call it. States and pairs go by number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcpure.core.record import Codes, Floats
+from mcpure.jit.compiling import method
+
+NO_STATE = -1
+
+
+class Decision(NamedTuple):
+    """A state to act in. An action goes by its position among the state's legal ones."""
+
+    state: int
+    step: int
+    epsilon: float
+    """The learner's `exploration` for this episode."""
+    bits: np.uint64
+    """Random bits, for `jit.random_bits.uniform` and `below`."""
+
+
+class Visit(NamedTuple):
+    """A visit to a pair, in an episode that is over."""
+
+    state: int
+    pair: int
+    g: float
+    """The return that followed."""
+
+
+class Trajectory(NamedTuple):
+    """An episode that is over, step by step."""
+
+    states: Codes
+    pairs: Codes
+    rewards: Floats
+    returns: Floats
+    probabilities: Floats
+    """The behaviour's probability of each action, when it was taken."""
+    epsilon: float
+
+
+class Step(NamedTuple):
+    """A step that has just been taken, in an episode that may go on."""
+
+    state: int
+    pair: int
+    reward: float
+    next: Decision
+    """Its state is `NO_STATE` after an end, and after a time-out at a state that is not known."""
+    timed_out: bool
+
+
+act = method("act")
+update = method("update")
