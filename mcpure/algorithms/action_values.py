@@ -50,11 +50,6 @@ class ActionValues(NamedTuple):
 
 
 @inlined
-def pairs_of(q: ActionValues, state: Any) -> Any:
-    return q.pairs[q.first_pair[state] :][: q.action_count[state]]
-
-
-@inlined
 def set_value(q: ActionValues, pair: Any, value: float) -> Any:
     """Q(s, a) ← `value`. Says whether the greedy actions of s may have changed."""
     own = q.pairs[pair]

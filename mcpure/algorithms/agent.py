@@ -71,9 +71,9 @@ class Agent:
 
     def own_arrays(self) -> Iterator[tuple[str, Floats]]:
         """The state's other arrays of floats, by name, flat and with no room to spare."""
-        fitted = dict(_float_arrays(self.learner.init(self.q, self.gamma)))
+        fitted = self.learner.init(self.q, self.gamma)
         for name, array in _float_arrays(self.state):
-            yield name, array[: len(fitted[name])].reshape(-1)
+            yield name, array[: len(getattr(fitted, name))].reshape(-1)
 
     def restore(
         self, value: Floats, score: Floats, returns: Moments, own: Iterable[tuple[str, Floats]]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mcpure.algorithms.action_values import ActionValues, is_greedy, pairs_of, set_margins
+from mcpure.algorithms.action_values import ActionValues, is_greedy, set_margins
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import below, uniform
 from mcpure.tabular.experience import Decision
@@ -42,7 +42,8 @@ def greedy_probability(q: ActionValues, state: Any, pair: Any) -> Any:
 @kernel
 def improve(q: ActionValues, state: int) -> bool:
     """The greedy actions of `state` ← argmax Q(s, a). Says whether that changed them."""
-    pairs, greedy = pairs_of(q, state), q.greedy[q.first_pair[state] :]
+    first = q.first_pair[state]
+    pairs, greedy = q.pairs[first : first + q.action_count[state]], q.greedy[first:]
     best = second = -np.inf
     for pair in pairs:
         best, second = max(best, pair.score), max(second, min(best, pair.score))

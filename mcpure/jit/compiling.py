@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from inspect import isgeneratorfunction
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
@@ -33,7 +34,9 @@ def inlined(function: F) -> F:
 
 def kernel(function: F) -> F:
     """Compile `function` on first use. It runs without the GIL, and may not allocate arrays."""
-    compiled: Any = inlined(function)
+    # A generator does little at each turn, and giving up the GIL would take longer.
+    options = _OPTIONS | {"nogil": not isgeneratorfunction(function)}
+    compiled = numba.njit(**options)(function)
     compiled._cache = KernelCache(function)
     return cast(F, compiled)
 

@@ -73,9 +73,4 @@ def _build(
                 light += 1
 
 
-from mcpure.jit.random_bits import (
-    seed_of as seed_of,
-    key_of as key_of,
-    BLOCK as BLOCK,
-    fill_bits as draw,
-)  # noqa  MOVING
+from mcpure.jit.random_bits import key_of as key_of, seed_of as seed_of  # noqa  MOVING

@@ -127,7 +127,3 @@ def _whole_groups(episodes: list[Episode]) -> int:
     while kept and not _parted(episodes[kept - 1], episodes[-1]):
         kept -= 1
     return kept
-
-
-def packed(episodes: Any, _: object) -> Iterator[Batch]:  # MOVING
-    return Records(episodes).batches()

@@ -37,8 +37,8 @@ class LoopCheck:
         truncations = 0 if new_loop else self.consecutive_truncations + 1
         if truncations >= _MOST_TRUNCATIONS:
             raise EndlessEpisodeError(
-                f"no episode has ended in {truncations} tries of {self.max_steps:,} steps. Give the "
-                "environment a time limit or, if episodes really are so long, raise max_steps=. If "
-                "the task never ends, pipe it through mc.discounted(gamma)"
+                f"no episode has ended in {truncations} tries of {self.max_steps:,} steps. Give "
+                "the environment a time limit or, if episodes really are so long, raise "
+                "max_steps=. If the task never ends, pipe it through mc.discounted(gamma)"
             )
         return evolve(self, consecutive_truncations=truncations), True

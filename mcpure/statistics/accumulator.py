@@ -65,7 +65,3 @@ class _Received(Accumulator):
 
     def _partials(self) -> list[PartialStatistics]:
         return self._received
-
-
-from mcpure.statistics.convergence import CHECKPOINTS as CHECKPOINTS  # noqa  MOVING
-from mcpure.statistics.convergence import checkpoints_to as checkpoints_to

@@ -108,11 +108,3 @@ class Batch(NamedTuple):
         spans = zip([0, *ends], ends, self.timed_out.tolist(), groups, strict=False)
         for number, (start, end, timed_out, group) in enumerate(spans, self.first):
             yield Episode(steps[start:end], timed_out, provenance, number, group)
-
-
-def __getattr__(name: str):  # type: ignore  # MOVING
-    if name != "Source":
-        raise AttributeError(name)
-    from mcpure.tabular.source import Source
-
-    return Source

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcpure.core.record import Codes, Ints
 from mcpure.jit.compiling import kernel
-from mcpure.sampling.alias import Words
+from mcpure.jit.random_bits import Words
 
 _U = np.uint64
 _ODD = _U(0x9E3779B97F4A7C15)

@@ -55,13 +55,14 @@ class SortedSteps(NamedTuple):
 
 @kernel
 def sort_by_episode(
-    transition: Codes, episode: Codes, returns: Floats, episodes: int, out: SortedSteps
-) -> None:
-    """A counting sort, in which each episode's steps keep their order."""
+    transition: Codes, episode: Codes, returns: Floats, episodes: int, in_lockstep: bool,
+    out: SortedSteps,
+) -> None:  # fmt: skip
+    """A counting sort. Steps `in_lockstep` begin with one of each episode, which need no count."""
     ends, total = out.ends, np.uint32(0)
     for i in range(episodes):
-        ends[i] = 0
-    for number in episode[: len(transition)]:
+        ends[i] = in_lockstep
+    for number in episode[episodes * in_lockstep : len(transition)]:
         ends[number] += 1
     for i in range(episodes):
         ends[i], total = total, np.uint32(total + ends[i])
@@ -78,6 +79,6 @@ def in_sequence(batch: Batch, by_step: Floats | None = None) -> tuple[Batch, Flo
     if not batch.interleaved:
         return batch, by_step
     out = SortedSteps.empty(batch.listed, len(batch.transition))
-    sort_by_episode(batch.transition, batch.episode, by_step, batch.listed, out)
+    sort_by_episode(batch.transition, batch.episode, by_step, batch.listed, False, out)
     ordered = batch._replace(transition=out.transition, episode=out.episode, interleaved=False)
     return ordered, out.returns

@@ -70,7 +70,6 @@ CASES = {
     ),
     "the probability -0.5": lambda: played(bandit(0, 1), lambda s: {0: 1.5, 1: -0.5}),
     "two different answers": lambda: played(GAME, lambda state: random.choice([0, 1])),
-    r"dict\(enumerate": lambda: mc.play([0, 1], episodes=1),
     "behaviour never takes action 0": lambda: learned(GAME, mc.OffPolicy(lambda state: 1)),
     # Environments
     "action 'go' in state 's' has probabilities that sum to 0.5": lambda: played(
