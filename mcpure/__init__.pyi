@@ -7,6 +7,8 @@ from .algorithms.on_policy_control import EpsilonGreedy as EpsilonGreedy
 from .algorithms.schedules import Exponential as Exponential
 from .algorithms.schedules import Harmonic as Harmonic
 from .algorithms.schedules import Linear as Linear
+from .core.deck_game import DeckGame as DeckGame
+from .core.deck_game import Shoe as Shoe
 from .core.distribution import Distribution as Distribution
 from .core.environment import END as END
 from .core.environment import TIME_UP as TIME_UP
@@ -22,8 +24,12 @@ from .core.policy import Policy as Policy
 from .core.policy import uniform as uniform
 from .core.returns import first_visit_returns as first_visit_returns
 from .core.returns import returns as returns
+from .envs.bins import Bins as Bins
+from .envs.discounting import discounted as discounted
 from .envs.gym import from_gymnasium as from_gymnasium
 from .envs.gym import to_gymnasium as to_gymnasium
+from .envs.starts import starting_anywhere as starting_anywhere
+from .envs.starts import starting_at as starting_at
 from .files.frames import to_csv as to_csv
 from .files.frames import to_frame as to_frame
 from .files.logs.reading import read_episodes as read_episodes
@@ -36,6 +42,7 @@ from .reporting.page import save_html as save_html
 from .results.curve import Curve as Curve
 from .results.prediction import Prediction as Prediction
 from .results.prediction import merge as merge
+from .results.return_distribution import ReturnDistribution as ReturnDistribution
 from .results.run import Run as Run
 from .stages.compare import compare as compare
 from .stages.control import control as control
@@ -45,17 +52,11 @@ from .stages.play import play as play
 from .stages.prediction import every_visit as every_visit
 from .stages.prediction import first_visit as first_visit
 from .stages.repeat import repeat as repeat
+from .stages.return_distribution import return_distribution as return_distribution
 from .stages.scan import scan as scan
 from .stages.until import until as until
 from .tabular.arrays import from_arrays as from_arrays
 from .tabular.table import Table as Table
 from .tabular.tabulate import tabulate as tabulate
-from .envs.discounting import discounted as discounted
-from .envs.starts import starting_at as starting_at
-from .envs.starts import starting_anywhere as starting_anywhere
-from .stages.return_distribution import return_distribution as return_distribution
-from .results.return_distribution import ReturnDistribution as ReturnDistribution
-from .core.deck_game import DeckGame as DeckGame
-from .core.deck_game import Shoe as Shoe
 
 __version__: str

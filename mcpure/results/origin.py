@@ -140,6 +140,6 @@ def _both(one: Origin, other: Origin) -> str:
     if (one.environment, one.policy, one.method) != (other.environment, other.policy, other.method):
         return both
     return (
-        f"{both}. They are named alike, so their numbers, code or the data that it refers to "
-        "differ. A simulator whose data changes as it plays needs mc.Simulator(..., identity=...)"
+        f"{both}. They are named alike, so their code, their data or what they do differs. If a "
+        "simulator's data changes as it plays, as a cache does, name the task with identity="
     )

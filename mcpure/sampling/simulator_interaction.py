@@ -13,7 +13,8 @@ from mcpure.jit.compiling import kernel
 from mcpure.jit.random_bits import key_of, random_bits, seed_of
 from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
 from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
-from mcpure.sampling.simulator_runner import MAX_STEPS, Actions, SimulatorRunner, drawn, exclusive
+from mcpure.sampling.simulator_identity import exclusive
+from mcpure.sampling.simulator_runner import MAX_STEPS, Actions, SimulatorRunner, drawn
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import action_probabilities, expect_pure

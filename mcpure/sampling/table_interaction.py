@@ -8,7 +8,7 @@ from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.policy import uniform
 from mcpure.core.record import Floats
-from mcpure.jit.compiling import bound, kernel
+from mcpure.jit.compiling import kernel
 from mcpure.jit.random_bits import BLOCK, key_of, random_bits
 from mcpure.sampling.alias import sample
 from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
@@ -179,7 +179,6 @@ class TableInteraction(Interaction):
         self._block, self._key = 0, key_of(seed, 0, learning=True)
         self._ahead, self._sampled, self._room = 8, 0, 0
         self._buffers: Any = None
-        self._kernel: Any = None
 
     def index(self) -> Index:
         return self._table.index
@@ -219,9 +218,9 @@ class TableInteraction(Interaction):
             self._make_room(_FIRST_ROOM)
         learner = self._agent.state
         actor = learner if self._agent.behaviour is None else None
-        arguments = self._model, learner, actor, job, self._ahead, self._sampled, self._buffers
-        self._kernel = self._kernel or bound(_play_ahead, arguments)
-        done, timed_out, stuck, self._ahead, self._sampled = self._kernel(*arguments)
+        done, timed_out, stuck, self._ahead, self._sampled = _play_ahead(
+            self._model, learner, actor, job, self._ahead, self._sampled, self._buffers
+        )
         if stuck < job.limit:
             if stuck:
                 self._make_room(4 * self._room)

@@ -77,6 +77,8 @@ class Task(ABC):
     """An environment, made ready to be played."""
 
     __slots__ = ()
+    releases_gil: ClassVar[bool] = True
+    """Whether threads speed it up."""
 
     @property
     @abstractmethod

@@ -14,6 +14,7 @@ from attrs import field, frozen
 
 from mcpure.atomic import writable
 from mcpure.core.checks import brief
+from mcpure.provenance.fingerprint import same_task
 
 
 @frozen
@@ -94,9 +95,12 @@ def _same_run(stored: Any, result: Any) -> bool:
     def run_of(each: Any) -> object:
         origin = each.origin
         beginnings = [(seed, start) for seed, start, _ in origin.episode_ranges]
-        return origin.task_fingerprint, origin.method_fingerprint, beginnings
+        return origin.method_fingerprint, beginnings
 
     if type(stored) is not type(result) or run_of(stored) != run_of(result):
+        return False
+    tasks = stored.origin.task_fingerprint, result.origin.task_fingerprint
+    if not (same_task(*tasks) if all(tasks) else not any(tasks)):
         return False
     unbroken = result.origin.episode_ranges and not (result.origin.skipped or stored.origin.skipped)
     return bool(unbroken or stored == result)

@@ -9,7 +9,7 @@ from mcpure.core import checks
 from mcpure.core.environment import Bounds
 from mcpure.core.episode import Provenance
 from mcpure.core.policy import AnyPolicy, as_policy, describe
-from mcpure.provenance.fingerprint import digest, policy_fingerprint
+from mcpure.provenance.fingerprint import extended, policy_fingerprint
 from mcpure.sampling import simulator_task  # noqa: F401  Each kind of task registers itself.
 from mcpure.sampling.deck import task as deck_task  # noqa: F401
 from mcpure.sampling.task import Sampler, Task, task_of
@@ -97,7 +97,7 @@ class play:
         provenance = Provenance(
             task.name,
             describe(self.policy),
-            digest(task.fingerprint, policy),
+            extended(task.fingerprint, policy),
             self.seed,
             task.return_bounds(1.0),
         )

@@ -115,10 +115,12 @@ class repeat:
         self.__attrs_init__(stages, numbers, as_workers(workers), as_executor(executor))
 
     def __call__(self, environment: Any) -> tuple[Any, ...]:
-        task = task_of(environment, "mc.repeat").environment
+        prepared = task_of(environment, "mc.repeat")
+        task = prepared.environment
+        workers = self.workers if prepared.releases_gil or self.executor else 1
         run = _run_elsewhere if self.executor and isinstance(task, Table) else _run
         results, unrolled = [], cache(Table.unrolled)
-        each = in_order(partial(run, task, self.stages), self.seeds, self.workers, self.executor)
+        each = in_order(partial(run, task, self.stages), self.seeds, workers, self.executor)
         with Progress(len(self.seeds), "runs") as progress, closing(each):
             for result in each:
                 if isinstance(result, _Bare) and isinstance(task, Table):
