@@ -1,23 +1,46 @@
 """Gymnasium's environments, and the options that say how to adapt them."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 import mcpure as mc
 from mcpure.cli.built_in import NAMES
-from mcpure.cli.options import keywords, whole
+from mcpure.cli.options import given, keywords, whole
 
-OPTIONS = ("time_limit",)
+OPTIONS = ("time_limit", "bins", "action_mask")
 
 
 def _limit(text: str) -> int | str:
     return "none" if text.lower() == "none" else whole(text)
 
 
+def _bins(text: str) -> tuple[list[int], list[tuple[float, float] | None]]:
+    """A count, and perhaps a range, for each number of an observation.
+
+    >>> _bins("4,8:-0.2:0.2")
+    ([4, 8], [None, (-0.2, 0.2)])
+    """
+    counts: list[int] = []
+    ranges: list[tuple[float, float] | None] = []
+    for part in text.split(","):
+        count, ranged, ends = part.partition(":")
+        low, _, high = ends.partition(":")
+        try:
+            ranges.append((float(low), float(high)) if ranged else None)
+        except ValueError:
+            raise ArgumentTypeError(f"expected N or N:LOW:HIGH, not {part!r}") from None
+        counts.append(whole(count))
+    return counts, ranges
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("Gymnasium").add_argument
     add("--time-limit", type=_limit, metavar="STEPS", help="in place of its own; none lifts it")
+    cut = "cut each number of the observation into N bins, such as 8 or 1,4,8:-0.2:0.2,8"
+    add("--bins", type=_bins, metavar="N[:LOW:HIGH],...", help=cut)
+    masked = "allow only the actions in its action_mask"
+    add("--action-mask", action="store_const", const=True, help=masked)
 
 
 def is_environment(value: object) -> bool:
@@ -49,7 +72,12 @@ def made(name: str, options: Namespace) -> Any:
 
 
 def adapted(environment: Any, options: Namespace) -> Any:
-    settings: dict[str, Any] = {}
+    settings = given(options, "action_mask")
+    if options.bins is not None:
+        from mcpure.envs.bins import Bins
+
+        counts, ranges = options.bins
+        settings["observe"] = Bins.of(environment, counts, ranges if any(ranges) else None)
     if options.time_limit is not None:
         settings["time_limit"] = None if options.time_limit == "none" else options.time_limit
     return mc.from_gymnasium(environment, **settings)

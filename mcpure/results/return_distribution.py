@@ -16,6 +16,9 @@ from mcpure.statistics.estimates import estimate_at
 from mcpure.statistics.moments import summary
 from mcpure.statistics.risk import Sample, Statistic
 
+USUAL_SHARES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+"""Those that the page and the command list."""
+
 
 def _share(share: float) -> float:
     if not 0 < checks.number("the share", share) <= 1:

@@ -36,10 +36,17 @@ class Statistic:
     def __float__(self) -> float:
         return self.value
 
-    def __repr__(self) -> str:
+    def written(self) -> list[str]:
+        """The value and the ends of its 95% interval, to the digits that the interval warrants."""
         low, high = self.interval()
-        value, *ends = (to_precision(x, (high - low) / 4) for x in (self.value, low, high))
-        return f"Statistic({value}, interval=({', '.join(ends)}))"
+        whole = all(x == np.round(x) and abs(x) < 1e15 for x in (self.value, low, high))
+        return [
+            str(int(x)) if whole else to_precision(x, (high - low) / 4)
+            for x in (self.value, low, high)
+        ]
+
+    def __repr__(self) -> str:
+        return "Statistic({}, interval=({}, {}))".format(*self.written())
 
 
 def _mean(values: Any, weights: Any, copies: Any) -> Summary:

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 
 import mcpure as mc
@@ -134,3 +135,16 @@ def test_the_advice_about_a_track_can_be_followed(data, refused):
     race = Racetrack(Track("...\nS#F"), speeds=(-4, 4))
     assert told["best_return"] == mc.exact.solve(race).episode_return
     assert told["environment"].startswith("Racetrack(read_track('my work/turn.csv', legend={")
+
+
+@pytest.mark.parametrize("bins", ["2", "1,1,2:-0.2:0.2,2"])
+def test_bins_make_a_box_discrete(data, bins):
+    (told,) = data(f"predict CartPole-v1 --bins {bins} --episodes 20")
+    counts = [2] * 4 if bins == "2" else [1, 1, 2, 2]
+    assert np.max([row["state"] for row in told["v"]], axis=0).tolist() == [n - 1 for n in counts]
+
+
+def test_an_action_mask_leaves_only_legal_actions(data):
+    line = "predict Taxi-v4 --time-limit 5 --episodes 50"
+    assert data(f"{line} --action-mask")[0]["episode_return"]["mean"] >= -5
+    assert data(line)[0]["episode_return"]["mean"] < -5

@@ -8,10 +8,13 @@ from mcpure.reporting.charts.curves import convergence, error_curve, learning_cu
 from mcpure.reporting.charts.dots import agreement, key_states, ranked, returns
 from mcpure.reporting.charts.heat_maps import errors, gaps, values, visits
 from mcpure.reporting.charts.policies import paths, policy
+from mcpure.reporting.charts.return_distribution import cdf, distribution
 
 __all__ = [
     "agreement",
+    "cdf",
     "convergence",
+    "distribution",
     "error_curve",
     "errors",
     "facts",
