@@ -24,19 +24,22 @@ from mcpure.files.stored.labels import LabelReader
 from mcpure.files.stored.origin import INDEX, TABLE
 from mcpure.files.stored.prediction import PREDICTION
 from mcpure.files.stored.return_distribution import RETURN_DISTRIBUTION
+from mcpure.files.stored.returns_by_count import RETURNS_BY_COUNT
 from mcpure.files.stored.run import RUN
 from mcpure.results.prediction import Prediction
 from mcpure.results.return_distribution import ReturnDistribution
+from mcpure.results.returns_by_count import ReturnsByCount
 from mcpure.results.run import Run
 
 FORMAT = 1
 
-Result = Prediction | Run | ReturnDistribution
+Result = Prediction | Run | ReturnDistribution | ReturnsByCount
 
 _KINDS = {
     "prediction": (Prediction, PREDICTION),
     "run": (Run, RUN),
     "return_distribution": (ReturnDistribution, RETURN_DISTRIBUTION),
+    "returns_by_count": (ReturnsByCount, RETURNS_BY_COUNT),
 }
 
 
