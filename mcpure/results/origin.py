@@ -14,6 +14,7 @@ from mcpure.core.episode import AS_RECORDED
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
 from mcpure.provenance.episode_ranges import EpisodeRange, apart, share_episodes
+from mcpure.provenance.fingerprint import same_task, why_unrecognised
 from mcpure.provenance.method import Method
 from mcpure.sampling.opening import MOST_EPISODES, Opening
 from mcpure.sampling.table_sampler import table_sampler
@@ -73,11 +74,10 @@ class Origin(Record):
         """Refuse a result that answers another question."""
         if self.method_fingerprint != other.method_fingerprint:
             raise ValueError(f"cannot {verb} results of different methods: {_both(self, other)}")
-        if (
-            self.task_fingerprint
-            and other.task_fingerprint
-            and self.task_fingerprint != other.task_fingerprint
-        ):
+        one, another = self.task_fingerprint, other.task_fingerprint
+        if one and another and not same_task(one, another):
+            if reason := why_unrecognised(one, another):
+                raise ValueError(f"cannot {verb} these results: {reason}")
             raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
 
     def opening_with(self, fingerprint: str | None) -> Origin:

@@ -60,6 +60,11 @@ class Sampler(ABC):
         """The index of all its batches, if that is known beforehand."""
         return None
 
+    @property
+    def policy_key(self) -> object | None:
+        """The policy as numbers, if it has been asked everywhere. Else it goes by its code."""
+        return None if self.behaviour is None else self.behaviour.probability
+
     def afresh(self) -> Self:
         """A copy that has forgotten what the policy answered, if it asks as it goes."""
         return self

@@ -92,8 +92,8 @@ class play:
     def __call__(self, environment: Any) -> Stream:
         task = task_of(environment, "mc.play")
         sampler = task.sampler(self.policy, self.episodes, self.max_steps)
-        behaviour = sampler.behaviour
-        policy = policy_fingerprint(self.policy) if behaviour is None else behaviour.probability
+        key = sampler.policy_key
+        policy = policy_fingerprint(self.policy) if key is None else key
         provenance = Provenance(
             task.name,
             describe(self.policy),
