@@ -12,6 +12,7 @@ class Lock:
     mutex: Any = Factory(threading.RLock)
     in_play: bool = False
     """Tells the thread that holds it whether it has come back for more, from within an episode."""
+    taken: int = 0
 
 
 _LOCKS: dict[tuple[int, int, int], Lock] = {}

@@ -118,7 +118,8 @@ class Bins(Record):
             bins = np.empty((len(values), len(edges)), np.int64)
             if _bin_all(values.astype(float, order="F").reshape(bins.shape), *self._flat, bins):
                 return bins
-        raise ValueError(f"{self} expects {len(edges)} numbers, not {checks.brief(observation)}")
+        expected = checks.counted(len(edges), "number")
+        raise ValueError(f"{self} expects {expected}, not {checks.brief(observation)}")
 
     def __repr__(self) -> str:
         low, high = (", ".join(f"{end:.6g}" for end in ends) for ends in (self.low, self.high))

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from mcpure.core.labels import as_label
+from mcpure.core.turns import Turns
 
 GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
@@ -92,7 +93,7 @@ def _parts(value: Any) -> Iterable[Any]:
     if isinstance(value, np.ndarray):
         flat = value.ravel().tolist() if value.dtype == object else [value.tobytes()]
         return value.shape, value.dtype.str, *flat
-    if isinstance(value, GENERATORS):
+    if isinstance(value, (*GENERATORS, Turns)):
         return ()
     if isinstance(value, partial):
         return value.func, value.args, value.keywords

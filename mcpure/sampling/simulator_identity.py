@@ -4,17 +4,18 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from types import CodeType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from attrs import evolve
 
 from mcpure.core.environment import END, TIME_UP, Always, Simulator
+from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.provenance.fingerprint import REPLAYED, UNRECOGNISED, digest, extended, spelled
 from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, identity, reseed, walk
 
@@ -22,11 +23,31 @@ LENGTHS = (8, 32, 128, 512)
 """A replay has one of these numbers of steps: the first, or as many as `SECONDS` more allow."""
 SECONDS = 0.5
 
+AnySimulator = Simulator | VectorSimulator
+S = TypeVar("S", Simulator, VectorSimulator)
+
 Replay = Callable[[], Iterator[object]]
 """Gives what is seen at each step of random play from a fixed seed."""
 
 
-def _replay(simulator: Simulator, seed: int = 0) -> Iterator[object]:
+def _replay(simulator: AnySimulator, seed: int = 0) -> Iterator[object]:
+    if isinstance(simulator, VectorSimulator):
+        return _replay_copies(simulator, seed)
+    return _replay_one(simulator, seed)
+
+
+def _replay_copies(simulator: VectorSimulator, seed: int) -> Iterator[object]:
+    rng, seen = np.random.default_rng(seed), simulator.reset(seed)
+    for _ in range(LENGTHS[1] if simulator.copies >= 64 else LENGTHS[2]):
+        if seen.masks is None:
+            positions = rng.integers(len(simulator.actions), size=simulator.copies)
+        else:
+            positions = (rng.random(seen.masks.shape) + seen.masks).argmax(axis=1)
+        rewards, terminated, truncated, seen, _ = simulator.step(positions)
+        yield digest(rewards, terminated, truncated, seen.keys)
+
+
+def _replay_one(simulator: Simulator, seed: int) -> Iterator[object]:
     rng, observe = np.random.default_rng(seed), simulator.observe
     choices = np.random.default_rng(seed + 1).integers(1 << 30, size=LENGTHS[-1]).tolist()
     state, steps, fixed = END, 0, isinstance(simulator.actions, Always)
@@ -50,21 +71,22 @@ def timed(steps: Iterator[object]) -> list[object]:
     """As many of a replay's steps as there is time for."""
     taken = list(islice(steps, LENGTHS[0]))  # The clock starts now, as these may have compiled.
     deadline = time.monotonic() + SECONDS
-    while len(taken) < LENGTHS[-1] and time.monotonic() < deadline:
-        taken.append(next(steps))
+    taken += takewhile(lambda _: time.monotonic() < deadline, steps)
     return taken[: max(length for length in LENGTHS if length <= len(taken))]
 
 
-def _functions(simulator: Simulator) -> tuple[Any, ...]:
+def _functions(simulator: AnySimulator) -> tuple[Any, ...]:
+    if isinstance(simulator, VectorSimulator):
+        return (simulator.parts(),)
     return simulator.reset, simulator.actions, simulator.step, simulator.observe, simulator.start_at
 
 
-def recognised(replay: Replay, *parts: object) -> str:
+def recognised(replay: Replay, parts: Callable[[], Iterable[object]]) -> str:
     """A digest of what a task does, and of its code and settings for the sake of rare branches."""
 
     def inspected() -> tuple[str, list[Any]]:
         next(replay())  # So that hidden state is the same, however long the replay was.
-        return walk(parts)
+        return walk(parts())
 
     replays, (settings, met) = _digests(timed(replay())), inspected()
     if not _repeats(replays[:3], replay()):  # One that does not repeat soon shows it.
@@ -82,27 +104,30 @@ def _repeats(digests: list[str], steps: Iterator[object]) -> bool:
     return digests == _digests(list(islice(steps, LENGTHS[len(digests) - 1])))
 
 
-def _identity(simulator: Simulator) -> str:
+def _identity(simulator: AnySimulator) -> str:
     if simulator.identity is not None:
         return simulator.identity
     with exclusive(simulator):
-        return recognised(partial(_replay, simulator), *_functions(simulator))
+        return recognised(partial(_replay, simulator), partial(_functions, simulator))
 
 
-def identified(simulator: Simulator) -> Simulator:
+def identified(simulator: S) -> S:
     """With its `identity` filled in if it can be recognised, to save replaying it for each run."""
     found = _identity(simulator)
     return simulator if found.startswith(UNRECOGNISED) else evolve(simulator, identity=found)
 
 
-def simulator_fingerprint(simulator: Simulator) -> str:
+def simulator_fingerprint(simulator: AnySimulator) -> str:
     """Compare these with `same_task`, and add to one with `extended`."""
-    return extended(_identity(simulator), simulator.name, simulator.time_limit)
+    return extended(_identity(simulator), simulator.name, getattr(simulator, "time_limit", None))
 
 
 @contextmanager
-def exclusive(simulator: Simulator) -> Iterator[None]:
-    """Hold this while episodes are in play, because a simulator may have hidden state."""
+def exclusive(simulator: AnySimulator) -> Iterator[int]:
+    """Hold this while episodes are in play, because a simulator may have hidden state.
+
+    It gives the number of this turn, which tells whether anybody has had one since the last.
+    """
     turns, lock = simulator.turns, simulator.turns.lock
     with lock.mutex:
         if turns.cleared_in != os.getpid():
@@ -110,14 +135,14 @@ def exclusive(simulator: Simulator) -> Iterator[None]:
             turns.cleared_in = os.getpid()
         if nested := lock.in_play:
             _expect_no_hidden_state(simulator)
-        lock.in_play = True
+        lock.in_play, lock.taken = True, lock.taken + 1
         try:
-            yield
+            yield lock.taken
         finally:
             lock.in_play = nested
 
 
-def _expect_no_hidden_state(simulator: Simulator) -> None:
+def _expect_no_hidden_state(simulator: AnySimulator) -> None:
     alone = timed(_replay(simulator))
     mixed = zip(alone, _replay(simulator), _replay(simulator, seed=2), strict=False)
     if any(spelled(one) != spelled(other) for one, other, _ in mixed):
@@ -127,7 +152,7 @@ def _expect_no_hidden_state(simulator: Simulator) -> None:
         )
 
 
-def _part_from_other_copies(simulator: Simulator) -> None:
+def _part_from_other_copies(simulator: AnySimulator) -> None:
     """Every worker's copy starts out alike, so give this one's generators a seed of their own.
 
     Whatever else keeps it from repeating would be shared with the other copies, and is refused.

@@ -1,16 +1,15 @@
 """Playing a simulator a step at a time, and numbering what it shows."""
 
 from array import array
-from bisect import bisect
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
-from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
+from mcpure.core.distribution import drawn as drawn
 from mcpure.core.environment import (
     END,
     TIME_UP,
@@ -21,11 +20,11 @@ from mcpure.core.environment import (
     legal_actions,
     started_at,
 )
-from mcpure.core.record import Ints
 from mcpure.provenance.fingerprint import spelled
+from mcpure.sampling.growing_index import Actions as Actions
+from mcpure.sampling.growing_index import GrowingIndex, expect_same_actions
 from mcpure.sampling.simulator_identity import exclusive as exclusive
-from mcpure.tabular.factoriser import by_appearance
-from mcpure.tabular.index import Index, Numbering, group_of, offsets
+from mcpure.tabular.index import Index
 
 MAX_STEPS = 200_000
 """By default, a stepped episode that gets this long is taken never to end."""
@@ -33,12 +32,11 @@ MAX_STEPS = 200_000
 PAIRS_PER_STEP = 10
 """So is one that meets this many times as many new pairs, which would fill the memory first."""
 
-Actions = tuple[Hashable, ...]
 Meet = Callable[[Hashable, int, Actions], Iterator[int]]
 _Entry = tuple[int, Actions, Iterator[int]]
 
 
-class SimulatorRunner:
+class SimulatorRunner(GrowingIndex):
     """Numbers the states that a simulator shows, with all their legal actions, as they turn up.
 
     `meet(observation, first pair, legal actions)` is called once for each. It gives the positions
@@ -46,50 +44,37 @@ class SimulatorRunner:
     """
 
     def __init__(self, simulator: Simulator, meet: Meet) -> None:
+        super().__init__()
         self.simulator, self._meet = simulator, meet
         self._known: dict[Hashable, _Entry] = {}
-        self._offered: object = None
-        self._legal: Actions = ()
+        self._checked: tuple[object, Actions] = None, ()
         self._newest: tuple[Hashable, int] = None, hash(None)
         self._looks_left = 1000
         self._stopped_at: Any = END
-        self._actions, self._action_of, self._codes = Numbering(), array("I"), array("I")
-        self._first_pair, self._state_of = array("q", [0]), array("I")
-        self.states: list[Hashable] = []
         self.taken, self.rewards = array("I"), array("d")
         """By step: the pair and the reward. Whoever uses them empties them."""
 
-    @property
-    def pairs(self) -> int:
-        return len(self._action_of)
-
     def add(self, observation: Hashable, legal: Actions) -> _Entry:
-        first = len(self._action_of)
+        first = len(self.state_of)
         self._known[observation] = entry = first, legal, self._meet(observation, first, legal)
-        if legal is not self._legal:
-            self._legal, self._codes = legal, array("I", [self._actions[each] for each in legal])
-            self._offered = None
-        self._action_of += self._codes
-        self._first_pair.append(first + len(legal))
-        self._state_of.fromlist([len(self.states)] * len(legal))
-        self.states.append(observation)
+        self.append(observation, legal)
         return entry
 
     def _enter(self, observation: Hashable, state: Any) -> _Entry:
         if type(observation) is not int:
-            self._expect_unchanged()
+            self.expect_unchanged()
             self._newest = observation, _hash(observation)
         offered = self.simulator.actions(state)
-        if offered is self._offered and type(offered) is tuple:  # It needs no second check.
-            return self.add(observation, self._legal)
-        legal = legal_actions(offered, state)
-        if self.simulator.observe is not None and not isinstance(self.simulator.actions, Always):
-            legal = _in_one_order(legal)  # Which look-alike is met first must not matter.
-        entry = self.add(observation, legal)
-        self._offered = offered
-        return entry
+        if offered is not self._checked[0] or type(offered) is not tuple:
+            legal = legal_actions(offered, state)
+            if self.simulator.observe is not None and not isinstance(
+                self.simulator.actions, Always
+            ):
+                legal = _in_one_order(legal)  # Which look-alike is met first must not matter.
+            self._checked = offered, legal
+        return self.add(observation, self._checked[1])
 
-    def _expect_unchanged(self) -> None:
+    def expect_unchanged(self) -> None:
         """A state that is changed in place looks new, so the last new one is the one to watch."""
         if hash(self._newest[0]) != self._newest[1]:
             raise _changed_in_place(self._newest[0])
@@ -115,27 +100,11 @@ class SimulatorRunner:
             return None
         observation = state if observe is None else observe(state)
         entry = self._known.get(observation) if isinstance(observation, Hashable) else None
-        return self._state_of[(entry or self._enter(observation, state))[0]]
+        return self.state_of[(entry or self._enter(observation, state))[0]]
 
     def index(self) -> Index:
-        self._expect_unchanged()
-        state_of, action_of = np.array(self._state_of), np.array(self._action_of)
-        return Index(self.states, self._actions, state_of, action_of, complete=True)
-
-    def excerpt(self) -> tuple[Index, Ints, Ints]:
-        """An index of just the states in `taken`, in order of appearance, whatever came before.
-
-        With it come its pairs' numbers here, and each step's pair in it.
-        """
-        self._expect_unchanged()
-        taken, edges = np.array(self.taken, np.int64), np.frombuffer(self._first_pair, np.int64)
-        state, step_state = by_appearance(np.frombuffer(self._state_of, np.uint32)[taken])
-        first, own_edges = edges[state], offsets(edges[state + 1] - edges[state])
-        state_of, shift = group_of(own_edges).astype(np.uint32), first - own_edges[:-1]
-        pair = np.arange(len(state_of)) + shift[state_of]
-        action, action_of = by_appearance(np.frombuffer(self._action_of, np.uint32)[pair])
-        states, actions = _items(self.states, state), _items(list(self._actions), action)
-        return Index(states, actions, state_of, action_of, True), pair, taken - shift[step_state]
+        self.expect_unchanged()
+        return super().index()
 
     def check_rewards(self) -> None:
         """Refuse any that is out of range. Doing so step by step would slow a cheap simulator."""
@@ -169,11 +138,11 @@ class SimulatorRunner:
                 if entry is None:
                     entry = self._enter(observation, state)
                     if (new_pairs := new_pairs + len(entry[1])) > most_pairs and not time_limit:
-                        raise _too_wide(most_pairs)
+                        raise too_wide(most_pairs)
                     if observation is state and type(state).__hash__ is object.__hash__:
                         step = self._watched_step
                 elif actions is not None and (offered := tuple(actions(state))) != entry[1]:
-                    _expect_same_actions(observation, entry[1], offered)
+                    expect_same_actions(observation, entry[1], offered)
                 first, legal, positions = entry
                 position = next(positions)
                 take(first + position)
@@ -222,25 +191,12 @@ def _in_one_order(legal: Actions) -> Actions:
     return tuple(sorted(legal, key=lambda a: ("", a) if type(a) is int else (spelled(a), 0)))
 
 
-def _expect_same_actions(observation: Hashable, known: Actions, offered: Actions) -> None:
-    """A policy sees only the observation, so it would take actions that are not legal."""
-    if set(known) != set(offered):
-        raise ValueError(
-            f"states that look like {brief(observation)} must have the same legal actions, but "
-            f"one has {brief(known)} and another has {brief(offered)}. Let the observation show "
-            "which are legal"
-        )
-
-
-def _too_wide(pairs: int) -> EndlessEpisodeError:
+def too_wide(pairs: int) -> EndlessEpisodeError:
     return EndlessEpisodeError(
         f"an episode had not ended after meeting {pairs:,} new pairs of state and action. Give the "
-        "simulator a time limit or, if episodes really are so long, raise max_steps="
+        "simulator a time limit, or pipe it through mc.discounted(gamma); if episodes really are "
+        "so long, raise max_steps="
     )
-
-
-def _items(items: Sequence[Hashable], numbers: Ints) -> Iterator[Hashable]:
-    return map(items.__getitem__, numbers.tolist())
 
 
 def _reward_in(outcome: Any, state: Any, action: Hashable) -> float:
@@ -250,11 +206,3 @@ def _reward_in(outcome: Any, state: Any, action: Hashable) -> float:
             f"{brief(outcome)}; expected (reward, next state or mc.END)"
         ) from None
     return checks.reward(outcome[0], state, action)
-
-
-def drawn(probabilities: Sequence[float], uniforms: Iterator[float]) -> Iterator[int]:
-    """Positions with these probabilities, and never one whose probability is zero."""
-    if 1 in probabilities:
-        return repeat(probabilities.index(1))
-    last = max(i for i, probability in enumerate(probabilities) if probability)
-    return map(partial(bisect, list(accumulate(probabilities[:last]))), uniforms)

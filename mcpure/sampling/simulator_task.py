@@ -1,46 +1,36 @@
-"""A simulator, which is played a step at a time in Python."""
+"""Simulators, which are stepped in Python: one episode at a time, or many side by side."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from attrs import frozen
 
-from attrs import evolve, frozen
-
-from mcpure.core.environment import Bounds, Simulator
-from mcpure.core.policy import AnyPolicy
+from mcpure.core.environment import UNBOUNDED, Bounds, Simulator
+from mcpure.core.policy import AnyPolicy, TimedPolicy
+from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.sampling.simulator_identity import identified, simulator_fingerprint
 from mcpure.sampling.simulator_interaction import SimulatorInteraction
 from mcpure.sampling.simulator_runner import MAX_STEPS
-from mcpure.sampling.simulator_sampler import BLOCK, SimulatorSampler
-from mcpure.sampling.task import Detail, Sampler, Task, task_of
-from mcpure.tabular.batch import Batch
+from mcpure.sampling.simulator_sampler import SimulatorSampler
+from mcpure.sampling.task import Sampler, Task, task_of
+from mcpure.sampling.vector_runner import default_max_steps
+from mcpure.sampling.vector_sampler import VectorSampler
 from mcpure.tabular.source import discounted_bounds
 
 
-@frozen(eq=False)
-class _Sampler(Sampler):
-    inner: SimulatorSampler
-    releases_gil = False
-
-    @property
-    def span(self) -> int:
-        return self.inner.span
-
-    def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
-        return self.inner.batches(seed, start, stop)
-
-    def in_order(self, seed: int, stop: int) -> Iterator[Batch]:
-        for start in range(0, stop, BLOCK):
-            yield from self.inner.batches(seed, start, min(start + BLOCK, stop))
-
-    def afresh(self) -> _Sampler:
-        return _Sampler(evolve(self.inner))
+def _untimed(policy: AnyPolicy) -> AnyPolicy:
+    if isinstance(policy, TimedPolicy):
+        raise TypeError(
+            "a policy that depends on the step needs a model; on a simulator, play one step's "
+            "policy, such as .steps[0]"
+        )
+    return policy
 
 
 @frozen
 class SimulatorTask(Task):
     environment: Simulator
+    releases_gil = False
 
     @property
     def fingerprint(self) -> str:
@@ -50,7 +40,7 @@ class SimulatorTask(Task):
         return discounted_bounds(self.environment.bounds, gamma)
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
-        return _Sampler(SimulatorSampler(self.environment, policy, max_steps or MAX_STEPS))
+        return SimulatorSampler(self.environment, _untimed(policy), max_steps or MAX_STEPS)
 
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
         if chosen_starts:
@@ -64,3 +54,25 @@ class SimulatorTask(Task):
 @task_of.register
 def _(simulator: Simulator, stage: str) -> Task:
     return SimulatorTask(identified(simulator))
+
+
+@frozen
+class VectorTask(Task):
+    environment: VectorSimulator
+    releases_gil = False
+
+    @property
+    def fingerprint(self) -> str:
+        return simulator_fingerprint(self.environment)
+
+    def return_bounds(self, gamma: float) -> Bounds:
+        return UNBOUNDED
+
+    def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
+        max_steps = max_steps or default_max_steps(self.environment.copies)
+        return VectorSampler(self.environment, _untimed(policy), max_steps)
+
+
+@task_of.register
+def _(simulator: VectorSimulator, stage: str) -> Task:
+    return VectorTask(identified(simulator))

@@ -454,7 +454,6 @@ def test_continuous_observations_need_a_function():
         (lambda: gym.make("Pendulum-v1"), "DiscretizeAction"),
         (lambda: Still(TWO, 0, spaces.MultiDiscrete([100] * 10)), "the limit is 100,000"),
         (lambda: "Taxi-v4", r"gymnasium.make\('Taxi-v4'\)"),
-        (lambda: gym.make_vec("FrozenLake-v1", 2), "a single gymnasium.Env"),
     ],
 )
 def test_other_things_are_refused_with_advice(make, message):

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal
 
 from mcpure.core.environment import Environment, Simulator
+from mcpure.core.vector_simulator import VectorSimulator
 
 if TYPE_CHECKING:
     import gymnasium
@@ -25,20 +26,22 @@ def _expect_gymnasium() -> None:
 
 
 def from_gymnasium(
-    env: gymnasium.Env[Any, Any],
+    env: gymnasium.Env[Any, Any] | gymnasium.vector.VectorEnv[Any, Any, Any],
     *,
     time_limit: int | Literal["own"] | None = "own",
     observe: Callable[[Any], Any] | None = None,
     action_mask: bool = False,
     start_at: Callable[[Any, Any], Any] | None = None,
     identity: str | None = None,
-) -> Environment | Simulator:
+) -> Environment | Simulator | VectorSimulator:
     """The task that `env` poses: a model where one is known to be true, else a `Simulator`.
 
     A simulator's `reason` says why it is one. `time_limit` replaces the environment's own limit,
     and None lifts it. `observe` makes an observation discrete, as `Bins` does. With `action_mask`,
     only the actions in `info["action_mask"]` are legal. `start_at(env, state)` moves an
     environment that has just been reset to `state`. `identity` is as for `Simulator`.
+
+    A vector environment is stepped with all its copies at once, and `observe` gets the whole batch.
 
     >>> import gymnasium
     >>> from_gymnasium(gymnasium.make("FrozenLake-v1"), time_limit=None)

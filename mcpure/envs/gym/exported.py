@@ -1,8 +1,6 @@
 """One of our environments, as a Gymnasium environment."""
 
-from bisect import bisect
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -11,6 +9,7 @@ from gymnasium import spaces
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
+from mcpure.core.distribution import position_for
 from mcpure.core.environment import (
     END,
     TIME_UP,
@@ -28,27 +27,26 @@ _SPARSEST = 100
 """Numbers stay as they are unless their space would be this many times larger than needed."""
 
 
-def _cumulative(possible: Mapping[Any, float]) -> tuple[list[Any], list[float]]:
-    return list(possible), list(accumulate(possible.values()))[:-1]
+def _drawing(possible: Mapping[Any, float]) -> tuple[list[Any], Callable[[float], int]]:
+    return list(possible), position_for(list(possible.values()))
 
 
 class _Sampler:
     """Draws from a model's distributions, and asks the model for each of them once."""
 
     def __init__(self, model: Environment) -> None:
-        self._model = model
-        self._first = _cumulative(start_of(model))
-        self._cumulative: dict[Hashable, tuple[list[Any], list[float]]] = {}
+        self._model, self._first = model, _drawing(start_of(model))
+        self._steps: dict[Hashable, tuple[list[Any], Callable[[float], int]]] = {}
 
     def reset(self, rng: np.random.Generator) -> Any:
-        states, edges = self._first
-        return states[bisect(edges, rng.random())]
+        states, position = self._first
+        return states[position(rng.random())]
 
     def step(self, state: Any, action: Hashable, rng: np.random.Generator) -> Outcome:
-        if (state, action) not in self._cumulative:
-            self._cumulative[state, action] = _cumulative(outcomes_of(self._model, state, action))
-        outcomes, edges = self._cumulative[state, action]
-        return outcomes[bisect(edges, rng.random())]  # type: ignore[no-any-return]
+        if (state, action) not in self._steps:
+            self._steps[state, action] = _drawing(outcomes_of(self._model, state, action))
+        outcomes, position = self._steps[state, action]
+        return outcomes[position(rng.random())]  # type: ignore[no-any-return]
 
 
 class AnyValue(spaces.Space[Hashable]):

@@ -7,16 +7,20 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import Environment, Simulator, limit_of_time
 from mcpure.core.labels import as_label
+from mcpure.core.turns import Turns
+from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.envs.bins import Bins
 from mcpure.envs.gym.layouts import layout_of
 from mcpure.envs.gym.rules import passes_through
 from mcpure.envs.gym.spaces import actions_of, reader
 from mcpure.envs.gym.stepped import Masked, Stepped
 from mcpure.envs.gym.toy_text import NoModelError, model_of
+from mcpure.envs.gym.vector import vector_simulator
 from mcpure.envs.gym.wrappers import name_of, time_limit_of, unwrap
 
 
@@ -38,17 +42,25 @@ def imported(
     masked: bool,
     start_at: Callable[[Any, Any], Any] | None,
     identity: str | None,
-) -> Environment | Simulator:
+) -> Environment | Simulator | VectorSimulator:
     """See `from_gymnasium`."""
-    if not isinstance(env, gymnasium.Env):
+    if not isinstance(env, gymnasium.Env | VectorEnv):
         hint = f"; pass gymnasium.make({env!r})" if isinstance(env, str) else ""
-        raise TypeError(f"expected a single gymnasium.Env, not {brief(env)}{hint}")
+        raise TypeError(f"expected a gymnasium.Env or VectorEnv, not {brief(env)}{hint}")
     for option, function in ("observe", observe), ("start_at", start_at):
         if function is not None and not callable(function):
             raise TypeError(f"{option} must be a function, not {brief(function)}")
-    (actions, convert), read = actions_of(env.action_space), _reader(env, observe)
-    if masked and not isinstance(env.action_space, gymnasium.spaces.Discrete):
-        raise TypeError(f"action_mask=True needs Discrete actions, not {env.action_space}")
+    action_space = env.single_action_space if isinstance(env, VectorEnv) else env.action_space
+    if masked and not isinstance(action_space, gymnasium.spaces.Discrete):
+        raise TypeError(f"action_mask=True needs Discrete actions, not {action_space}")
+    if isinstance(env, VectorEnv):
+        if time_limit != "own" or start_at is not None:
+            raise ValueError(
+                "a vector environment begins and ends its own episodes, so it takes neither "
+                "start_at= nor time_limit=; give max_episode_steps= when you make it"
+            )
+        return vector_simulator(env, observe, masked, identity)
+    (actions, convert), read = actions_of(action_space), _reader(env, observe)
     layers, replaces_limit = unwrap(env), time_limit != "own"
     limit = limit_of_time(time_limit if replaces_limit else time_limit_of(layers))
     changes = {"time_limit": limit} if replaces_limit else {}
@@ -75,4 +87,5 @@ def imported(
         name=f"{name}, stepped",
         reason=reason,
         identity=identity,
+        turns=Turns.of(stepped.core),  # It may be the user's own, which others play too.
     )

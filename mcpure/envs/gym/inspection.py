@@ -21,6 +21,10 @@ def data_of(*roots: object) -> list[Any]:
     return walk(roots, enters=lambda value: not isinstance(value, _CODE))[1]
 
 
+def is_envpool(env: object) -> bool:
+    return hasattr(type(env), "all_env_ids")
+
+
 def private(value: T, *with_it: object) -> T:
     """A copy, so that the user's own is left alone; or their own, if a copy might differ.
 

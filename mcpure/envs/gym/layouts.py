@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from attrs import evolve
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from mcpure.core.layout import Layout, Move, Place, Square
@@ -48,7 +47,7 @@ def _map(
     states: Sequence[int],
 ) -> Layout:
     width = len(marks[0])
-    layout = map_layout(
+    return map_layout(
         len(marks),
         width,
         places=(Place(state, state % width, state // width) for state in states),
@@ -58,10 +57,10 @@ def _map(
             for column, mark in enumerate(line)
             if mark in _SQUARES
         ),
-        moves=arrows(enumerate(directions)),
+        moves=arrows(enumerate(directions), slippery),
         key_states=states[:1],
+        description=rules,
     )
-    return evolve(layout, description=rules)
 
 
 def _taxi(decoded: Sequence[tuple[int, ...]], states: Sequence[int]) -> Layout:
@@ -72,9 +71,8 @@ def _taxi(decoded: Sequence[tuple[int, ...]], states: Sequence[int]) -> Layout:
         return Place(state, column, row, name=name)
 
     moves = *arrows(enumerate(["down", "up", "right", "left"])), *_TAXI_MOVES
-    layout = map_layout(5, 5, places=map(place, states), squares=(), moves=moves)
     rules = (
         "A taxi fetches a passenger from one of the stands R, G, Y and B, and an episode ends when "
         "it drops them at the one they are bound for. Its place is (row, column)."
     )
-    return evolve(layout, description=rules)
+    return map_layout(5, 5, places=map(place, states), squares=(), moves=moves, description=rules)

@@ -12,7 +12,7 @@ from gymnasium import spaces
 
 from mcpure.core.checks import brief
 from mcpure.core.labels import as_label
-from mcpure.envs.gym.inspection import private
+from mcpure.envs.gym.inspection import is_envpool, private
 
 MAX_ACTIONS = 100_000
 
@@ -82,14 +82,15 @@ def box_ranges(env: Any, given: Iterable[Any] | None) -> list[tuple[float, float
         if own is not None:
             bounds[number] = own
     if (unbounded := np.abs(bounds) > _LARGEST_BOUND).any():
-        bounds[unbounded] = _seen(private(env), len(bounds))[unbounded]
+        bounds[unbounded] = _seen(env, len(bounds))[unbounded]
     return [(low, high) for low, high in bounds.tolist()]
 
 
 def _seen(env: Any, size: int) -> Any:
     """The ranges in random play, without the rarest values. One that spans 0 is centred on it."""
     copies, actions = getattr(env, "num_envs", None), copy.deepcopy(env.action_space)
-    if not hasattr(env, "all_env_ids"):  # EnvPool's seeds are fixed when it is made.
+    env = env if copies else private(env)
+    if not is_envpool(env):  # EnvPool's seeds are fixed when it is made.
         env.reset(seed=0)
     actions.seed(0)
     seen = [env.reset()[0]]

@@ -53,7 +53,7 @@ class Stepped:
         env = next(dropwhile(passes_through, unwrap(env)))
         self._env, self._read, self._convert = private(env, read, place), read, convert
         layers, self._place = unwrap(self._env), place
-        self._core, self._needs_seeds = layers[-1], _needs_seeds(layers)
+        self.core, self._needs_seeds = layers[-1], _needs_seeds(layers)
         limits = [layer for layer in layers if isinstance(layer, gymnasium.wrappers.TimeLimit)]
         self._lifted = limits if lift_limits else []
         self._env.reset(seed=0)  # It may make its generators only now.
@@ -63,8 +63,8 @@ class Stepped:
         self._generators = [each for each in data if isinstance(each, GENERATORS)]
 
     def _begin(self, rng: np.random.Generator) -> Any:
-        if self._core._np_random is not rng:
-            self._core.np_random = rng
+        if self.core._np_random is not rng:
+            self.core.np_random = rng
             for holder in self._holders:  # A wrapper may draw random actions from a space.
                 holder._np_random = rng
         for generator in self._generators:  # Or every copy would play the same episodes.

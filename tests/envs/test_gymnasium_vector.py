@@ -1,0 +1,178 @@
+"""Vector environments give the answers of a plain loop, however they begin the next episode."""
+
+import itertools
+import math
+import pickle
+from collections import Counter
+
+import numpy as np
+import pytest
+from oracle import z_for
+from storage_cases import everything
+
+import mcpure as mc
+from mcpure.envs.bins import Bins
+from mcpure.envs.discounting import discounted
+
+gym = pytest.importorskip("gymnasium")
+spaces, MODES = gym.spaces, list(gym.vector.AutoresetMode)
+
+SIDES = Bins([1, 1, 2, 2], [-1] * 4, [1] * 4)
+
+
+class Fuse(gym.Env):
+    """Burns for 1 step or for 30, by the toss of a coin, and pays the number of each step."""
+
+    observation_space, action_space = spaces.Discrete(31), spaces.Discrete(2, start=5)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps, self.length = 0, 30 if self.toss() < 0.5 else 1
+        return 0, self.info()
+
+    def toss(self):
+        return self.np_random.random()
+
+    def info(self):
+        return {"action_mask": np.array([1, self.steps % 2], np.int8)}
+
+    def step(self, action):
+        assert action in (5, 6)
+        self.steps += 1
+        return self.steps, self.steps, self.steps == self.length, self.steps == 20, self.info()
+
+
+def copies_of(kind, copies=8, mode=MODES[0], **options):
+    return mc.from_gymnasium(
+        gym.vector.SyncVectorEnv([kind] * copies, autoreset_mode=mode), **options
+    )
+
+
+def poles(copies=64, **options):
+    return mc.from_gymnasium(gym.make_vec("CartPole-v1", copies, **options), observe=SIDES)
+
+
+def play(task, episodes, seed=0, policy=mc.uniform):
+    return mc.play(policy, episodes=episodes, seed=seed)(task)
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("masked", [False, True])
+def test_every_episode_is_whole_and_long_ones_get_their_share(mode, masked):
+    """Of the first 200 to end, nearly all would be short."""
+    episodes = list(play(copies_of(Fuse, 200, mode, action_mask=masked), 400))
+    whole = {((0,), (1,), False), (tuple(range(20)), tuple(range(1, 21)), True)}
+    assert {(e.states, e.rewards, e.timed_out) for e in episodes} == whole
+    assert abs(sum(e.timed_out for e in episodes) - 200) < z_for(6) * 10
+    taken = {(s.state % 2, s.action, s.probability) for e in episodes for s in e}
+    even = {(0, 5, 1)} if masked else {(0, 5, 0.5), (0, 6, 0.5)}
+    assert taken == {(1, 5, 0.5), (1, 6, 0.5), *even}
+
+
+def test_cartpole_agrees_with_a_plain_loop():
+    def policy(state):
+        return {state[3]: 0.6, 1 - state[3]: 0.4}
+
+    env, rng, lengths = gym.make("CartPole-v1", max_episode_steps=60), np.random.default_rng(0), []
+    for seed in range(500):
+        (observation, _), over = env.reset(seed=seed), False
+        lengths.append(0)
+        while not over:
+            action = int((observation[3] >= 0) == (rng.random() < 0.6))
+            observation, _, terminated, truncated, _ = env.step(action)
+            lengths[-1], over = lengths[-1] + 1, terminated or truncated
+    ours = mc.first_visit()(
+        play(poles(1024, max_episode_steps=60), 20_000, 0, policy)
+    ).episode_return
+    stderr = math.hypot(ours.stderr, np.std(lengths) / math.sqrt(len(lengths)))
+    assert abs(ours.mean - np.mean(lengths)) < z_for(1) * stderr
+
+
+def lengths_in(batches):
+    return [length for batch in batches for length in np.bincount(batch.episode).tolist()]
+
+
+def test_a_stream_is_a_value_however_it_is_read():
+    task = poles(128)
+    stream = play(task, 10_000)
+    whole = mc.every_visit()(stream)
+    assert list(itertools.islice(stream, 50)) == list(play(task, 50)) != list(play(task, 50, 1))
+    resumed = mc.every_visit(resume=mc.every_visit()(play(poles(128), 8500)))(stream)
+    copied = mc.every_visit()(play(pickle.loads(pickle.dumps(task)), 10_000))
+    assert everything(whole) == everything(resumed) == everything(copied)
+    others = play(task, 10**7, 1).batches()
+    interrupted = [batch for batch, _ in zip(stream.batches(), others, strict=False)]
+    assert len(interrupted) > 2 and lengths_in(interrupted) == lengths_in(stream.batches())
+    with pytest.raises(ValueError, match="cannot merge"):
+        whole.merge(mc.every_visit()(play(poles(128, sutton_barto_reward=True), 10, 1)))
+
+
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1"])
+def test_states_are_those_of_one_copy_and_values_those_of_its_model(name):
+    model, task = mc.from_gymnasium(gym.make(name)), mc.from_gymnasium(gym.make_vec(name, 4))
+    result, exact = mc.first_visit()(play(task, 600)), mc.exact.evaluate(model, mc.uniform)
+    assert set(result.v) <= set(exact.v)
+    estimate = result.episode_return
+    assert abs(estimate.mean - exact.episode_return) < z_for(2) * estimate.stderr
+
+
+def test_copies_with_generators_of_their_own_do_not_play_alike():
+    class Own(Fuse):
+        def __init__(self):
+            self.rng = np.random.default_rng(0)
+
+        def toss(self):
+            return self.rng.random()
+
+    assert len(Counter(map(len, play(copies_of(Own, 40), 40)))) == 2
+
+
+def test_copies_in_other_processes():
+    results = []
+    for seed in 0, 1:
+        env = gym.make_vec("FrozenLake-v1", 2, vectorization_mode="async")
+        results.append(mc.first_visit()(play(mc.from_gymnasium(env), 20, seed)))
+        env.close()
+    assert mc.merge(*results).episodes == 40
+
+
+def test_envpool():
+    envpool = pytest.importorskip("envpool")
+    task = mc.from_gymnasium(envpool.make_gymnasium("FrozenLake-v1", num_envs=16))
+    first, second = (mc.first_visit()(play(task, 2000, seed)) for seed in (0, 1))
+    assert first == mc.first_visit()(play(task, 2000)) and first.v[0] != second.v[0]
+    exact = mc.exact.evaluate(mc.from_gymnasium(gym.make("FrozenLake-v1")), mc.uniform)
+    estimate = first.merge(second).episode_return
+    assert abs(estimate.mean - exact.episode_return) < z_for(1) * estimate.stderr
+
+
+class Endless(Fuse):
+    def step(self, action):
+        return 0, 0, False, False, self.info()
+
+
+class Broken(Fuse):
+    def step(self, action):
+        return 0, math.nan, False, False, {}
+
+
+class Fickle(Fuse):
+    def info(self):
+        return {"action_mask": np.array([1, self.length == 1], np.int8)}
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: copies_of(Endless), "had not ended after 100 steps"),
+        (lambda: copies_of(Broken), "the reward for action . in state 0 is nan"),
+        (lambda: copies_of(Fickle, action_mask=True), "must have the same legal actions"),
+        (lambda: copies_of(Fuse, observe=lambda batch: batch[0]), "takes the whole batch"),
+        (lambda: copies_of(Fuse, time_limit=5), "max_episode_steps="),
+        (lambda: discounted(0.9)(copies_of(Fuse)), "ends its own episodes"),
+        (lambda: mc.from_gymnasium(gym.make_vec("CartPole-v1", 2)), "observe="),
+    ],
+)
+def test_faults_are_named(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        list(mc.play(mc.uniform, episodes=20, max_steps=100)(make()))
