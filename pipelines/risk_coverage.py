@@ -15,14 +15,13 @@ import mcpure as mc
 from mcpure.core.episode import Provenance
 from mcpure.envs.blackjack import Blackjack, stick_at
 from mcpure.envs.examples import Gridworld
-from mcpure.stages.return_distribution import return_distribution
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.index import Index
 from mcpure.tabular.source import Source
 
 Draw = Callable[[np.random.Generator, int], Any]
 GROUP, BATCH = 20, 100_000
-ONE_PAIR = Index(("s",), ("a",), np.zeros(1), np.zeros(1))
+ONE_PAIR = Index(("s",), ("a",), np.zeros(1, np.uint32), np.zeros(1, np.uint32))
 
 
 @frozen
@@ -54,11 +53,11 @@ def shared_luck(rng: np.random.Generator, size: int) -> Any:
 
 
 def drawn(draw: Draw) -> Callable[[int, int], Any]:
-    return lambda episodes, seed: return_distribution()(Drawn(draw, episodes, seed))
+    return lambda episodes, seed: mc.return_distribution()(Drawn(draw, episodes, seed))
 
 
 def played(environment: Any, policy: Any, gamma: float = 1.0) -> Callable[[int, int], Any]:
-    fold = return_distribution(gamma)
+    fold = mc.return_distribution(gamma)
     return lambda episodes, seed: fold(mc.play(policy, episodes=episodes, seed=seed)(environment))
 
 

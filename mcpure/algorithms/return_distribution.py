@@ -15,10 +15,11 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.algorithms.fold import MergingFold
-from mcpure.core.record import Record, array_field
+from mcpure.core.record import Codes, Floats, Record, array_field
+from mcpure.jit.compiling import kernel
 from mcpure.statistics.convergence import add_series
 from mcpure.statistics.histogram import Bins, Histogram
-from mcpure.statistics.moments import MOMENTS, Moments, merge_cells
+from mcpure.statistics.moments import MOMENTS, Moments, add, finalise, merge_cells
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.returns import returns_of
 
@@ -54,6 +55,13 @@ class ReturnAccumulator:
         return ReturnAccumulator, (self.unsorted(),)
 
 
+@kernel
+def _add_copies(cells: Moments, returns: Floats, copies: Codes) -> None:
+    for i in range(len(returns)):
+        add(cells[0], returns[i], np.float64(copies[i]))
+    finalise(cells[0])
+
+
 @frozen
 class CountReturns(MergingFold[ReturnAccumulator, ReturnStatistics]):
     gamma: float
@@ -68,7 +76,10 @@ class CountReturns(MergingFold[ReturnAccumulator, ReturnStatistics]):
     def step(self, accumulator: ReturnAccumulator, batch: Batch) -> ReturnAccumulator:
         returns = returns_of(batch, self.gamma).by_episode
         bins, moments = accumulator.bins, accumulator.moments
-        add_series(moments, returns, batch.played, np.empty(0, np.int64), moments[:0])
+        if batch.copies is None:
+            add_series(moments, returns, None, np.empty(0, np.int64), moments[:0])
+        else:
+            _add_copies(moments, returns, batch.copies)
         if batch.group is None:
             bins.count(returns, batch.copies)
         else:

@@ -124,9 +124,13 @@ def _can_finish(track: Track, low: int, high: int) -> bool:
 
 
 def _speeds(speeds: Sequence[int]) -> tuple[int, int]:
-    match speeds:
-        case (Integral() as low, Integral() as high) if low <= 0 <= high:
-            return int(low), int(high)
+    ends = tuple(speeds) if isinstance(speeds, Sequence) else ()
+    if (
+        len(ends) == 2
+        and all(isinstance(end, Integral) for end in ends)
+        and ends[0] <= 0 <= ends[1]
+    ):
+        return int(ends[0]), int(ends[1])
     raise ValueError(
         "speeds must be the lowest and the highest, whole numbers with 0 between them, "
         f"such as (0, 4) or (-4, 4), not {checks.brief(speeds)}"

@@ -25,7 +25,6 @@ from mcpure.envs import blackjack, racetrack
 from mcpure.envs.examples import Gridworld
 from mcpure.reporting.likeliest_paths import likeliest_paths
 from mcpure.reporting.state_view import StateView
-from mcpure.stages.return_distribution import return_distribution
 
 charts = mc.charts
 OF_RUNS = {"gaps", "learning_curve", "mistakes", "outcomes", "policy", "regret_curve"}
@@ -33,7 +32,9 @@ OF_RUNS = {"gaps", "learning_curve", "mistakes", "outcomes", "policy", "regret_c
 
 def example(name):
     if name in ("cdf", "distribution"):
-        return getattr(charts, name)(return_distribution()(mc.play(mc.uniform, episodes=99)(GAME)))
+        return getattr(charts, name)(
+            mc.return_distribution()(mc.play(mc.uniform, episodes=99)(GAME))
+        )
     first, every, run = items(main)
     results = run if name in OF_RUNS else items(maps)[2] if name == "paths" else [first, every]
     return getattr(charts, name)(results)

@@ -6,12 +6,11 @@ from report_cases import GAME, PHONE
 
 import mcpure as mc
 from mcpure.reporting import charts
-from mcpure.stages.return_distribution import return_distribution
 from pipelines.risk_coverage import TASKS
 
 
 def hands(episodes, seed=0):
-    return return_distribution()(mc.play(mc.uniform, episodes=episodes, seed=seed)(GAME))
+    return mc.return_distribution()(mc.play(mc.uniform, episodes=episodes, seed=seed)(GAME))
 
 
 def column(chart, name):

@@ -15,8 +15,8 @@ from worlds import bandit, corridor
 import mcpure as mc
 from mcpure.algorithms.return_distribution import CountReturns
 from mcpure.envs.blackjack import Blackjack, stick_at
-from mcpure.stages.return_distribution import return_distribution
 from mcpure.statistics.histogram import MOST_BINS, REPLICATES
+from mcpure.statistics.moments import summary
 from pipelines.risk_coverage import GROUP, TASKS, Drawn, figures, shared_luck
 
 FOLD = CountReturns(1.0)
@@ -28,7 +28,7 @@ def source(returns):
 
 
 def of(returns):
-    return return_distribution()(source(returns))
+    return mc.return_distribution()(source(returns))
 
 
 def worst(returns, share):
@@ -104,9 +104,9 @@ def test_episodes_listed_once_count_as_often_as_they_were_played():
     for shape in (-1,), (-1, GROUP):
         (each,) = source(returns[played].reshape(shape)).batches()
         once = listed._replace(group=each.group)
-        assert FOLD.result(FOLD.step(FOLD.init(), once)) == FOLD.result(
-            FOLD.step(FOLD.init(), each)
-        )
+        one, other = (FOLD.result(FOLD.step(FOLD.init(), batch)) for batch in (once, each))
+        assert one.histogram == other.histogram
+        np.testing.assert_allclose(summary(one.moments), summary(other.moments))
 
 
 @pytest.mark.parametrize("groups", [REPLICATES - 28, 30 * REPLICATES])
@@ -123,7 +123,7 @@ def test_a_group_of_equal_returns_says_as_much_as_one_episode(groups):
 
 def test_groups_do_not_merge_with_independent_episodes():
     with pytest.raises(ValueError, match="come in groups"):
-        of([1, 2]).merge(return_distribution()(Drawn(shared_luck, GROUP, seed=1)))
+        of([1, 2]).merge(mc.return_distribution()(Drawn(shared_luck, GROUP, seed=1)))
 
 
 @pytest.mark.parametrize("task", ["a loss in 5.2% of episodes", "normal", "groups, whole numbers"])
@@ -142,7 +142,7 @@ def test_intervals_hold_the_truth(task):
 )
 def test_a_stream_gives_what_its_episodes_give(task, policy, gamma):
     stream = mc.play(policy, episodes=3000)(task)
-    result, values = return_distribution(gamma)(stream), mc.first_visit(gamma)(stream)
+    result, values = mc.return_distribution(gamma)(stream), mc.first_visit(gamma)(stream)
     returns = [mc.returns(episode, gamma)[0] for episode in stream]
     assert result.statistics.histogram == of(returns).statistics.histogram
     assert result.episode_return.mean == pytest.approx(values.episode_return.mean)
@@ -154,11 +154,11 @@ def test_workers_resuming_and_storing_change_no_bit(tmp_path):
     task = mc.tabulate(mc.Model(0, [0, 1], noisy_step, time_limit=30))
     stream = mc.play(mc.uniform, episodes=200_000)(task)
     assert stream.sampler.span < 150_000
-    whole = return_distribution(0.9)(stream)
+    whole = mc.return_distribution(0.9)(stream)
     assert whole.relative_error
     with ThreadPoolExecutor(2) as pool:
-        assert return_distribution(0.9, executor=pool)(stream) == whole
-    kept = return_distribution(0.9, checkpoint=tmp_path / "kept")
+        assert mc.return_distribution(0.9, executor=pool)(stream) == whole
+    kept = mc.return_distribution(0.9, checkpoint=tmp_path / "kept")
     kept(evolve(stream, episodes=150_000))
     assert kept(stream) == whole == mc.load(tmp_path / "kept")
 
@@ -169,8 +169,8 @@ def noisy_step(state, action):
 
 def test_results_merge_unless_they_share_episodes():
     streams = [mc.play(stick_at(20), episodes=500, seed=seed)(Blackjack()) for seed in (0, 1)]
-    one, other = map(return_distribution(), streams)
-    both = return_distribution()([*streams[0], *streams[1]])
+    one, other = map(mc.return_distribution(), streams)
+    both = mc.return_distribution()([*streams[0], *streams[1]])
     assert mc.merge(one, other).statistics.histogram == both.statistics.histogram
     assert mc.merge(one, other).std == pytest.approx(both.std)
     with pytest.raises(ValueError, match="share episodes"):
@@ -180,7 +180,7 @@ def test_results_merge_unless_they_share_episodes():
 
 
 def test_a_small_sample_does_not_rule_out_a_rare_loss():
-    result = return_distribution()(
+    result = mc.return_distribution()(
         mc.play(mc.uniform, episodes=20)(bandit({0: 1 - 1e-9, -9: 1e-9}))
     )
     assert result.quantile(0.01).interval() == result.cvar(0.01).interval() == (-9, 0)

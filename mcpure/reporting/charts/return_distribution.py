@@ -68,7 +68,7 @@ def distribution(results: Results) -> Chart:
     labels, drawn = _drawn(results, "distribution")
     values, note = _shown(list(drawn.values()))
     width = _round_width(values) if len(values) > _MOST_BARS else 0.0
-    rows = [
+    rows: list[Row] = [
         row | {"series": label}
         for label, result in drawn.items()
         for row in _bars(result, values, width)
@@ -102,7 +102,7 @@ def _steps(result: ReturnDistribution, start: float, stop: float) -> Iterator[Ro
         up = shares[values.searchsorted(at, "right")].searchsorted(np.linspace(0, 1, _MOST_STEPS))
         at = at[np.unique(np.minimum(np.r_[across, up], len(at) - 1))]
     at = np.r_[start, at, stop]
-    bins = values.searchsorted(at, "right")
+    bins = np.asarray(values.searchsorted(at, "right"))
     points = np.column_stack([at, shares[bins], *result.sample.shares(bins, 0.95)])
     for value, share, low, high in points.tolist():
         low, high = max(low, 0), min(high, 1)
