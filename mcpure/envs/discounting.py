@@ -9,7 +9,6 @@ from attrs import evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import END, UNBOUNDED, Outcome, Simulator
-from mcpure.tabular.index import offsets
 from mcpure.tabular.tabulate import expect_environment, tabulate
 
 
@@ -37,29 +36,9 @@ class discounted:
 
 @singledispatch
 def ending_early(environment: Any, stage: discounted) -> Any:
-    """A model's table, in which each outcome that goes on has a twin that ends.
-
-    The index stays the same. Other kinds of environment register their own.
-    """
+    """For a model, a table. Other kinds of environment register their own."""
     expect_environment(environment, "mc.discounted")
-    table = tabulate(environment)
-    goes_on = table.successor >= 0
-    first = offsets(1 + goes_on)
-    original = np.repeat(np.arange(len(goes_on)), 1 + goes_on)
-    probability, successor = table.probability[original], table.successor[original]
-    continuing = first[:-1][goes_on]
-    probability[continuing] *= stage.gamma
-    probability[continuing + 1] *= 1 - stage.gamma
-    successor[continuing + 1] = -1
-    possible = probability > 0
-    return evolve(
-        table,
-        name=f"{stage}({table.name})",
-        first_outcome=offsets(possible)[first[table.first_outcome]],
-        probability=probability[possible],
-        reward=table.reward[original[possible]],
-        successor=successor[possible],
-    )
+    return tabulate(environment).discounted(stage.gamma)
 
 
 @frozen

@@ -1,7 +1,8 @@
 """Exact values by dynamic programming, from the same table that is sampled."""
 
+from mcpure.exact.curves import error_curve, regret_curve, value_error_curve
 from mcpure.exact.evaluation import Values, evaluate, of
-from mcpure.exact.judging import Mistake, error_curve, mistakes, regret, regret_curve
+from mcpure.exact.judging import Mistake, mistakes, regret
 from mcpure.exact.solving import Solution, solve
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "regret",
     "regret_curve",
     "solve",
+    "value_error_curve",
 ]

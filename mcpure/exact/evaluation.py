@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from attrs import field, frozen
@@ -11,47 +11,18 @@ from attrs import field, frozen
 from mcpure.core import checks
 from mcpure.core.display import Shown
 from mcpure.core.environment import Environment
-from mcpure.core.policy import AnyPolicy, as_policy
-from mcpure.core.record import Flags, Floats, Ints, Record, array_field
-from mcpure.exact.linear import backup_for
+from mcpure.core.policy import AnyPolicy, as_policy, describe
+from mcpure.core.record import Floats, Ints, Record
+from mcpure.exact.keyed import ExactValues
 from mcpure.exact.visiting import Visiting
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
-from mcpure.statistics.estimates import Keyed
 from mcpure.tabular import graph
-from mcpure.tabular.policy import TabularPolicy, tabulate_policy
+from mcpure.tabular.bellman import action_values, chain_of, values_backward
+from mcpure.tabular.chain import too_long_to_compute
+from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy, rolled, tabulate_any_policy
 from mcpure.tabular.table import Table
 from mcpure.tabular.tabulate import tabulate
-
-
-@frozen(eq=False, repr=False, slots=False)
-class ExactValues(Keyed[float]):
-    """Floats by key. One that needs a computation of its own gets it when first looked up."""
-
-    mixed: Flags = array_field(np.bool_)
-    visiting: Visiting = field(kw_only=True)
-
-    @cached_property
-    def _known(self) -> tuple[Floats, Flags, list[int]]:
-        """The values so far, which of them are final, and the look-ups that had to wait."""
-        return self.mean.copy(), ~self.mixed, []
-
-    def at(self, numbers: Ints) -> Floats:
-        """The values with these numbers in the index."""
-        (values, final, _), lanes = self._known, self.visiting.lanes
-        missing = np.unique(numbers[~final[numbers]])
-        for some in np.split(missing, range(lanes, len(missing), lanes)) if len(missing) else ():
-            weighed = self.visiting.values(some, self.by_pair)
-            values[some], final[some] = np.where(np.isnan(weighed), values[some], weighed), True
-        return values[numbers]
-
-    def _at(self, number: int) -> float:
-        values, final, waits = self._known
-        if not final[number]:  # Whoever keeps asking is likely to read on.
-            ahead = min(2 ** min(len(waits), 30), self.visiting.lanes)
-            self.at(number + np.flatnonzero(~final[number:])[:ahead])
-            waits.append(number)
-        return float(values[number])
 
 
 @frozen(repr=False, slots=False)
@@ -62,27 +33,45 @@ class Values(Record, Shown):
     no action, or never ends, is missing.
     """
 
-    _target: TabularPolicy
-    _behaviour: TabularPolicy
+    target: AnyTabularPolicy
+    """The policy whose values these are."""
+    behaviour: AnyTabularPolicy
+    """The policy by whose visits look-alike states, and the steps of a time limit, are weighed."""
     gamma: float
-    _every_visit: bool = field(default=False)
+    every_visit: bool = False
+    policy_name: str = field(default="", eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.gamma == 1:
+            self.target.expect_an_end()
+
+    @property
+    def table(self) -> Table:
+        return self.target.table
 
     @cached_property
-    def _backed_up(self) -> tuple[Floats, Floats, float]:
-        """V by row, Q by choice, and the episode's return."""
-        table, chance, gamma = self._target.table, self._target.probability, self.gamma
-        backup = backup_for(table)
-        faulty = table.per_row(chance) == 0
-        if gamma == 1 and table.may_loop:
-            faulty = faulty | self._target.endless
-        if faulty.any():
-            faulty = graph.reached(faulty, *reversed(self._target.edges))
-        if table.clock:
-            later, v = islice(backup.horizons(chance, gamma), table.clock - 1, table.clock + 1)
+    def _backed_up(self) -> tuple[Floats, Floats]:
+        """V by row and Q by choice, with all the time there is; NaN where there is none."""
+        target, table = self.target, self.table
+        if isinstance(target, TabularPolicy) and not table.time_limit:
+            later = v = self._untimed(target)
         else:
-            later = v = backup.values(chance, gamma, ~faulty, self._guess())
-        q = backup.q(np.where(faulty, np.nan, later), gamma)
-        return np.where(faulty, np.nan, v), q, float(table.initial @ v)
+            later, v = deque(values_backward(target, self.gamma), maxlen=2)
+        if np.isnan(v[table.initial > 0]).any():
+            raise too_long_to_compute()
+        return v, action_values(table, later, self.gamma)
+
+    def _untimed(self, target: TabularPolicy) -> Floats:
+        table = self.table
+        faulty = table.per_row(target.probability) == 0
+        if self.gamma == 1 and table.may_loop:
+            faulty = faulty | target.endless
+        if faulty.any():
+            faulty = graph.reached(faulty, *reversed(target.edges))
+        probability = target.probability * ~faulty[table.row_of]
+        reward = table.per_row(probability * table.expected_reward)
+        v = chain_of(table, probability, self.gamma).values(reward, self._guess())
+        return np.where(faulty, np.nan, v)
 
     def _guess(self) -> Floats | None:
         """V by row, if something near it is known already."""
@@ -90,24 +79,22 @@ class Values(Record, Shown):
 
     @property
     def episode_return(self) -> float:
-        return self._backed_up[2]
+        return float(self.table.initial @ np.nan_to_num(self._backed_up[0]))
 
     def _keyed(self, by_pair: bool) -> ExactValues:
-        table, (v, q, _) = self._target.table, self._backed_up
+        table, behaviour, (v, q) = self.table, self.behaviour, self._backed_up
         key, values, row = (
             (table.pair_of, q, table.row_of) if by_pair else (table.observation, v, ...)
         )
-        alike = np.bincount(key) > 1
-        # In an unrolled table, only the rows of step 0 have all the time there is.
-        usable = ~np.isnan(values) & (np.arange(table.rows)[row] < table.rolled.rows)
+        usable, alike = ~np.isnan(values), np.bincount(key) > 1
         with np.errstate(invalid="ignore"):
             mean = np.bincount(key, np.where(usable, values, 0)) / np.bincount(key, usable)
-        reached = np.isfinite(self._behaviour.distance)
-        mixed = (np.bincount(key, reached[row]) > 0) & (alike | bool(table.time_limit))
+        mixed = (np.bincount(key, behaviour.reached[row]) > 0) & (alike | bool(table.time_limit))
         mixed &= ~np.isnan(mean)
         if mixed.any() and table.may_loop and self.gamma < 1:
-            mixed &= not (self._behaviour.endless & reached).any()  # Else there is no sample.
-        visiting = Visiting(self._target, self._behaviour, self.gamma, self._every_visit, q)
+            assert isinstance(behaviour, TabularPolicy)
+            mixed &= not (behaviour.endless & behaviour.reached).any()  # Else there is no sample.
+        visiting = Visiting(self.target, behaviour, self.gamma, self.every_visit, q)
         if mixed.any() and visiting.at_once:
             weighed = visiting.values(np.flatnonzero(mixed), by_pair)
             mean[mixed] = np.where(np.isnan(weighed), mean[mixed], weighed)
@@ -125,18 +112,13 @@ class Values(Record, Shown):
         return self._keyed(by_pair=True)
 
     def __repr__(self) -> str:
-        name = self._target.table.name
-        return (
-            f"{type(self).__name__}({name}, gamma={self.gamma}: return {self.episode_return:.6g})"
-        )
-
-
-def values_of(
-    target: TabularPolicy, gamma: float, behaviour: TabularPolicy | None = None, every: bool = False
-) -> Values:
-    if gamma == 1:
-        target.expect_an_end()
-    return Values(target, behaviour or target, gamma, every)
+        about = f"{self.table.name}, gamma={self.gamma}: return {self.episode_return:.6g}"
+        if self.table.fitted_to:
+            about += (
+                "; on a fitted model, so optimistic for a policy solved from it: "
+                "evaluate that on other episodes"
+            )
+        return f"{type(self).__name__}({about})"
 
 
 def evaluate(
@@ -152,14 +134,13 @@ def evaluate(
     1.0
     """
     gamma = checks.as_gamma(gamma)
-    return values_of(
-        tabulate_policy(tabulate(environment), as_policy(policy)), gamma, every=every_visit
-    )
+    target = tabulate_any_policy(tabulate(environment).rolled, as_policy(policy))
+    return Values(target, target, gamma, every_visit, describe(policy))
 
 
 def table_of(result: Prediction | Run) -> Table:
     """The model that a result was sampled from."""
-    if not isinstance(result, Prediction | Run):
+    if not hasattr(result, "origin"):
         raise TypeError(
             f"expected the result of a fold or of mc.control, not {checks.brief(result)}"
         )
@@ -168,7 +149,7 @@ def table_of(result: Prediction | Run) -> Table:
             f"the result for {result.origin.environment} has no model, so no exact values: it came "
             "from a simulator, a log, or episodes that were handled one by one"
         )
-    return result.origin.table
+    return result.origin.table.rolled
 
 
 def greedy(table: Table, positions: Ints) -> TabularPolicy:
@@ -187,8 +168,10 @@ def of(result: Prediction | Run) -> Values:
     """
     table, origin = table_of(result), result.origin
     if isinstance(result, Run):
-        return values_of(greedy(table, result.noted[result.episodes]), origin.gamma)
-    assert origin.behaviour is not None  # A prediction has it whenever it has a table.
-    behaviour = TabularPolicy(table, origin.behaviour)
-    target = behaviour if origin.target is None else TabularPolicy(table, origin.target)
-    return values_of(target, origin.gamma, behaviour, origin.every_visit)
+        policy = greedy(table, result.noted[result.episodes])
+        return Values(policy, policy, origin.gamma, policy_name="the greedy policy")
+    assert origin.table is not None and origin.behaviour is not None
+    behaviour = rolled(origin.table, origin.behaviour)
+    target = behaviour if origin.target is None else rolled(origin.table, origin.target)
+    name = origin.algorithm.target or origin.policy or ""
+    return Values(target, behaviour, origin.gamma, origin.every_visit, name)

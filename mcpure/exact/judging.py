@@ -1,23 +1,19 @@
-"""How far policies and estimates are from the truth."""
+"""How much a policy loses, and where."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Literal
 
 import numpy as np
 from attrs import frozen
 
-from mcpure.core.environment import EndlessEpisodeError, Environment
-from mcpure.core.policy import AnyPolicy, as_policy
-from mcpure.core.record import Ints
-from mcpure.exact.evaluation import evaluate, greedy, of, table_of, values_of
-from mcpure.exact.linear import backup_for
-from mcpure.exact.solving import Solution, shortfall, solve
-from mcpure.results.curve import Curve
-from mcpure.results.prediction import Prediction
-from mcpure.results.run import Run
-from mcpure.statistics.convergence import CHECKPOINTS, checkpoints_to
+from mcpure.core.environment import Environment
+from mcpure.core.policy import AnyPolicy
+from mcpure.core.record import Floats
+from mcpure.exact.evaluation import Values, evaluate
+from mcpure.exact.lookahead import optimal_pairs
+from mcpure.exact.solving import actions_among, shortfall, solve
 from mcpure.tabular.argmax import argmax_by_group
-from mcpure.tabular.policy import tabulate_policy
+from mcpure.tabular.bellman import chain_of
 from mcpure.tabular.tabulate import tabulate
 
 
@@ -40,6 +36,22 @@ class Mistake:
     """What one visit loses."""
     cost: float
     """What an episode loses, given how often the state is visited. Costs sum to the regret."""
+    cause: Literal["action", "time"] = "action"
+    """It is "time" if the action is best with all the time there is, and wrong only later on."""
+    step: int = 0
+    """The step at which `best` and `gap` hold: the first, or else that of the greatest cost."""
+
+
+def _visits_by_step(values: Values) -> Iterator[Floats]:
+    """By row, and discounted. With no time limit, all steps count as one."""
+    table, policy, gamma = values.table, values.target, values.gamma
+    if not table.time_limit:
+        probability = policy.probability * policy.reached[table.row_of]
+        yield chain_of(table, probability, gamma).visits(table.initial) * policy.reached
+    visits = table.initial
+    for step in range(table.time_limit or 0):
+        yield visits
+        visits = gamma * ((visits[table.row_of] * policy.at(step)) @ table.leads)
 
 
 def mistakes(
@@ -49,73 +61,41 @@ def mistakes(
 
     Under a time limit, an action that is best at first may be a mistake later on.
     """
-    table = tabulate(environment)
-    solution, bound = solve(table, gamma), tabulate_policy(table, as_policy(policy))
-    backup, chances = backup_for(table), bound.probability.reshape(-1, len(table.row_of))
-
-    def losses(step: int) -> Any:
-        chance = chances[min(step, len(chances) - 1)]
-        return chance * np.where(chance > 0, solution.shortfalls(step), 0)
-
-    if table.time_limit:
-        cost, mass = np.zeros(len(table.row_of)), table.initial
-        for step in range(table.time_limit):
-            cost += mass[table.row_of] * losses(step)
-            flow = mass[table.row_of] * chances[min(step, len(chances) - 1)]
-            mass = gamma * (flow @ backup.leads)
-    else:
-        if gamma == 1:
-            bound.expect_an_end()
-        reached = np.isfinite(bound.distance)[table.row_of]
-        visits = backup.occupancy(bound.probability * reached, gamma)[table.row_of]
-        cost = visits * np.where(reached, losses(0), 0)
-    index, pair = table.index, table.pair_of
-    by_pair, gap = np.bincount(pair, cost), np.bincount(pair, losses(0)) / np.bincount(pair)
-    worst = argmax_by_group(np.where(gap + by_pair > 0, gap + by_pair, np.nan), index.first_pair)
-    gaps, costs = np.bincount(index.state_of, gap), np.bincount(index.state_of, by_pair)
+    table = tabulate(environment).rolled
+    solution, values = solve(table, gamma), evaluate(table, policy, gamma)
+    index, pair_of, state_of = table.index, table.pair_of, table.index.state_of
+    # By pair; `gap` and `best` are those at the step that is shown for its state.
+    (cost, gap), best = np.zeros((2, len(state_of))), np.zeros(len(state_of), np.bool_)
+    shown, to_beat = np.zeros(len(index.states), np.int64), np.full(len(index.states), -1.0)
+    for step, visits in enumerate(_visits_by_step(values)):
+        probability, shortfalls = values.target.at(step), solution.shortfalls(step)
+        losses, visits = (
+            probability * np.where(probability > 0, shortfalls, 0),
+            visits[table.row_of],
+        )
+        cost_now = np.bincount(pair_of, visits * np.where(visits > 0, losses, 0))
+        gap_now = np.bincount(pair_of, losses) / np.bincount(pair_of)
+        cost += cost_now
+        by_state = np.bincount(state_of, cost_now)
+        if step == 0:  # A state that is wrong from the first is shown so.
+            by_state[np.bincount(state_of, gap_now) > 0] = np.inf
+            best_at_first = optimal_pairs(table, shortfalls)
+        worse = by_state > to_beat
+        shown[worse], to_beat[worse] = step, by_state[worse]
+        gap = np.where(worse[state_of], gap_now, gap)
+        best = np.where(worse[state_of], optimal_pairs(table, shortfalls), best)
+    worst = argmax_by_group(np.where(gap > 0, gap + cost, np.nan), index.first_pair)
+    gaps, costs = np.bincount(state_of, gap).tolist(), np.bincount(state_of, cost).tolist()
+    actions = actions_among(table, best & (worst >= 0)[state_of])
     found = [
         Mistake(
-            *index.pair(worst[s]), solution.best[index.states[s]], float(gaps[s]), float(costs[s])
+            *index.pair(worst[s]),
+            actions[index.states[s]],
+            gaps[s],
+            costs[s],
+            "time" if shown[s] and best_at_first[worst[s]] else "action",
+            int(shown[s]),
         )
         for s in np.flatnonzero(worst >= 0)
     ]
     return tuple(sorted(found, key=lambda mistake: (-mistake.cost, -mistake.gap)))
-
-
-def _regret_or_infinite(positions: Ints, solution: Solution) -> float:
-    try:
-        values = values_of(greedy(solution.table, positions), solution.gamma)
-        return shortfall(values.episode_return, solution.episode_return)
-    except EndlessEpisodeError:
-        return np.inf
-
-
-def regret_curve(runs: Run | Sequence[Run], level: float = 0.95) -> Curve:
-    """The greedy policy's regret at each checkpoint; for several runs, the mean with a band.
-
-    The policy acts at random where the run had not yet been. A checkpoint at which some run's
-    policy never ends has no regret, and is left out.
-    """
-    curves = []
-    for run in [runs] if isinstance(runs, Run) else runs:
-        solution = solve(table_of(run), run.origin.gamma)
-        regrets = {n: _regret_or_infinite(at, solution) for n, at in run.noted.items()}
-        finite = {n: value for n, value in regrets.items() if value < np.inf}
-        curves.append(Curve(np.array(list(finite)), np.array(list(finite.values()))))
-    return Curve.across(curves, (0, np.inf), level)
-
-
-def error_curve(results: Prediction | Sequence[Prediction], level: float = 0.95) -> Curve:
-    """The squared error of the episode's return as it went; for several, the mean with a band.
-
-    As in the textbook, a weighted estimate counts as 0 until some episode has a weight.
-    """
-    curves = []
-    for result in [results] if isinstance(results, Prediction) else results:
-        truth, curve = of(result).episode_return, result.convergence()
-        before = CHECKPOINTS[
-            : checkpoints_to(int(curve.episodes[0]) - 1 if curve else result.episodes)
-        ]
-        errors = np.append(np.zeros(len(before)), curve.mean) - truth
-        curves.append(Curve(np.append(before, curve.episodes), errors**2))
-    return Curve.across(curves, (0, np.inf), level)

@@ -13,9 +13,9 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.core.record import Floats, Ints, Record, array_field
-from mcpure.exact.linear import backup_for
 from mcpure.jit.compiling import kernel
-from mcpure.tabular.policy import TabularPolicy
+from mcpure.tabular.bellman import chain_of, values_forward
+from mcpure.tabular.policy import AnyTabularPolicy
 
 _MOST_LANES, _MOST_CELLS = 64, 1 << 22
 
@@ -32,7 +32,7 @@ class _Gates(NamedTuple):
 @kernel
 def _advance(
     first_choice: Ints, first_outcome: Ints, probability: Floats, successor: Ints,
-    chance: Floats, gates: _Gates, mass: Floats, out: Floats,
+    policy: Floats, gates: _Gates, mass: Floats, out: Floats,
 ) -> None:  # fmt: skip
     """Move `mass`, by row and lane, one step into `out`."""
     for row in range(len(mass)):
@@ -41,9 +41,9 @@ def _advance(
             anything |= here[lane] > 0
         for choice in range(first_choice[row], first_choice[row + anything]):
             gate = gates.open[gates.of[choice]]
-            for i in range(first_outcome[choice], first_outcome[choice + (chance[choice] > 0)]):
+            for i in range(first_outcome[choice], first_outcome[choice + (policy[choice] > 0)]):
                 if successor[i] >= 0:
-                    there, share = out[successor[i]], chance[choice] * probability[i]
+                    there, share = out[successor[i]], policy[choice] * probability[i]
                     for lane in range(len(here)):
                         there[lane] += here[lane] * gate[lane] * share
 
@@ -52,12 +52,12 @@ def _advance(
 class Visiting(Record):
     """Visits come under `behaviour`, and the returns that follow them under `target`."""
 
-    target: TabularPolicy
-    behaviour: TabularPolicy
+    target: AnyTabularPolicy
+    behaviour: AnyTabularPolicy
     gamma: float
     every_visit: bool
     q: Floats = array_field(np.float64)
-    """By choice, under the target."""
+    """By choice, under the target, with all the time there is."""
 
     @property
     def at_once(self) -> bool:
@@ -67,28 +67,29 @@ class Visiting(Record):
     @property
     def lanes(self) -> int:
         """If not: how many keys are worth taking together."""
-        table = self.target.table.rolled
+        table = self.target.table
         return max(min(_MOST_CELLS // table.rows, _MOST_LANES), 1) if table.time_limit else 1
 
     @property
     def effort(self) -> float:
         """And roughly how many nanoseconds each then takes."""
-        table = self.target.table.rolled
+        table = self.target.table
         return (table.time_limit or 500) * (len(table.reward) + 1e4) / min(self.lanes, 16)
 
     def values(self, numbers: Ints, by_pair: bool) -> Floats:
         """Of the states or pairs with these numbers, in rising order; NaN for one never visited."""
-        table = self.target.table.rolled
-        chances = self.behaviour.probability.reshape(-1, len(table.row_of))  # By step, if timed.
+        table = self.target.table
         state = table.observation[table.row_of]
         key = table.pair_of if by_pair else state
         # A pair that the behaviour never takes is judged at the visits to its state.
-        taken = np.bincount(key, chances.sum(axis=0)) > 0
-        shares = np.where(taken[key], chances, 1) if by_pair else self.target.probability
+        taken = np.bincount(key, self.behaviour.taken) > 0
         chosen = np.flatnonzero(np.isin(key, numbers))
         place = np.searchsorted(numbers, key[chosen])
         if self.at_once:
-            gates, lane = _Gates(np.zeros(len(key), np.int64), np.ones((1, 1))), 0 * place
+            gates, lane = (
+                _Gates(np.zeros(len(key), np.int64), np.ones((1, 1))),
+                np.zeros_like(place),
+            )
         else:
             states = table.index.state_of[numbers] if by_pair else numbers
             near = np.isin(state, states)
@@ -97,37 +98,32 @@ class Visiting(Record):
             )
             gates, lane = _Gates(near.cumsum() * near, 1.0 - np.pad(stops, ((1, 0), (0, 0)))), place
         flow = self._in_time if table.time_limit else self._untimed
-        shares, (total, weight) = shares.reshape(chances.shape), np.zeros((2, len(chosen)))
+        total, weight = np.zeros((2, len(chosen)))
         for step, (mass, q) in enumerate(flow(gates, chosen)):
-            visits = mass[table.row_of[chosen], lane] * shares[step % len(shares), chosen]
+            share = (self.behaviour if by_pair else self.target).at(step)[chosen]
+            if by_pair:
+                share = np.where(taken[key[chosen]], share, 1)
+            visits = mass[table.row_of[chosen], lane] * share
             total, weight = total + np.where(visits > 0, q, 0) * visits, weight + visits
         with np.errstate(invalid="ignore"):
             return np.bincount(place, total) / np.bincount(place, weight)
 
     def _untimed(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """The visits to each row over all steps, and the Q of the chosen."""
-        table, reached = self.target.table, np.isfinite(self.behaviour.distance)
-        onward = self.behaviour.probability * reached[table.row_of] * gates.open[gates.of, 0]
-        yield (backup_for(table).occupancy(onward, 1.0) * reached)[:, None], self.q[chosen]
+        table, reached = self.target.table, self.behaviour.reached
+        probability = self.behaviour.probability * reached[table.row_of]
+        visits = chain_of(table, probability, gates.open[gates.of, 0]).visits(table.initial)
+        yield (visits * reached)[:, None], self.q[chosen]
 
     def _in_time(self, gates: _Gates, chosen: Ints) -> Iterator[tuple[Floats, Floats]]:
         """At each step: the probability of each row in each lane, and the Q of the chosen."""
-        table = self.target.table.rolled
-        chances = self.behaviour.probability.reshape(-1, len(table.row_of))
+        table = self.target.table
+        reward, leads = table.expected_reward[chosen], self.gamma * table.leads[chosen]
         mass = np.repeat(table.initial[:, None], gates.open.shape[1], axis=1)
-        for step, q in enumerate(self._q_by_step(chosen)):
-            yield mass, q
+        for step, later in enumerate(values_forward(self.target, self.gamma)):
+            yield mass, reward + leads @ later
             before, mass = mass, np.zeros_like(mass)
             _advance(
                 table.first_choice, table.first_outcome, table.probability, table.successor,
-                chances[step % len(chances)], gates, before, mass,
+                self.behaviour.at(step), gates, before, mass,
             )  # fmt: skip
-
-    def _q_by_step(self, chosen: Ints) -> Iterator[Floats]:
-        table = self.target.table
-        if not table.clock:
-            return (q[chosen] for q in self.q.reshape(table.copies, -1))
-        backup = backup_for(table)
-        reward, leads = backup.reward[chosen], self.gamma * backup.leads[chosen]
-        later = backup.countdown(self.target.probability, self.gamma, table.clock)
-        return (reward + leads @ v for v in later)

@@ -77,8 +77,10 @@ def from_arrays(
     initial = _initial(start, ends)
     after = np.where(ends[outcomes.next], -1, outcomes.next)
     reached = graph.reached(initial > 0, outcomes.state, after)
-    for state in np.flatnonzero(reached & ~allowed.any(axis=1))[:1]:
-        raise ValueError(f"state {state} has no legal action; if it ends episodes, see terminal=")
+    if (stuck := reached & ~allowed.any(axis=1)).any():
+        raise ValueError(
+            f"state {stuck.argmax()} has no legal action; if it ends episodes, see terminal="
+        )
 
     kept = reached[outcomes.state]
     outcomes, after, row = outcomes.where(kept), after[kept], np.cumsum(reached) - 1
@@ -142,7 +144,8 @@ def _order(
     expected = "three axes, of which state and next are equally long"
     if sizes:
         expected = f"axes for {sizes['state']:,} states or {sizes['action']:,} actions"
-        expected += f", in the order of the transitions or of {option}=" * (len(shape) == 3)
+        if len(shape) == 3:
+            expected += f", in the order of the transitions or of {option}="
     told = "" if given is None else f", which does not fit {option}={given!r}"
     raise ValueError(f"{name} has the shape {shape}{told}; expected {expected}")
 
@@ -179,14 +182,16 @@ def _outcomes(transitions: Any, axes: Any) -> tuple[_Outcomes, dict[str, int], A
 
 def _normalised(outcomes: _Outcomes, playable: Flags) -> _Outcomes:
     state, action, after, probability = outcomes
-    for i in np.flatnonzero(~(probability >= 0))[:1]:
+    if not (valid := probability >= 0).all():
+        i = valid.argmin()
         raise ValueError(
             f"action {action[i]} in state {state[i]} leads to state {after[i]} with the "
             f"probability {probability[i]}; expected a number from 0 to 1"
         )
     totals = np.bincount(state * playable.shape[1] + action, probability, playable.size)
     totals = totals.reshape(playable.shape)
-    for s, a in np.argwhere(playable & (np.abs(totals - 1) > SUM_TOLERANCE))[:1]:
+    if (wrong := playable & (np.abs(totals - 1) > SUM_TOLERANCE)).any():
+        s, a = np.argwhere(wrong)[0]
         hint = "check axes=" if totals[s, a] else "see terminal= and legal= if there are none"
         raise ValueError(
             f"action {a} in state {s} has probabilities that sum to {totals[s, a]:.9g}; "
@@ -211,7 +216,8 @@ def _rewards(
         sought = np.ravel_multi_index(wanted, shape)
         at = np.searchsorted(keys, sought)
         reward = np.where(keys[at] == sought, np.append(values, 0)[at], 0.0)
-    for i in np.flatnonzero(~(np.abs(reward) <= checks.LARGEST_REWARD))[:1]:
+    if not (valid := np.abs(reward) <= checks.LARGEST_REWARD).all():
+        i = valid.argmin()
         checks.reward(float(reward[i]), int(outcomes.state[i]), int(outcomes.action[i]))
     return reward
 
@@ -263,9 +269,9 @@ def _initial(start: Any, ends: Flags) -> Floats:
         )
     weights, initial = checked(weights, lambda: "the start distribution"), np.zeros(states)
     initial[list(weights)] = list(weights.values())
-    for state in np.flatnonzero(ends & (initial > 0))[:1]:
+    if (ended := ends & (initial > 0)).any():
         raise ValueError(
-            f"episodes would start in state {state}, which is terminal; "
+            f"episodes would start in state {ended.argmax()}, which is terminal; "
             "start=mc.uniform starts in all the others"
         )
     return initial

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from functools import cache
+from functools import cached_property
 from itertools import count
 from threading import Thread
 from typing import Any
@@ -14,9 +14,10 @@ from scipy.sparse import linalg
 
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import kernel
+from mcpure.tabular.clusters import coarse_solver
 from mcpure.tabular.index import group_of
 
-_ALWAYS_FACTOR = 2_000
+ALWAYS_FACTOR = 2_000
 _SWEEPS = 8
 _MEMORY = 6
 
@@ -24,52 +25,89 @@ NEGLIGIBLE = 1e-100
 """Values below this share of the largest constant may be inexact."""
 
 
-def fixed_point(
-    matrix: Any,
-    constant: Floats,
-    guess: Floats | None = None,
-    digits: int = 14,
-    row_by_row: bool = True,
-) -> Floats:
-    """The x for which x = constant + matrix x.
+class Solver:
+    """Finds the x for which x = constant + matrix x, for any number of constants.
 
     Factoring is quick on chains, but fills in quadratically on well-mixed graphs. Iterating is
     quick on just those, so it goes on until it has stalled for as long as factoring might take.
-    It ends when each equation holds to so many `digits`: of its own terms, if `row_by_row`, so
-    that one huge value blurs no other; else of the largest.
     """
-    if not constant.any():
-        return np.zeros(len(constant))
-    if len(constant) <= _ALWAYS_FACTOR:
-        return _factored(matrix, constant)
-    size = np.abs(constant).max()
-    start = np.zeros(len(constant)) if guess is None else guess / size
-    with np.errstate(all="ignore"):
-        x = _iterated(matrix.tocsr(), constant / size, start, digits, row_by_row)
-    return _interruptibly(_factored, matrix, constant) if x is None else x * size
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = matrix.tocsr()
+        self._factors: Any = None
+        self._coarse: Callable[[Floats], Floats] | None = None
+        self._sought_clusters = False
+
+    def solve(
+        self,
+        constant: Floats,
+        guess: Floats | None = None,
+        digits: int = 14,
+        row_by_row: bool = True,
+    ) -> Floats:
+        """Each equation holds to so many `digits`.
+
+        They are of its own terms if `row_by_row`, so that one huge value blurs no other; else of
+        the largest.
+        """
+        if not constant.any():
+            return np.zeros(len(constant))
+        if self._factors is None and len(constant) <= ALWAYS_FACTOR:
+            self._factors = _factored(self._matrix)
+        if self._factors is None:
+            size = np.abs(constant).max()
+            start = np.zeros(len(constant)) if guess is None else guess / size
+            with np.errstate(all="ignore"):
+                near = self._iterated(constant / size, start, digits, row_by_row)
+            if near is not None:
+                return near * float(size)
+            self._factors = _interruptibly(_factored, self._matrix)
+        x: Floats = self._factors.solve(np.array(constant))
+        return x
+
+    @cached_property
+    def _patience(self) -> float:
+        return 2 * _width(self._matrix) / _SWEEPS
+
+    def _iterated(self, constant: Floats, x: Floats, digits: int, by_row: bool) -> Floats | None:
+        """Each round measures rows in the units that the last one found for them."""
+        matrix, units = self._matrix, None
+        tolerance = 0.1**digits * np.sqrt(1 + np.diff(matrix.indptr) // 16)  # Long sums round more.
+        while True:
+            bar, stalled = np.inf, 0
+            for near in _approaches(matrix, constant, x, units, self._coarse):
+                error = np.abs(constant + matrix @ near - near) / tolerance
+                left = (error / (max(1, np.abs(near).max()) if units is None else units)).max()
+                if left <= 1:
+                    break
+                bar, stalled = (left / 10, 0) if left < bar else (bar, stalled + 1)
+                if not left < np.inf or (stalled > 1 and stalled > self._patience):
+                    return self._without_clusters(constant, x, digits, by_row)
+                if stalled > 2 and not self._sought_clusters:
+                    self._sought_clusters, self._coarse = True, coarse_solver(matrix)
+                    if self._coarse is not None:
+                        return self._iterated(constant, near, digits, by_row)
+            if not by_row:
+                return near
+            x, units = near, np.abs(constant) + matrix @ np.abs(near) + NEGLIGIBLE
+            if (error <= 2 * units).all():
+                return x
+
+    def _without_clusters(
+        self, constant: Floats, x: Floats, digits: int, by_row: bool
+    ) -> Floats | None:
+        """Clusters that mix slowly inside can hinder more than they help."""
+        if self._coarse is None:
+            return None
+        self._coarse = None
+        return self._iterated(constant, x, digits, by_row)
 
 
-def _iterated(
-    matrix: Any, constant: Floats, x: Floats, digits: int, row_by_row: bool
-) -> Floats | None:
-    """Each round measures rows in the units that the last one found for them."""
-    tolerance = 0.1**digits * np.sqrt(1 + np.diff(matrix.indptr) // 16)  # Long sums round more.
-    patience, units = cache(lambda: 2 * _width(matrix) / _SWEEPS), None
-    while True:
-        bar, stalled = np.inf, 0
-        for near in _approaches(matrix, constant, x, units):
-            error = np.abs(constant + matrix @ near - near) / tolerance
-            left = (error / (max(1, np.abs(near).max()) if units is None else units)).max()
-            if left <= 1:
-                break
-            bar, stalled = (left / 10, 0) if left < bar else (bar, stalled + 1)
-            if not left < np.inf or (stalled > 1 and stalled > patience()):
-                return None
-        if not row_by_row:
-            return near
-        x, units = near, np.abs(constant) + matrix @ np.abs(near) + NEGLIGIBLE
-        if (error <= 2 * units).all():
-            return x
+def fixed_point(
+    matrix: Any, constant: Floats, guess: Floats | None = None, **precision: Any
+) -> Floats:
+    """The x for which x = constant + matrix x."""
+    return Solver(matrix).solve(constant, guess, **precision)
 
 
 def _width(matrix: Any) -> float:
@@ -104,7 +142,13 @@ def _gauss_seidel(
             x[row] = total * stays[row]
 
 
-def _approaches(matrix: Any, constant: Floats, x: Floats, units: Floats | None) -> Iterator[Floats]:
+def _approaches(
+    matrix: Any,
+    constant: Floats,
+    x: Floats,
+    units: Floats | None,
+    coarse: Callable[[Floats], Floats] | None,
+) -> Iterator[Floats]:
     """Sweeps settle all but the few slowest modes, and Anderson's mixing takes those out.
 
     It weighs each row's moves in `units` of its own, if they are given.
@@ -116,6 +160,8 @@ def _approaches(matrix: Any, constant: Floats, x: Floats, units: Floats | None) 
     for turn in count():
         _gauss_seidel(*unsigned(matrix), stays, constant, place := x.copy())
         yield place
+        if coarse is not None:
+            place = place + coarse(constant + matrix @ place - place)
         move, x = place - x if units is None else (place - x) / units, place
         if last is not None:
             slot, known = (turn - 1) % _MEMORY, min(turn, _MEMORY)
@@ -129,16 +175,18 @@ def _approaches(matrix: Any, constant: Floats, x: Floats, units: Floats | None) 
         last = place, move
 
 
-def _factored(matrix: Any, constant: Floats) -> Floats:
-    system = sparse.identity(len(constant), format="csr") - matrix
+def _factored(matrix: Any) -> Any:
     # The diagonal dominates, so no rows need swapping, which would mix large values into small.
-    x: Floats = linalg.splu(system.tocsc(), diag_pivot_thresh=0).solve(np.array(constant))
-    return x
+    identity = sparse.identity(matrix.shape[0], format="csr")
+    try:
+        return linalg.splu((identity - matrix).tocsc(), diag_pivot_thresh=0)
+    except RuntimeError:  # Rounding made it singular. `Chain` finds out which rows that spoils.
+        return linalg.splu(((1 + 1e-14) * identity - matrix).tocsc(), diag_pivot_thresh=0)
 
 
-def _interruptibly(function: Callable[..., Floats], *arguments: object) -> Floats:
+def _interruptibly(function: Callable[..., Any], *arguments: object) -> Any:
     """Run a long call into C on a thread that Ctrl-C, and the end of the program, leave behind."""
-    future: Future[Floats] = Future()
+    future: Future[Any] = Future()
 
     def run() -> None:
         try:

@@ -19,8 +19,15 @@ def has_cycle(size: int, here: Any, there: Any) -> bool:
     """Whether some path returns to where it began."""
     if (here == there).any() or np.bincount(here, minlength=size).all():  # No dead end at all.
         return True
-    groups, _ = csgraph.connected_components(_adjacency(size, here, there), connection="strong")
-    return bool(groups < size)
+    return bool(components(size, here, there).max() + 1 < size)
+
+
+def components(size: int, here: Any, there: Any) -> Ints:
+    """By row: the number of its group of rows that all lead to each other."""
+    found: Ints = csgraph.connected_components(_adjacency(size, here, there), connection="strong")[
+        1
+    ]
+    return found
 
 
 def depth(size: int, here: Ints, there: Ints) -> int:

@@ -1,9 +1,9 @@
 """A policy as numbers: how likely each of a table's choices is."""
 
 from array import array
-from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, NoReturn
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, reduce
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from attrs import field, frozen
@@ -19,9 +19,9 @@ from mcpure.core.policy import (
     impure,
     may_draw,
 )
-from mcpure.core.record import Flags, Floats, Ints, Record, array_field, sealed
+from mcpure.core.record import Codes, Flags, Floats, Ints, Record, array_field, sealed
 from mcpure.tabular import graph
-from mcpure.tabular.index import Index
+from mcpure.tabular.index import Index, offsets
 from mcpure.tabular.purity import generator_states
 from mcpure.tabular.table import Table, memoised
 
@@ -67,20 +67,20 @@ def pair_probabilities(policy: AnyPolicy, index: Index) -> Floats:
     listed, sound = array("d"), []
     for state, legal in zip(index.states, index.legal, strict=True):
         try:
-            chances = action_probabilities(policy, state, legal, index.complete)
+            probabilities = action_probabilities(policy, state, legal, index.complete)
         except Exception:
             listed.fromlist([np.nan] * len(legal))
         else:
-            listed.fromlist(chances)
+            listed.fromlist(probabilities)
             sound.append(state)
     expect_pure(policy, sound)
-    chance = np.empty(len(listed))
-    chance[index.by_state] = listed
-    return chance
+    by_pair = np.empty(len(listed))
+    by_pair[index.by_state] = listed
+    return by_pair
 
 
 def raise_fault(policy: AnyPolicy, index: Index, state: int) -> NoReturn:
-    """Ask again in a state where `consult` met a fault."""
+    """Ask again in a state where `pair_probabilities` met a fault."""
     answer(policy, index, state)
     raise impure(index.states[state])
 
@@ -93,15 +93,28 @@ class TabularPolicy(Record):
     probability: Floats = array_field(np.float64)
     """By choice. A row for which the policy has no action is all zeros."""
 
+    def at(self, step: int) -> Floats:
+        return self.probability
+
     @cached_property
     def edges(self) -> tuple[Ints, Ints]:
-        return self.table.edges(self.probability > 0)
+        return self.table.edges(self.taken)
 
     @cached_property
     def distance(self) -> Floats:
         """By row: the fewest steps in which the policy gets there; infinite if it never does."""
         steps: Floats = graph.distances(self.table.initial > 0, *self.edges)
         return sealed(np.where(steps < (self.table.time_limit or np.inf), steps, np.inf), float)
+
+    @property
+    def taken(self) -> Flags:
+        """By choice: whether the policy may take it."""
+        return self.probability > 0
+
+    @property
+    def reached(self) -> Flags:
+        """By row: whether an episode can come there."""
+        return np.isfinite(self.distance)
 
     @cached_property
     def endless(self) -> Flags:
@@ -112,38 +125,117 @@ class TabularPolicy(Record):
         """Refuse a policy that can get into a loop with no way out."""
         if not self.table.may_loop:
             return
-        trapped = np.flatnonzero(self.endless & np.isfinite(self.distance))
+        trapped = np.flatnonzero(self.endless & self.reached)
         if len(trapped):
             state = self.table.state(trapped[self.distance[trapped].argmin()])
             raise EndlessEpisodeError(
                 f"the policy never ends an episode once it is in state {brief(state)}, so there "
-                "is no return. Change the policy, or give the environment a time limit"
+                "is no return. Change the policy, or give the environment a time limit. For a "
+                "task that never ends, pipe it through mc.discounted(gamma)"
             )
+
+
+@frozen(slots=False)
+class TimedTabularPolicy(Record):
+    """A time-limited table, and the choices that a policy may take at each step."""
+
+    table: Table = field()
+    first: Ints = array_field(np.int64)
+    """By step: where its choices start; then where the last one's end."""
+    choice: Codes = array_field(np.uint32)
+    weight: Floats = array_field(np.float64)
+
+    def at(self, step: int) -> Floats:
+        """By choice: its probability at this step."""
+        own = slice(self.first[step], self.first[step + 1])
+        probability = np.zeros(len(self.table.row_of))
+        probability[self.choice[own]] = self.weight[own]
+        return probability
+
+    @property
+    def probability(self) -> Floats:
+        """At the first step."""
+        return self.at(0)
+
+    @cached_property
+    def taken(self) -> Flags:
+        return sealed(np.bincount(self.choice, minlength=len(self.table.row_of)), bool)
+
+    def rows_by_step(self) -> Iterator[Flags]:
+        """Where an episode can be at each step."""
+        table, here = self.table, self.table.initial > 0
+        for step in range(len(self.first) - 1):
+            yield here
+            here = (here[table.row_of] & (self.at(step) > 0)) @ table.leads > 0
+
+    @cached_property
+    def reached(self) -> Flags:
+        return sealed(reduce(np.logical_or, self.rows_by_step()), bool)
+
+    def expect_an_end(self) -> None:
+        """The time limit sees to it."""
+
+
+AnyTabularPolicy: TypeAlias = TabularPolicy | TimedTabularPolicy
+
+
+def by_step(table: Table, probabilities: Iterable[Floats]) -> AnyTabularPolicy:
+    """The policy with these probabilities by choice: one array, or one for each step."""
+    taken = [(np.flatnonzero(each).astype(np.uint32), each[each > 0]) for each in probabilities]
+    choice, weight = zip(*taken, strict=True)
+    first = offsets(list(map(len, choice)))
+    timed = TimedTabularPolicy(table, first, np.concatenate(choice), np.concatenate(weight))
+    return timed if len(taken) > 1 else TabularPolicy(table, timed.probability)
+
+
+def rolled(table: Table, probability: Floats) -> AnyTabularPolicy:
+    """A policy given on a table that may be unrolled, on the environment's own table."""
+    if table.copies == 1:
+        return TabularPolicy(table, probability)
+    return by_step(table.rolled, probability.reshape(table.copies, -1))
 
 
 def tabulate_policy(table: Table, policy: AnyPolicy) -> TabularPolicy:
-    """`policy` on `table`, or the first fault that it would meet."""
-    return (_remembered if isinstance(policy, FixedPolicy) else _acting)(table, policy)
+    """`policy` on `table`, or the first fault that it would meet. A timed one unrolls the table."""
+    found = tabulate_any_policy(table, policy)
+    if isinstance(found, TabularPolicy):
+        return found
+    steps = range(table.time_limit or 1)
+    return TabularPolicy(found.table.unrolled(), np.concatenate(list(map(found.at, steps))))
 
 
-def _acting(table: Table, policy: AnyPolicy) -> TabularPolicy:
-    steps: tuple[AnyPolicy, ...] = (policy,)
-    if isinstance(policy, TimedPolicy):
-        if len(policy.steps) != table.time_limit:
-            raise ValueError(
-                f"the policy is for a time limit of {len(policy.steps)} steps, but "
-                f"{table.name} has {table.time_limit}; for one step's policy, use .steps[0]"
-            )
-        steps = policy.steps
-    chance = np.concatenate(
-        [np.nan_to_num(pair_probabilities(s, table.index))[table.pair_of] for s in steps]
-    )
-    result = TabularPolicy(table.unrolled() if len(steps) > 1 else table, chance)
-    silent = result.table.per_row(chance) == 0
-    if silent.any() and np.isfinite(steps_away := np.where(silent, result.distance, np.inf)).any():
-        step, row = divmod(int(steps_away.argmin()), table.rows)
-        raise_fault(steps[step], table.index, table.observation[row])
+def tabulate_any_policy(table: Table, policy: AnyPolicy) -> AnyTabularPolicy:
+    """The same, with no copy of the table."""
+    if not isinstance(policy, TimedPolicy):
+        return (_remembered if isinstance(policy, FixedPolicy) else _stationary)(table, policy)
+    if len(policy.steps) != table.time_limit:
+        raise ValueError(
+            f"the policy is for a time limit of {len(policy.steps)} steps, but "
+            f"{table.name} has {table.time_limit}; for one step's policy, use .steps[0]"
+        )
+    if len(policy.steps) == 1:
+        return _stationary(table, policy.steps[0])
+    table = table.rolled
+    timed = by_step(table, (_by_choice(table, each) for each in policy.steps))
+    assert isinstance(timed, TimedTabularPolicy)
+    for step, here in enumerate(timed.rows_by_step()):
+        silent = here & (table.per_row(timed.at(step)) == 0)
+        if silent.any():
+            raise_fault(policy.steps[step], table.index, table.observation[silent.argmax()])
+    return timed
+
+
+def _by_choice(table: Table, policy: AnyPolicy) -> Floats:
+    return np.nan_to_num(pair_probabilities(policy, table.index))[table.pair_of]
+
+
+def _stationary(table: Table, policy: AnyPolicy) -> TabularPolicy:
+    result = TabularPolicy(table, _by_choice(table, policy))
+    silent = table.per_row(result.probability) == 0
+    if silent.any() and (silent & result.reached).any():
+        nearest = np.where(silent, result.distance, np.inf).argmin()
+        raise_fault(policy, table.index, table.observation[nearest])
     return result
 
 
-_remembered = memoised(_acting)
+_remembered = memoised(_stationary)

@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from attrs import evolve, frozen
+from scipy import sparse
 
 from mcpure.core.distribution import Distribution
 from mcpure.core.environment import END, Bounds, Outcome
@@ -78,10 +79,24 @@ class Table(Record):
         """By outcome: its choice."""
         return sealed(group_of(self.first_outcome), np.int64)
 
-    @property
-    def clock(self) -> int | None:
-        """The time limit, unless the table is unrolled, and so its rows tell the time."""
-        return self.time_limit if self.copies == 1 else None
+    @cached_property
+    def expected_reward(self) -> Floats:
+        """By choice."""
+        return sealed(self.per_choice(self.reward), np.float64)
+
+    @cached_property
+    def ending(self) -> Floats:
+        """By choice: the probability that it ends the episode."""
+        return sealed(self.per_choice(self.successor < 0), np.float64)
+
+    @cached_property
+    def leads(self) -> Any:
+        """A sparse matrix by choice and row: the probability of going there."""
+        on = self.successor >= 0
+        entries = self.probability[on], self.successor[on], offsets(on)[self.first_outcome]
+        leads = sparse.csr_matrix(entries, shape=(len(self.row_of), self.rows))
+        leads.sum_duplicates()
+        return leads
 
     def per_choice(self, by_outcome: Any) -> Floats:
         """The expected value of something over each choice's outcomes."""
@@ -150,8 +165,27 @@ class Table(Record):
             digest.update(numbers.data)
         return digest.hexdigest()
 
+    def discounted(self, gamma: float) -> Table:
+        """Each outcome that goes on gets a twin that ends, with 1 − `gamma` of its probability."""
+        goes_on = self.successor >= 0
+        first = offsets(1 + goes_on)
+        original, continuing = group_of(first), first[:-1][goes_on]
+        probability, successor = self.probability[original], self.successor[original]
+        probability[continuing] *= gamma
+        probability[continuing + 1] *= 1 - gamma
+        successor[continuing + 1] = -1
+        possible = probability > 0
+        return evolve(
+            self,
+            name=f"discounted({gamma})({self.name})",
+            first_outcome=offsets(possible)[first[self.first_outcome]],
+            probability=probability[possible],
+            reward=self.reward[original[possible]],
+            successor=successor[possible],
+        )
+
     def unrolled(self) -> Table:
-        """The same time-limited task, with a copy of every row for each step."""
+        """A copy of every row for each step, on which a `TimedPolicy` is sampled like any other."""
         steps = self.time_limit or 1
         later = np.minimum(np.arange(1, steps + 1), steps - 1)[:, None] * self.rows
         return evolve(

@@ -29,6 +29,15 @@ def graph(shape, rng):
     }[shape]
 
 
+def forbid_factoring(monkeypatch):
+    def only_small(system, **options):
+        assert system.shape[0] < SIZE
+        return splu(system, **options)
+
+    splu = linalg.splu
+    monkeypatch.setattr(linalg, "splu", only_small)
+
+
 def chain(shape, ending, rng):
     after, chances = graph(shape, rng)
     entries = np.concatenate([np.broadcast_to(each, SIZE) for each in chances]) * (1 - ending)
@@ -56,7 +65,7 @@ def test_it_agrees_with_factoring(shape, scale, ending):
 @pytest.mark.parametrize("shape", ["mixed", "clusters", "sticky"])
 def test_well_mixed_graphs_are_never_factored(shape, ending, monkeypatch):
     """Their factors are dense."""
-    monkeypatch.delattr(solver, "_factored")
+    forbid_factoring(monkeypatch)
     forward = chain(shape, ending, np.random.default_rng(0))
     values = solver.fixed_point(forward, np.ones(SIZE))
     visits = solver.fixed_point(forward.T, 1.0 * (ROW == 0))
@@ -73,7 +82,7 @@ def test_one_huge_value_blurs_no_other(shape):
 
 
 def test_slow_but_steady_progress_is_not_given_up_for_factoring(monkeypatch):
-    monkeypatch.delattr(solver, "_factored")
+    forbid_factoring(monkeypatch)
     rng, rows = np.random.default_rng(0), np.arange(10_000)
     ends = (
         np.tile(rows, 3),
