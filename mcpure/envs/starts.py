@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from mcpure.core.checks import brief
-from mcpure.core.environment import Environment, Model, start_of
+from mcpure.core.environment import Environment, Model, Simulator, start_of, started_at
 from mcpure.core.layout import Layout
 from mcpure.envs.reach import reachable
 from mcpure.tabular import graph
@@ -22,6 +22,7 @@ class starting_at:
 
     `state` is what the agent observes or, if nothing looks like that, a hidden state. Look-alikes
     keep their odds if episodes could already start at some; otherwise all are equally likely.
+    A simulator needs `start_at=`.
 
     >>> from mcpure.envs.blackjack import Blackjack
     >>> starting_at((13, 2, True))(Blackjack())
@@ -35,11 +36,17 @@ class starting_at:
         if not isinstance(state, Hashable):
             raise TypeError(f"a state must be hashable, not {brief(state)}; use a tuple")
 
-    def __call__(self, environment: Environment) -> Model:
+    def __call__(self, environment: Any) -> Any:
+        if isinstance(environment, Simulator) and environment.start_at is not None:
+            identity = environment.identity and f"{self}({environment.identity})"
+            reset = partial(started_at, environment, self.state)
+            return evolve(
+                environment, reset=reset, name=f"{self}({environment})", identity=identity
+            )
         if isinstance(environment, type) or not isinstance(environment, Environment):
             raise TypeError(
-                f"only a model, with start, actions and step, can be started at a chosen state; "
-                f"{brief(environment)} is not one"
+                f"{brief(environment)} cannot be started at a chosen state; only a model can, "
+                "or a simulator with start_at="
             )
         weights = self._look_alikes(environment)
         total = sum(weights.values())

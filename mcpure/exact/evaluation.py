@@ -10,7 +10,6 @@ from attrs import field, frozen
 
 from mcpure.core import checks
 from mcpure.core.display import Shown
-from mcpure.core.environment import Environment
 from mcpure.core.policy import AnyPolicy, as_policy, describe
 from mcpure.core.record import Floats, Ints, Record
 from mcpure.exact.keyed import ExactValues
@@ -22,7 +21,7 @@ from mcpure.tabular.bellman import action_values, chain_of, values_backward
 from mcpure.tabular.chain import too_long_to_compute
 from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy, rolled, tabulate_any_policy
 from mcpure.tabular.table import Table
-from mcpure.tabular.tabulate import tabulate
+from mcpure.tabular.tabulate import AnyModel, tabulate
 
 
 @frozen(repr=False, slots=False)
@@ -122,7 +121,7 @@ class Values(Record, Shown):
 
 
 def evaluate(
-    environment: Environment, policy: AnyPolicy, gamma: float = 1.0, *, every_visit: bool = False
+    environment: AnyModel, policy: AnyPolicy, gamma: float = 1.0, *, every_visit: bool = False
 ) -> Values:
     """The values to which first-visit, or else every-visit, sampling of `policy` converges.
 

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 from attrs import frozen
 
-from mcpure.core.environment import Environment
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Floats
 from mcpure.exact.evaluation import Values, evaluate
@@ -14,10 +13,10 @@ from mcpure.exact.lookahead import optimal_pairs
 from mcpure.exact.solving import actions_among, shortfall, solve
 from mcpure.tabular.argmax import argmax_by_group
 from mcpure.tabular.bellman import chain_of
-from mcpure.tabular.tabulate import tabulate
+from mcpure.tabular.tabulate import AnyModel, tabulate
 
 
-def regret(environment: Environment, policy: AnyPolicy, gamma: float = 1.0) -> float:
+def regret(environment: AnyModel, policy: AnyPolicy, gamma: float = 1.0) -> float:
     """How much less `policy` earns in an episode than the best policy does."""
     table = tabulate(environment)
     worth = evaluate(table, policy, gamma).episode_return
@@ -54,9 +53,7 @@ def _visits_by_step(values: Values) -> Iterator[Floats]:
         visits = gamma * ((visits[table.row_of] * policy.at(step)) @ table.leads)
 
 
-def mistakes(
-    environment: Environment, policy: AnyPolicy, gamma: float = 1.0
-) -> tuple[Mistake, ...]:
+def mistakes(environment: AnyModel, policy: AnyPolicy, gamma: float = 1.0) -> tuple[Mistake, ...]:
     """Every state in which `policy` is not optimal, the costliest first.
 
     Under a time limit, an action that is best at first may be a mistake later on.

@@ -10,7 +10,6 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.core import checks
-from mcpure.core.environment import Environment
 from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.core.record import Flags, Floats, Ints, array_field
 from mcpure.exact.evaluation import Values
@@ -20,7 +19,7 @@ from mcpure.exact.policy_iteration import expect_no_hidden_gain, policy_iteratio
 from mcpure.tabular.argmax import argmax_by_group
 from mcpure.tabular.policy import by_step
 from mcpure.tabular.table import Table, memoised
-from mcpure.tabular.tabulate import tabulate
+from mcpure.tabular.tabulate import AnyModel, tabulate
 
 MOST_TIMED_VALUES = 200_000_000
 
@@ -121,7 +120,7 @@ def _solution(table: Table, gamma: float) -> Solution:
     return Solution(best, best, gamma, policy_name=name, optimum=optimum, sizes=sizes, pairs=pairs)
 
 
-def solve(environment: Environment, gamma: float = 1.0) -> Solution:
+def solve(environment: AnyModel, gamma: float = 1.0) -> Solution:
     """An optimal policy and its values. At γ = 1 it is the best of the policies that end.
 
     >>> from mcpure import END, Model

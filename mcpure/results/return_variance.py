@@ -64,7 +64,7 @@ def return_variance(table: Table, played: TabularPolicy, gamma: float) -> float:
 
 
 def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
-    """Summaries of the episode's return, with the exact standard error where theirs is far below."""
+    """Summaries of the episode's return, with the exact error where theirs is far below."""
     from scipy.special import chdtri
 
     table, count = origin.table, sampled.effective

@@ -29,7 +29,7 @@ def _transitions(table: Table, probability: Floats) -> Any:
 
 
 def chain_of(table: Table, probability: Floats, going_on: Floats | float) -> Chain:
-    """The rows under a policy. After a choice, they go on with probability `going_on`, such as γ."""
+    """The rows under a policy. A choice goes on with probability `going_on`, such as γ."""
     exits = table.per_row(probability * (1 - going_on + going_on * table.ending))
     exits[table.per_row(probability) == 0] = 1
     return Chain.of(_transitions(table, probability * going_on), exits)

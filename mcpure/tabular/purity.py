@@ -105,12 +105,12 @@ def expect_pure_model(
             return
         if drew:
             calls = max(calls, choices)
-        if start is not None and (drew or len(start) <= calls):
-            if not _same(start_of(environment).items(), start.items()):
-                raise ValueError(
-                    f"the start of {brief(environment)} gave two different answers, so it draws a "
-                    "random number. Return {state: probability}, and let mcpure draw"
-                )
+        starts = start if start is not None and (drew or len(start) <= calls) else None
+        if starts and not _same(start_of(environment).items(), starts.items()):
+            raise ValueError(
+                f"the start of {brief(environment)} gave two different answers, so it draws a "
+                "random number. Return {state: probability}, and let mcpure draw"
+            )
         for call in range(calls):  # A prime stride meets every action, and all choices in the end.
             _ask_again(environment, recorded(call * 2_147_483_647 % choices))
         asked += calls

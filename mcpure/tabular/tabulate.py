@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
+from mcpure.core.deck_game import DeckGame
 from mcpure.core.environment import Environment, Simulator
+from mcpure.core.vector_simulator import VectorSimulator
+from mcpure.tabular.infinite_deck import deck_table
 from mcpure.tabular.table import Table
 from mcpure.tabular.walk import MAX_STATES, Walk
 
 
-def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
+AnyModel: TypeAlias = Environment | DeckGame[Any]
+
+
+def tabulate(environment: AnyModel, max_states: int = MAX_STATES) -> Table:
     """The table of every state that `environment` can reach.
 
     Stages call this themselves. Call it first, and pass the table on in the environment's place,
@@ -19,10 +25,12 @@ def tabulate(environment: Environment, max_states: int = MAX_STATES) -> Table:
     """
     if isinstance(environment, Table):
         return environment
-    if isinstance(environment, Simulator):
+    if isinstance(environment, DeckGame):
+        return deck_table(environment)
+    if isinstance(environment, Simulator | VectorSimulator):
         raise TypeError(
             f"{environment} can only be stepped, because {environment.reason}. "
-            "Exact values and chosen starts need a model of its probabilities"
+            "Exact values need a model of its probabilities"
         )
     expect_environment(environment, "this")
     max_states = checks.whole("max_states", max_states, 1)
@@ -34,7 +42,7 @@ def expect_environment(environment: object, stage: str) -> None:
     """Refuse what is neither a model nor a simulator."""
     if isinstance(environment, type):
         hint = f"; call it first: {environment.__name__}()"
-    elif isinstance(environment, Table | Simulator) or all(
+    elif isinstance(environment, Table | Simulator | VectorSimulator) or all(
         callable(getattr(environment, name, None)) for name in ("start", "actions", "step")
     ):
         return

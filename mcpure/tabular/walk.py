@@ -105,7 +105,9 @@ class Walk:
             after = [END if (row := self._successor[i]) < 0 else self._states[row] for i in span]
             numbers = (each[span.start : span.stop] for each in (self._reward, self._probability))
             state = self._states[first_row + at]
-            return Recorded(state, action, list(zip(after, *numbers)), state in self._rows)
+            return Recorded(
+                state, action, list(zip(after, *numbers, strict=True)), state in self._rows
+            )
 
         start = None if first_row else self._start
         expect_pure_model(self._environment, start, recorded, int(edges[-1]), self._generators)
