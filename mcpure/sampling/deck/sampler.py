@@ -9,6 +9,7 @@ import numpy as np
 from attrs import evolve, field, frozen
 
 from mcpure.core.record import Codes, Floats, Record
+from mcpure.provenance.fingerprint import digest
 from mcpure.sampling.alias import key_of
 from mcpure.sampling.deck.cards import Cards, out_of_cards
 from mcpure.sampling.deck.lockstep import LANES, Choices, Played, deal_rounds, list_once, new_lanes
@@ -48,6 +49,10 @@ class DeckSampler(Record, Sampler):
     @property
     def behaviour(self) -> TabularPolicy | None:
         return self._behaviour
+
+    @cached_property
+    def policy_key(self) -> str:
+        return digest(self.probability)
 
     def for_worker(self) -> DeckSampler:
         """With numbers for states and actions, whose own classes a worker may not have."""
