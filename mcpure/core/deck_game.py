@@ -17,7 +17,7 @@ from mcpure.core.layout import Layout
 
 P = TypeVar("P")
 
-MOST_KINDS, MOST_CARDS, HIGHEST_COUNT = 64, 10_000, 100
+MOST_KINDS, MOST_CARDS, HIGHEST_COUNT = 60, 10_000, 100
 DEAL = "deal"
 """The one action before the deal, with which every round of a counted game begins."""
 
@@ -125,7 +125,7 @@ class Dealing(enum.Enum):
 
 
 @frozen
-class Decision:
+class Choose:
     """The agent's turn: what it sees, and what it may do."""
 
     observation: Hashable
@@ -140,7 +140,7 @@ class End:
     result: Hashable = None
 
 
-Turn: TypeAlias = Dealing | Decision | End
+Turn: TypeAlias = Dealing | Choose | End
 
 
 class DeckGame(ABC, Generic[P]):
@@ -170,7 +170,7 @@ class DeckGame(ABC, Generic[P]):
 
     @abstractmethod
     def after_action(self, position: P, action: Any, /) -> P:
-        """The position after a `Decision`."""
+        """The position after a `Choose`."""
 
     def key(self, position: P, /) -> Hashable:
         """All that matters to the rest of the round. It may leave out the bets already made."""

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 from attrs import frozen
+from numpy.typing import NDArray
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.deck_game import Dealing, Decision, DeckGame, End
+from mcpure.core.deck_game import Dealing, Choose, DeckGame, End
 from mcpure.core.environment import Bounds, legal_actions
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.provenance.fingerprint import spelled
@@ -37,6 +38,8 @@ class Automaton(Record):
     """By node: DRAW, FACE_DOWN, PEEK, TURN_OVER, DECIDE or END."""
     label: Ints = array_field(np.int64)
     """By node: a decision's state in the index, or an end's number."""
+    face_down: NDArray[np.uint64] = array_field(np.uint64)
+    """By node: a bit for each kind of card that the face-down one may be; 0 if there is none."""
     successor: Ints = array_field(np.int64)
     """By node and edge: the next node, or −1 where there is no such edge."""
     bet: Ints = array_field(np.int64)
@@ -121,8 +124,8 @@ class _Walk:
             return _KINDS[turn], 0
         if isinstance(turn, End):
             return END, self.ends[turn]
-        if not isinstance(turn, Decision):
-            raise TypeError(f"turn() gives a Dealing, a Decision or an End, not {brief(turn)}")
+        if not isinstance(turn, Choose):
+            raise TypeError(f"turn() gives a Dealing, a Choose or an End, not {brief(turn)}")
         state = self.states[turn.observation]
         if state == len(self.legal):
             self.legal.append(legal_actions(turn.actions, turn.observation))
@@ -221,6 +224,7 @@ def _walk(game: DeckGame[Any]) -> Automaton:
         index=complete_index(list(walk.states), walk.legal),
         kind=kind,
         label=number,
+        face_down=np.array([down for _, down in walk.found], np.uint64),
         successor=_padded(successors, -1),
         bet=_padded(bets, 0),
         payoff=payoff,
@@ -237,7 +241,7 @@ def _expect_whole_rounds(automaton: Automaton) -> None:
         if (automaton.kind[undecided] == END).any() or automaton.bet[undecided].any():
             raise ValueError(
                 "a round of the game can end, or make a bet, before any decision. A reward belongs "
-                "to a step: where there is no choice, give a Decision with one action"
+                "to a step: where there is no choice, give a Choose with one action"
             )
         undecided = np.setdiff1d(automaton.successor[undecided], -1)
 

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from mcpure.core import checks
-from mcpure.core.deck_game import Dealing, Decision, End
+from mcpure.core.deck_game import Dealing, Choose, End
 from mcpure.core.distribution import Distribution
 from mcpure.core.episode import Episode, Transition
 from mcpure.core.policy import AnyPolicy, as_policy, choices
@@ -54,7 +54,7 @@ class Deal:
     def state(self) -> State:
         """What the player sees."""
         due = turn(self.rules, self.table)
-        if not isinstance(due, Decision):
+        if not isinstance(due, Choose):
             raise ValueError("the round is over, so it takes no more steps; deal a new one")
         assert isinstance(due.observation, State)
         return due.observation

@@ -8,7 +8,7 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from mcpure.core.deck_game import Dealing, Decision, End, Turn
+from mcpure.core.deck_game import Dealing, Choose, End, Turn
 from mcpure.envs.blackjack.rules import dealer_draws
 from mcpure.envs.cards import ACE, Card, Hand
 from mcpure.envs.casino import rules as house
@@ -80,10 +80,10 @@ def turn(rules: Rules, table: Round) -> Turn:
             return Dealing.DRAW
 
 
-def _decision(table: Round, actions: tuple[str, ...]) -> Decision:
+def _decision(table: Round, actions: tuple[str, ...]) -> Choose:
     hand, up_card = table.hand, table.dealer.cards[0]
     state = State(hand.total, up_card.value, hand.usable_ace, table.hands > 1, actions)
-    return Decision(state, actions)
+    return Choose(state, actions)
 
 
 def after_card(rules: Rules, table: Round, card: Card) -> Round:

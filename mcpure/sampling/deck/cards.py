@@ -9,18 +9,8 @@ from numpy.typing import NDArray
 from mcpure.core.deck_game import Shoe
 from mcpure.core.record import Floats, Ints
 from mcpure.jit.compiling import inlined
-from mcpure.sampling.alias import HALF
 
 Cards = NDArray[np.uint8]
-
-
-@inlined
-def random_bits(key: np.uint64, episode: Any, turn: Any) -> np.uint64:
-    x = key + np.uint64(episode) * np.uint64(0x9E37_79B9_7F4A_7C15)
-    x += np.uint64(turn) * np.uint64(0xD1B5_4A32_D192_ED03)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58_476D_1CE4_E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D0_49BB_1331_11EB)
-    return x ^ (x >> np.uint64(31))
 
 
 class Pack(NamedTuple):
@@ -58,12 +48,6 @@ def pack_of(shoe: Shoe) -> Pack:
 
 
 @inlined
-def below(bits: np.uint64, number: Any) -> np.uint64:
-    """A random whole number from 0 to `number` − 1."""
-    return ((bits >> HALF) * np.uint64(number)) >> HALF
-
-
-@inlined
 def take(cards: Cards, place: Any, chosen: Any) -> Any:
     """One step of Fisher and Yates's shuffle, so that a shoe is shuffled only as it is dealt."""
     card = cards[chosen]
@@ -73,15 +57,18 @@ def take(cards: Cards, place: Any, chosen: Any) -> Any:
 
 
 @inlined
-def true_count(pack: Pack, running: float, unseen: int) -> float:
-    """Not yet rounded."""
-    return running * pack.per / max(unseen, 1)
+def true_count(pack: Pack, running: float, left: Any, down: Any) -> float:
+    """Not yet rounded. `running` has the tags of all the cards dealt, even of the one `down`."""
+    unseen = left + (down < len(pack.copies))
+    return (running - pack.tags[down]) * pack.per / max(unseen, 1)  # type: ignore[no-any-return]
 
 
 @inlined
-def count_number(pack: Pack, count: float) -> np.uint64:
-    """A true count's place among those from −limit to limit. Tags such as ⅓ sum inexactly."""
-    return np.uint64(min(max(math.floor(count + 1e-9), -pack.limit), pack.limit) + pack.limit)
+def count_number(pack: Pack, state: Any, count: float) -> np.uint64:
+    """The index's number for a state of the automaton at a true count."""
+    rounded = math.floor(count + 1e-9)  # Tags such as ⅓ do not sum exactly.
+    place = min(max(rounded, -pack.limit), pack.limit) + pack.limit
+    return np.uint64(np.int64(state) * (2 * pack.limit + 1) + place)
 
 
 def out_of_cards() -> ValueError:

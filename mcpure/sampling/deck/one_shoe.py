@@ -6,10 +6,14 @@ import numpy as np
 
 from mcpure.core.record import Ints
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.sampling.deck.cards import Cards, Pack, below, random_bits, take
+from mcpure.jit.random_bits import below, random_bits
+from mcpure.sampling.deck.cards import Cards, Pack, count_number, take, true_count
 from mcpure.tabular.automaton import Automaton
 
-PLACE = np.dtype([(name, np.int64) for name in ("number", "shuffled", "discards")], align=True)
+PLACE = np.dtype(
+    [("number", np.int64), ("shuffled", np.int64), ("discards", np.int64), ("running", np.float64)],
+    align=True,
+)
 
 
 class Moves(NamedTuple):
@@ -29,7 +33,8 @@ def moves_of(automaton: Automaton) -> Moves:
 class OneShoe(NamedTuple):
     cards: Cards
     place: Any
-    """One record: the shoe's number, and how many cards are shuffled, and are of past rounds."""
+    """One record: the shoe's number, how many cards are shuffled, how many are of past rounds, and
+    the sum of the tags of those dealt."""
 
 
 def new_shoe(pack: Pack, longest: int) -> OneShoe:
@@ -42,7 +47,7 @@ def refill(pack: Pack, shoe: OneShoe, number: int) -> None:
     for i in range(0 if pack.infinite else len(pack.fresh)):
         shoe.cards[i] = pack.fresh[i]
     place = shoe.place[0]
-    place.number, place.shuffled, place.discards = number, 0, 0
+    place.number, place.shuffled, place.discards, place.running = number, 0, 0, 0.0
 
 
 @inlined
@@ -53,13 +58,33 @@ def card_at(pack: Pack, key: np.uint64, shoe: OneShoe, gone: int) -> int:
     if gone == place.shuffled:
         bits = random_bits(key, place.number, gone)
         if pack.infinite:
-            shoe.cards[at] = pack.fresh[below(bits, size)]
+            shoe.cards[at] = pack.fresh[below(size, bits)]
         elif at < pile:
-            take(shoe.cards, at, at + np.int64(below(bits, pile - at)))
+            take(shoe.cards, at, at + below(pile - at, bits))
         else:
             return -1
         place.shuffled += 1
     return np.int64(shoe.cards[at])  # type: ignore[return-value]
+
+
+@inlined
+def deal_past(pack: Pack, shoe: OneShoe, gone: int, card: int) -> None:
+    """Count the card that comes after so many. Discards that are dealt again are unseen again."""
+    place = shoe.place[0]
+    if pack.limit:
+        for i in range(place.discards if gone == len(pack.fresh) else 0):
+            place.running -= pack.tags[shoe.cards[i]]
+        place.running += pack.tags[card]
+
+
+@inlined
+def counted(pack: Pack, shoe: OneShoe, state: int, gone: int, down: int) -> tuple[int, float]:
+    """The index's number for a state of the automaton, and the true count."""
+    if not pack.limit:
+        return state, 0.0
+    place, size = shoe.place[0], len(pack.fresh)
+    count = true_count(pack, place.running, size + place.discards * (gone > size) - gone, down)
+    return np.int64(count_number(pack, state, count)), count  # type: ignore[return-value]
 
 
 @kernel

@@ -2,19 +2,39 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
 
 from mcpure.core.deck_game import DEAL, DeckGame
 from mcpure.core.policy import AnyPolicy
-from mcpure.core.record import Floats
+from mcpure.core.record import Codes, Floats, Ints
+from mcpure.jit.compiling import inlined
 from mcpure.sampling.deck.cards import Pack, pack_of
 from mcpure.tabular import graph
 from mcpure.tabular.automaton import DECIDE, Automaton, automaton_of, complete_index
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import pair_probabilities, raise_fault
+
+
+class Choices(NamedTuple):
+    """A policy, by state of the index."""
+
+    first_pair: Codes
+    certain: Ints
+    """The position of the action that is always taken, or −1."""
+    cumulative: Floats
+    """By state and position: the probability of that action or an earlier one."""
+
+
+@inlined
+def chosen(policy: Choices, state: Any, bits: np.uint64) -> int:
+    """The position of an action drawn from the policy."""
+    luck, action = (bits >> np.uint64(11)) * 2.0**-53, 0
+    for position in range(policy.cumulative.shape[1]):
+        action += luck >= policy.cumulative[state, position]
+    return action
 
 
 @frozen(eq=False)
@@ -29,12 +49,25 @@ class Prepared:
     def counts(self) -> int:
         return 2 * self.pack.limit + 1
 
+    @property
+    def _positions(self) -> Ints:
+        """By pair: its action's position among those of its state."""
+        return np.arange(len(self.index.state_of)) - self.index.first_pair[self.index.state_of]
+
+    def by_pair(self, probability: Floats) -> Floats:
+        return probability[self.index.state_of, self._positions]
+
+    def choices(self, probability: Floats) -> Choices:
+        certain = np.where(probability.max(axis=1) == 1, probability.argmax(axis=1), -1)
+        cumulative = probability[:, : self._positions.max() + 1].cumsum(axis=1)
+        cumulative[cumulative == cumulative[:, -1:]] = 1  # Rounding must not pick one too far.
+        return Choices(self.index.first_pair.astype(np.uint32), certain, cumulative)
+
     def probabilities(self, policy: AnyPolicy) -> Floats:
         """By state and position among its actions, or the first fault that `policy` would meet."""
         automaton, index = self.automaton, self.index
-        by_pair = pair_probabilities(policy, index)
         table = np.zeros((len(index.states), automaton.successor.shape[1]))
-        table[index.state_of, np.arange(len(by_pair)) - index.first_pair[index.state_of]] = by_pair
+        table[index.state_of, self._positions] = pair_probabilities(policy, index)
         by_count = table.reshape(-1, self.counts, table.shape[1])
         deciding, edges = automaton.kind == DECIDE, automaton.successor >= 0
         edges[deciding] = (by_count > 0).any(axis=1)[automaton.label[deciding]]
@@ -57,6 +90,7 @@ def _with_a_deal(automaton: Automaton) -> Automaton:
         kind=np.append(DECIDE, automaton.kind),
         label=np.append(len(automaton.index.states), automaton.label),
         successor=np.vstack([first, automaton.successor + (automaton.successor >= 0)]),
+        face_down=np.pad(automaton.face_down, (1, 0)),
         bet=np.pad(automaton.bet, ((1, 0), (0, 0))),
     )
 

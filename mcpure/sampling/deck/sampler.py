@@ -10,11 +10,11 @@ from attrs import evolve, field, frozen
 
 from mcpure.core.record import Codes, Floats, Record
 from mcpure.provenance.fingerprint import digest
-from mcpure.sampling.alias import key_of
+from mcpure.jit.random_bits import key_of
 from mcpure.sampling.deck.cards import Cards, out_of_cards
-from mcpure.sampling.deck.lockstep import LANES, Choices, Played, deal_rounds, list_once, new_lanes
+from mcpure.sampling.deck.lockstep import LANES, RECENT_BITS, Played, deal_rounds, list_once, new_lanes
 from mcpure.sampling.deck.one_shoe import new_shoe, shuffle
-from mcpure.sampling.deck.prepared import Prepared
+from mcpure.sampling.deck.prepared import Choices, Prepared
 from mcpure.sampling.deck.shortcut import Shortcut, shortcut
 from mcpure.sampling.task import Detail, Sampler
 from mcpure.tabular.batch import Batch, Transitions
@@ -26,7 +26,6 @@ BATCH = 1 << 16
 
 _BATCHES_IN_SPAN = 32
 _SHOES = 2 * BATCH  # More than a batch can use.
-_RECENT = 1 << 12
 
 
 @frozen(eq=False, slots=False)
@@ -62,18 +61,11 @@ class DeckSampler(Record, Sampler):
 
     @cached_property
     def _choices(self) -> Choices:
-        first_pair, probability = self.index.first_pair, self.probability
-        certain = np.where(probability.max(axis=1) == 1, probability.argmax(axis=1), -1)
-        cumulative = probability[:, : np.diff(first_pair).max()].cumsum(axis=1)
-        cumulative[cumulative == cumulative[:, -1:]] = 1  # Rounding must not pick one too far.
-        return Choices(first_pair.astype(np.uint32), certain, cumulative)
+        return self.game.choices(self.probability)
 
     @cached_property
     def _by_pair(self) -> Floats:
-        state_of = self.index.state_of
-        return self.probability[
-            state_of, np.arange(len(state_of)) - self.index.first_pair[state_of]
-        ]
+        return self.game.by_pair(self.probability)
 
     def _shortcut(self, by_step: bool) -> Shortcut:
         game = self.game
@@ -133,7 +125,7 @@ class DeckSampler(Record, Sampler):
     def _of_rounds(self, out: Played, rounds: int) -> Batch:
         """Each distinct round once. Unless the game begins with a decision, its pair is any."""
         played, copies = np.empty((2, rounds), np.uint32)
-        listed = list_once(out, np.zeros(_RECENT, np.uint32), played, copies)
+        listed = list_once(out, np.zeros(1 << RECENT_BITS, np.uint32), played, copies)
         batch = self._batch(out, np.arange(listed, dtype=np.uint32), rounds)
         return batch._replace(repeats=False, played=played, copies=copies[:listed])
 

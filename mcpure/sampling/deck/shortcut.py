@@ -21,7 +21,8 @@ class Shortcut(NamedTuple):
     """Decisions are numbered first. Event 0 is that nothing happens."""
 
     edge: Codes
-    """By node and edge: the next node, shifted left by EVENT_BITS, and the event."""
+    """At node × width + edge: the next node, shifted left by EVENT_BITS, and the event."""
+    width: np.uint64
     start: int
     original: Codes
     """By decision: its node in the automaton."""
@@ -122,4 +123,5 @@ def shortcut(automaton: Automaton, kinds: int, possible: np.ndarray, stops: np.n
         table[number[here], edge] = number[there] << EVENT_BITS | event
     original, face_down = np.divmod(codes[is_decision].astype(np.uint32), kinds + 1)
     labels = automaton.label[original].astype(np.uint32)
-    return Shortcut(table, int(number[kinds]), original, labels, face_down, *events.tables())
+    width, start = np.uint64(table.shape[1]), int(number[kinds])
+    return Shortcut(table.ravel(), width, start, original, labels, face_down, *events.tables())

@@ -12,8 +12,10 @@ from mcpure.core.deck_game import DeckGame
 from mcpure.core.environment import Bounds
 from mcpure.core.policy import AnyPolicy, FixedPolicy
 from mcpure.provenance.fingerprint import digest
+from mcpure.sampling.deck.interaction import DeckInteraction
 from mcpure.sampling.deck.prepared import Prepared, prepare
 from mcpure.sampling.deck.sampler import DeckSampler
+from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.sampling.task import Sampler, Task, task_of
 from mcpure.tabular.automaton import is_built_in
 from mcpure.tabular.infinite_deck import NoTableError, deck_table
@@ -50,6 +52,14 @@ class DeckTask(Task):
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         return (_remembered_sampler if isinstance(policy, FixedPolicy) else _sampler)(self, policy)
+
+    def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
+        if chosen_starts and not self.prepared.pack.infinite:
+            raise ValueError(
+                f"{self.name} deals from a shoe, whose cards depend on how the round began, so it "
+                "cannot start at chosen pairs. Use an infinite deck, or mc.EpsilonGreedy"
+            )
+        return DeckInteraction(self.prepared, agent, seed)
 
 
 def _sampler(task: DeckTask, policy: AnyPolicy) -> DeckSampler:

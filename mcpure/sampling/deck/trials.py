@@ -12,9 +12,9 @@ import numpy as np
 
 from mcpure.core.record import Floats, Ints
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.sampling.alias import key_of
-from mcpure.sampling.deck.cards import Pack, count_number, out_of_cards, true_count
-from mcpure.sampling.deck.one_shoe import Moves, OneShoe, card_at, moves_of, new_shoe, refill
+from mcpure.jit.random_bits import key_of
+from mcpure.sampling.deck.cards import Pack, out_of_cards
+from mcpure.sampling.deck.one_shoe import Moves, OneShoe, card_at, counted, deal_past, moves_of, new_shoe, refill
 from mcpure.sampling.deck.prepared import Prepared
 from mcpure.tabular.automaton import DECIDE, END, FACE_DOWN, TURN_OVER
 
@@ -111,13 +111,13 @@ def _try_actions(
     rounds: int, shoe: OneShoe, hands: _Hands, out: Trials,
 ) -> bool:  # fmt: skip
     """Play whole shoes until there have been so many `rounds`; say whether the cards sufficed."""
-    none, counts, size, number = len(pack.copies), 2 * pack.limit + 1, len(pack.fresh), 0
+    none, size, number = len(pack.copies), len(pack.fresh), 0
     while rounds > 0:
         refill(pack, shoe, number)
         number += 1
         for kind in range(none):
             hands.left[kind] = pack.copies[kind]
-        node, gone, down, running = 0, 0, none, 0.0
+        node, gone, down = 0, 0, none
         while node or gone < pack.cut:
             kind, label = moves.kind[node], moves.label[node]
             if kind == END:
@@ -126,8 +126,7 @@ def _try_actions(
             if kind == DECIDE:
                 edge = choice[label]
                 if actions[label] > 1 and gone < size:
-                    count = true_count(pack, running - pack.tags[down], size - gone + (down < none))
-                    state = label * counts + np.int64(count_number(pack, count))
+                    state, count = counted(pack, shoe, label, gone, down)
                     out.visits[state] += 1
                     out.true_counts[state] += count
                     for action in range(actions[label]):
@@ -140,7 +139,7 @@ def _try_actions(
                     return False
                 down = edge if kind == FACE_DOWN else down
                 hands.left[edge] -= 1
-                running += pack.tags[edge]
+                deal_past(pack, shoe, gone, edge)
                 gone += 1
             else:
                 edge, down = down, none if kind == TURN_OVER else down
