@@ -65,7 +65,7 @@ class Study:
     @cached_property
     def guide(self) -> Guide:
         automaton = self.prepared.automaton
-        probability = edge_probabilities(automaton, self.game.shoe)
+        probability = edge_probabilities(automaton, self.prepared.pack.copies)
         bets = bet_values(automaton, probability)
         return Guide(optimal_values(automaton, probability, bets), bets)
 

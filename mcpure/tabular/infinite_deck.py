@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mcpure.core.deck_game import DeckGame, Shoe
-from mcpure.core.record import Floats
+from mcpure.core.deck_game import DeckGame
+from mcpure.core.record import Floats, Ints
 from mcpure.tabular.automaton import DECIDE, Automaton, automaton_of, is_built_in
 from mcpure.tabular.table import Table
 
@@ -16,14 +16,22 @@ class NoTableError(ValueError):
     """A deck game can be sampled, but has no exact values."""
 
 
-def edge_probabilities(automaton: Automaton, shoe: Shoe) -> Floats:
+def edge_probabilities(automaton: Automaton, copies: Ints) -> Floats:
     """By node and edge: how likely each card is, given any peek. A legal action has 1."""
-    copies = np.zeros(automaton.successor.shape[1])
-    copies[: len(shoe.cards)] = list(shoe.cards.values())
     exists = automaton.successor >= 0
-    weight = exists * copies
+    weight = exists * np.pad(copies, (0, exists.shape[1] - len(copies)))
     by_card = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1)
     return np.where((automaton.kind == DECIDE)[:, None], exists, by_card)
+
+
+def reach_at_random(automaton: Automaton, copies: Ints) -> Floats:
+    """By node: how likely a round is to come there, if every action is as likely as the next."""
+    probability, reach = edge_probabilities(automaton, copies), np.zeros(automaton.nodes + 1)
+    reach[0] = 1
+    for nodes in automaton.levels[:0:-1]:
+        share = probability[nodes] / probability[nodes].sum(axis=1, keepdims=True)
+        np.add.at(reach, automaton.successor[nodes], reach[nodes, None] * share)
+    return reach[:-1]
 
 
 def _backed_up(automaton: Automaton, probability: Floats, at_end: Floats, gain: Floats) -> Floats:
@@ -93,7 +101,7 @@ def deck_table(game: DeckGame[Any], automaton: Automaton | None = None) -> Table
 
 def _table(game: DeckGame[Any], automaton: Automaton) -> Table:
     successor, nodes = automaton.successor, automaton.nodes
-    probability = edge_probabilities(automaton, game.shoe)
+    probability = edge_probabilities(automaton, np.array(list(game.shoe.cards.values())))
     gain = _settled_gains(automaton, probability, repr(game))
     deciding = automaton.kind == DECIDE
     decisions = np.flatnonzero(deciding)

@@ -4,6 +4,7 @@ A step's reward waits for its bets to be settled. So a round is played to its en
 then shown to the learner, even to one that updates step by step.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
 from mcpure.tabular.automaton import DECIDE, END, FACE_DOWN, TURN_OVER
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act, update
 from mcpure.tabular.index import Index
+from mcpure.tabular.infinite_deck import reach_at_random
 
 _FOR_ACTIONS, _FOR_STARTS = np.uint64(1) << HALF, np.uint64(2) << HALF
 """Turns past those that shuffle."""
@@ -196,12 +198,22 @@ class DeckInteraction(Interaction):
         return self._prepared.index
 
     def start_from(self, weights: Floats) -> None:
-        """Evenly among look-alike positions."""
+        node, action, pair, share = self._look_alikes
+        tables = alias_tables(np.zeros_like(pair), weights[pair] * share, 1)
+        self._starts = _Starts(tables, node, action, self._prepared.automaton.face_down[node])
+
+    @cached_property
+    def _look_alikes(self) -> tuple[Ints, Ints, Ints, Floats]:
+        """Each node and action, its pair, and its share of that pair's starts.
+
+        The shares are those of random play. A greedy action also gets the returns of rounds that
+        come by, so with even shares it would be judged in other positions than its rivals are.
+        """
         automaton = self._prepared.automaton
         node, action = np.nonzero((automaton.kind == DECIDE)[:, None] & (automaton.successor >= 0))
         pair = automaton.index.first_pair[automaton.label[node]] + action
-        tables = alias_tables(np.zeros_like(pair), weights[pair] / np.bincount(pair)[pair], 1)
-        self._starts = _Starts(tables, node.copy(), action.copy(), automaton.face_down[node])
+        reach = reach_at_random(automaton, self._game.pack.copies)[node]
+        return node.copy(), action.copy(), pair, reach / np.bincount(pair, reach)[pair]
 
     def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
         if not _play_rounds(
