@@ -1,26 +1,33 @@
 """An agent on a simulator, which Python steps while the learner runs compiled."""
 
 import json
+from bisect import bisect
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcpure.core.checks import LARGEST_REWARD
+from mcpure.core.distribution import drawn
 from mcpure.core.environment import TIME_UP, Simulator
+from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.jit.compiling import kernel
 from mcpure.jit.random_bits import key_of, random_bits, seed_of
+from mcpure.sampling.growing_index import Actions
 from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
 from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
 from mcpure.sampling.simulator_identity import exclusive
-from mcpure.sampling.simulator_runner import MAX_STEPS, Actions, SimulatorRunner, drawn
+from mcpure.sampling.simulator_runner import MAX_STEPS, SimulatorRunner
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import action_probabilities, expect_pure
 
 _BUDGET = 1 << 14  # Steps between chances to show progress.
 _STALLED = -1
+
+USUAL_STARTS = 0.1
+"""With chosen starts, this share of episodes still start as usual, to find the states there are."""
 
 
 class _Exchange(NamedTuple):
@@ -71,10 +78,20 @@ def _responses(
         yield action
 
 
+def soft_probabilities(behaviour: AnyPolicy, observation: Hashable, legal: Actions) -> list[float]:
+    """A fixed behaviour's probability of each legal action, none of which may be 0."""
+    probabilities = action_probabilities(behaviour, observation, legal)
+    if 0 in probabilities:
+        raise not_soft(observation, legal[probabilities.index(0)])
+    return probabilities
+
+
 class SimulatorInteraction(Interaction):
     max_steps = MAX_STEPS
 
-    def __init__(self, simulator: Simulator, agent: AnyAgent, seed: int) -> None:
+    def __init__(
+        self, simulator: Simulator, agent: AnyAgent, seed: int, chosen_starts: bool
+    ) -> None:
         self._agent, self._runner = agent, SimulatorRunner(simulator, self._meet)
         self._rng = np.random.default_rng(seed_of(seed, 0, learning=True))
         self._key, self._exchange = key_of(seed, 1, learning=True), _Exchange.new()
@@ -83,6 +100,13 @@ class SimulatorInteraction(Interaction):
         self._buffer = EpisodeBuffer.empty(256, 0)
         self._job: tuple[int, float, Floats, Floats] | None = None
         self._learner: Any = None
+        self._cumulative: list[float] | None = [] if chosen_starts else None
+        """By pair: the weights of the starts, summed."""
+        self._mean_weight, self._first_action = 0.0, 0.0
+        """The action is a share of the way through the legal ones, which may not be known yet."""
+        if chosen_starts:
+            with exclusive(simulator):  # The learner needs some pair to choose.
+                self._runner.number(simulator.reset(self._rng))
 
     def index(self) -> Index:
         return self._runner.index()
@@ -92,9 +116,30 @@ class SimulatorInteraction(Interaction):
         return json.dumps(self._rng.bit_generator.state)
 
     def resume(self, index: Index, random_state: Any) -> None:
-        for observation, legal in zip(index.states, index.legal, strict=True):
+        known = len(self._runner.states)
+        if list(index.states[:known]) != self._runner.states:
+            raise ValueError("cannot resume a run that began in another state")
+        for observation, legal in zip(index.states[known:], index.legal[known:], strict=True):
             self._runner.add(observation, legal)
         self._rng.bit_generator.state = json.loads(random_state)
+
+    def start_from(self, weights: Floats) -> None:
+        self._cumulative, self._mean_weight = weights.cumsum().tolist(), float(weights.mean())
+
+    def _starts(self, cumulative: list[float]) -> Iterator[int | None]:
+        """Each episode's first state. Pairs that are newer than the weights have the mean one."""
+        runner, uniform = self._runner, self._rng.random
+        while True:
+            while len(cumulative) < runner.pairs:
+                cumulative.append(cumulative[-1] + self._mean_weight)
+            if uniform() < USUAL_STARTS:
+                self._first_action = uniform()
+                yield None
+            else:
+                pair = bisect(cumulative, uniform() * cumulative[-1], hi=len(cumulative) - 1)
+                first, last = runner.first_pair[(state := runner.state_of[pair]) : state + 2]
+                self._first_action = (pair - first + 0.5) / (last - first)
+                yield state
 
     def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
         runner, known = self._runner, len(self._runner.states)
@@ -109,7 +154,8 @@ class SimulatorInteraction(Interaction):
 
     def _play(self, count: int, horizon: int) -> Played:
         now, taken, rewards = self._now, self._runner.taken, self._runner.rewards
-        episodes = self._runner.episodes(self._rng, horizon)
+        starts = None if self._cumulative is None else self._starts(self._cumulative)
+        episodes = self._runner.episodes(self._rng, horizon, starts)
         done = timed_out = spent = 0
         while done < count and spent < _BUDGET:
             del taken[:], rewards[:]
@@ -133,8 +179,8 @@ class SimulatorInteraction(Interaction):
             work = self._buffer.work._replace(last_seen=np.full(pairs, -1))
             self._buffer = self._buffer._replace(work=work)
         if self._job is not None:
-            arrays = self._learner, self._exchange, self._buffer
-            self._responses = _responses(*arrays, self._key, *self._job)
+            arrays: Any = self._learner, self._exchange, self._buffer
+            self._responses = _responses(*arrays, self._key, *self._job)  # type: ignore[call-arg]
 
     def _after_stall(self) -> int:
         """The reward is out of range, or the episode has outgrown its buffer."""
@@ -151,12 +197,17 @@ class SimulatorInteraction(Interaction):
         if self._agent.state is not self._learner:
             self._connect()
         chosen = self._chosen(len(self._runner.states))
-        if self._agent.behaviour is None:
-            return chosen
-        probabilities = action_probabilities(self._agent.behaviour, observation, legal)
-        if 0 in probabilities:
-            raise not_soft(observation, legal[probabilities.index(0)])
-        return self._overruled(chosen, probabilities)
+        if self._agent.behaviour is not None:
+            probabilities = soft_probabilities(self._agent.behaviour, observation, legal)
+            chosen = self._overruled(chosen, probabilities)
+        return chosen if self._cumulative is None else self._after_start(chosen, len(legal))
+
+    def _after_start(self, chosen: Iterator[int], actions: int) -> Iterator[int]:
+        """An episode's first action comes with its start."""
+        for action in chosen:
+            if not self._runner.rewards:
+                action = self._now.last_action[0] = int(self._first_action * actions)
+            yield action
 
     def _chosen(self, state: int) -> Iterator[int]:
         now_state, now_reward, rewards = self._now.state, self._now.reward, self._runner.rewards

@@ -9,7 +9,6 @@ import numpy as np
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.distribution import drawn as drawn
 from mcpure.core.environment import (
     END,
     TIME_UP,
@@ -21,9 +20,7 @@ from mcpure.core.environment import (
     started_at,
 )
 from mcpure.provenance.fingerprint import spelled
-from mcpure.sampling.growing_index import Actions as Actions
-from mcpure.sampling.growing_index import GrowingIndex, expect_same_actions
-from mcpure.sampling.simulator_identity import exclusive as exclusive
+from mcpure.sampling.growing_index import Actions, GrowingIndex, expect_same_actions
 from mcpure.tabular.index import Index
 
 MAX_STEPS = 200_000
@@ -95,9 +92,12 @@ class SimulatorRunner(GrowingIndex):
 
         None if the step itself gave `TIME_UP`, and so no state. Ask before the next episode.
         """
-        state, self._stopped_at, observe = self._stopped_at, END, self.simulator.observe
-        if state is END:
-            return None
+        state, self._stopped_at = self._stopped_at, END
+        return None if state is END else self.number(state)
+
+    def number(self, state: Any) -> int:
+        """That of the observation of `state`, which is added if it is new."""
+        observe = self.simulator.observe
         observation = state if observe is None else observe(state)
         entry = self._known.get(observation) if isinstance(observation, Hashable) else None
         return self.state_of[(entry or self._enter(observation, state))[0]]

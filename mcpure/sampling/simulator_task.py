@@ -13,6 +13,7 @@ from mcpure.sampling.simulator_interaction import SimulatorInteraction
 from mcpure.sampling.simulator_runner import MAX_STEPS
 from mcpure.sampling.simulator_sampler import SimulatorSampler
 from mcpure.sampling.task import Sampler, Task, task_of
+from mcpure.sampling.vector_interaction import VectorInteraction
 from mcpure.sampling.vector_runner import default_max_steps
 from mcpure.sampling.vector_sampler import VectorSampler
 from mcpure.tabular.source import discounted_bounds
@@ -46,9 +47,10 @@ class SimulatorTask(Task):
         if chosen_starts:
             raise TypeError(
                 f"{self.environment} can only be stepped, because {self.environment.reason}. "
-                "Exact values and chosen starts need a model of its probabilities"
+                "Chosen starts need a model, or a simulator that is told how to make them with "
+                "start_at="
             )
-        return SimulatorInteraction(self.environment, agent, seed)
+        return SimulatorInteraction(self.environment, agent, seed, chosen_starts)
 
 
 @task_of.register
@@ -71,6 +73,14 @@ class VectorTask(Task):
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         max_steps = max_steps or default_max_steps(self.environment.copies)
         return VectorSampler(self.environment, _untimed(policy), max_steps)
+
+    def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
+        if chosen_starts:
+            raise TypeError(
+                f"{self.environment} begins its own episodes. Chosen starts need a model, or a "
+                "single environment with start_at="
+            )
+        return VectorInteraction(self.environment, agent, seed)
 
 
 @task_of.register

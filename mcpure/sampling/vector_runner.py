@@ -81,6 +81,18 @@ class _RowNumbers:
 
 
 @kernel
+def _draw(state: Ints, first_pair: Ints, probability: Floats, uniform: Floats, out: Ints) -> None:
+    """A pair for each copy, and never one whose probability is zero."""
+    for copy in range(len(state)):
+        chosen, left = 0, uniform[copy]
+        if state[copy] != IDLE:
+            for pair in range(first_pair[state[copy]], first_pair[state[copy] + 1]):
+                chosen = pair if (left >= 0) & (probability[pair] > 0) else chosen
+                left -= probability[pair]
+        out[copy] = chosen
+
+
+@kernel
 def _record(
     state: Ints, pair: Ints, rewards: Floats, over: Flags, steps: Any, length: Ints
 ) -> tuple[int, int]:
@@ -131,6 +143,12 @@ class VectorRunner(GrowingIndex):
         self.state = self._states_of(self.simulator.reset(seed), self._none)
         self.length[:], self.ended, self.longest = 0, self.ended[:0], 0
         self._pairs_at_last_end = self.pairs
+
+    def draw(self, probabilities: "array[float]", rng: np.random.Generator) -> Ints:
+        """A pair for each copy, by each pair's probability in its state."""
+        first_pair, pair = np.frombuffer(self.first_pair, np.int64), np.empty_like(self.state)
+        _draw(self.state, first_pair, np.frombuffer(probabilities), rng.random(len(pair)), pair)
+        return pair
 
     def step(self, pair: Ints) -> VectorStep:
         """Take these pairs' actions; any pair will do for a copy that idles."""

@@ -10,10 +10,9 @@ import plain
 from timing import in_turns, row
 
 import mcpure as mc
-from mcpure.envs.bins import Bins
 
 COPIES = 1024
-BINS = Bins([3, 3, 8, 8], low=[-2.4, -1.5, -0.21, -2], high=[2.4, 1.5, 0.21, 2])
+BINS = mc.Bins([3, 3, 8, 8], low=[-2.4, -1.5, -0.21, -2], high=[2.4, 1.5, 0.21, 2])
 
 
 class _Binned:
@@ -39,7 +38,11 @@ def cartpole(few: int = 2000, many: int = 200_000) -> None:
     def predict(seed: int) -> object:
         return mc.first_visit()(mc.play(mc.uniform, episodes=many, seed=seed)(task))
 
+    def learn(seed: int) -> object:
+        return mc.control(mc.EpsilonGreedy(1.0), episodes=many, seed=seed)(task)
+
     jobs = {
+        "control": (partial(plain.control, one, 1.0, few), learn),
         "prediction": (
             partial(plain.prediction, one, lambda _: int(random.random() * 2), few),
             predict,

@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -11,13 +12,13 @@ from oracle import z_for
 from storage_cases import everything
 
 import mcpure as mc
-from mcpure.envs.bins import Bins
-from mcpure.envs.discounting import discounted
+from mcpure.algorithms.action_values import ActionValues
+from mcpure.tabular.experience import Step
 
 gym = pytest.importorskip("gymnasium")
 spaces, MODES = gym.spaces, list(gym.vector.AutoresetMode)
 
-SIDES = Bins([1, 1, 2, 2], [-1] * 4, [1] * 4)
+SIDES = mc.Bins([1, 1, 2, 2], [-1] * 4, [1] * 4)
 
 
 class Fuse(gym.Env):
@@ -146,6 +147,62 @@ def test_envpool():
     assert abs(estimate.mean - exact.episode_return) < z_for(1) * estimate.stderr
 
 
+class Doors(Fuse):
+    """Only the second action pays, and the limit of 3 steps always ends an episode."""
+
+    def step(self, action):
+        self.steps += 1
+        return self.steps, int(action == 6) * self.toss(), False, self.steps == 3, self.info()
+
+
+LEARNERS = [mc.EpsilonGreedy(mc.Linear(1, 0.2, 300)), mc.OffPolicy(), mc.OffPolicy(mc.uniform)]
+
+
+@pytest.mark.parametrize(("learner", "mode"), list(zip(LEARNERS, MODES, strict=True)), ids=repr)
+def test_learners_learn_and_resume_from_anywhere_in_a_round(learner, mode, tmp_path):
+    task, run, path = copies_of(Doors, 7, mode), None, tmp_path / "run.mcpure"
+    for episodes in 0, 3, 333, 1000:
+        mc.save(path)(mc.control(learner, episodes=episodes, resume=run)(task))
+        run = mc.load(path)
+    assert run == mc.control(learner, episodes=1000)(task)
+    assert (dict(run.policy), run.timed_out_episodes) == ({0: 6, 1: 6, 2: 6}, 1000)
+    assert abs(run.q[2, 6].mean - 0.5) < z_for(3) * run.q[2, 6].stderr
+
+
+class Seen(NamedTuple):
+    """Counts each (state, next state, timed out) that it is shown, and always takes action 0."""
+
+    q: ActionValues
+    counts: np.ndarray
+
+    updates_by = Step
+
+    def act(self, decision):
+        return 0
+
+    def update(self, step):
+        self.counts[step.state * 8 + step.next.state * 2 + step.timed_out] += 1
+        return 0
+
+
+class Watcher(mc.Learner):
+    def init(self, q, gamma):
+        return Seen(q, np.zeros(32))
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_learner_by_step_is_shown_the_state_at_a_time_out(mode):
+    run = mc.control(Watcher(), episodes=20)(copies_of(Doors, 3, mode))
+    counts = run.learner_state.own_arrays[0].values.reshape(4, 4, 2)
+    assert run.index.states == (0, 1, 2, 3)
+    assert np.argwhere(counts == 20).tolist() == [[0, 1, 0], [1, 2, 0], [2, 3, 1]]
+
+
+def test_control_gives_up_on_episodes_that_never_end():
+    with pytest.raises(mc.EndlessEpisodeError):
+        mc.control(mc.EpsilonGreedy(), episodes=100, max_steps=50)(copies_of(Endless, 2))
+
+
 class Endless(Fuse):
     def step(self, action):
         return 0, 0, False, False, self.info()
@@ -169,7 +226,7 @@ class Fickle(Fuse):
         (lambda: copies_of(Fickle, action_mask=True), "must have the same legal actions"),
         (lambda: copies_of(Fuse, observe=lambda batch: batch[0]), "takes the whole batch"),
         (lambda: copies_of(Fuse, time_limit=5), "max_episode_steps="),
-        (lambda: discounted(0.9)(copies_of(Fuse)), "ends its own episodes"),
+        (lambda: mc.discounted(0.9)(copies_of(Fuse)), "ends its own episodes"),
         (lambda: mc.from_gymnasium(gym.make_vec("CartPole-v1", 2)), "observe="),
     ],
 )
