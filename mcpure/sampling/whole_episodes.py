@@ -30,12 +30,16 @@ class WholeEpisodes(NamedTuple):
 
     tables: AliasTables
     transition: Codes
-    """By entry and step, padded to the longest."""
-    length: Codes
+    """The entries' steps, end to end, and then some padding."""
+    entry: Codes
+    """By step."""
+    first_step: Ints
+    """By entry; then where the last one's steps end."""
     position: Words
     """By entry: where to go on from."""
     whole: int
     longest: int
+    """The most steps in an entry."""
 
 
 def whole_episodes(table: Table, probability: Floats, dynamics: Dynamics) -> WholeEpisodes | None:
@@ -66,13 +70,13 @@ def whole_episodes(table: Table, probability: Floats, dynamics: Dynamics) -> Who
     row, mass = np.concatenate(rows), np.concatenate(masses)
     if mass[row >= 0].sum() > _MOST_UNFINISHED:
         return None
-    length = np.concatenate([np.full(len(each), each.shape[1], np.uint32) for each in paths])
-    transition = np.zeros((len(row), length.max()), np.uint32)
-    for start, each in zip(offsets([len(each) for each in paths]), paths, strict=False):
-        transition[start : start + len(each), : each.shape[1]] = each
+    lengths = np.concatenate([np.full(len(each), each.shape[1]) for each in paths])
+    first_step, padding = offsets(lengths), np.zeros(_LONGEST, np.uint32)
+    transition = np.concatenate([*(each.ravel() for each in paths), padding])
+    entry = group_of(first_step).astype(np.uint32)
     tables = alias_tables(np.zeros(len(row), np.int64), mass, 1)
     position, whole = dynamics.tables.handles[row], int((row < 0).sum())
-    return WholeEpisodes(tables, transition, length, position, whole, int(table.horizon))
+    return WholeEpisodes(tables, transition, entry, first_step, position, whole, int(lengths.max()))
 
 
 class _Draws(NamedTuple):
@@ -83,24 +87,31 @@ class _Draws(NamedTuple):
     unfinished: Codes
     """The episodes that got only a beginning."""
 
+    @staticmethod
+    def empty(episodes: int, entries: int) -> "_Draws":
+        """One allocation, which the allocator reuses. Fresh pages cost more than sampling does."""
+        room = np.empty(3 * episodes + entries, np.uint32)
+        room[episodes : episodes + entries] = 0
+        return _Draws(room[:episodes], room[episodes:-episodes], room[-episodes:])
+
 
 def draw_whole(
     listed: WholeEpisodes, dynamics: Dynamics, key: np.uint64, first: int, episodes: int,
     together: bool,
 ) -> tuple[Codes, Codes, Codes | None, Codes | None]:  # fmt: skip
     """A batch's `transition` and `episode`; with identical ones `together`, `played`, `copies`."""
-    # One allocation, which the allocator reuses. Fresh pages would cost more than sampling does.
-    room = np.empty(3 * episodes + len(listed.position), np.uint32)
-    draws = _Draws(room[:episodes], room[episodes:-episodes], room[-episodes:])
-    draws.copies[: len(listed.position)] = 0
+    draws = _Draws.empty(episodes, len(listed.position))
     count = _draw(listed, key, first, _CHUNK, np.empty(len(_CHUNK), np.uint64), draws)
     draws = draws._replace(unfinished=draws.unfinished[:count])
-    rest = StepBuffer.empty(count, count * (listed.longest + 1))
-    rest.episode[:count] = draws.unfinished
-    rest.position[:] = listed.position[draws.entry[draws.unfinished]]
-    steps = sample_episodes(dynamics, None, None, False, key, first, count, listed.longest, rest)[0]
-    size = (listed.whole + count if together else episodes) * listed.transition.shape[1] + steps
-    transition, episode = np.empty((2, size), np.uint32)
+    live, room = 1, 4 * count
+    while live:  # Nearly always once. Room for the worst case would be fresh pages every time.
+        rest, room = StepBuffer.empty(count, room), 4 * room
+        _go_on(listed, draws, rest)
+        steps, live, _ = sample_episodes(
+            dynamics, None, None, False, key, first, count, _LONGEST, rest
+        )
+    size = len(listed.entry) + count * listed.longest if together else episodes * listed.longest
+    transition, episode = np.empty((2, size + steps), np.uint32)
     steps = _write(listed, draws, together, rest, steps, transition, episode)
     same = (draws.entry, draws.copies[: listed.whole + count]) if together else (None, None)
     return transition[:steps], episode[:steps], *same
@@ -126,11 +137,21 @@ def _draw(
     return int(found)
 
 
+@kernel
+def _go_on(listed: WholeEpisodes, draws: _Draws, rest: StepBuffer) -> None:
+    for i, played in enumerate(draws.unfinished):
+        rest.episode[i], rest.position[i] = played, listed.position[draws.entry[played]]
+
+
 @inlined
-def _copy(listed: WholeEpisodes, entry: Any, number: Any, transition: Codes, episode: Codes) -> Any:
-    for t in range(listed.transition.shape[1]):  # Padding too: a fixed length is predictable.
-        transition[t], episode[t] = listed.transition[entry, t], number
-    return np.int64(listed.length[entry])
+def _copy(
+    listed: WholeEpisodes, entry: Any, number: Any, transition: Codes, episode: Codes, at: Any
+) -> Any:
+    """Write an entry's steps at `at`, and give where they end."""
+    first = np.uint64(listed.first_step[entry])
+    for t in range(np.uint64(listed.longest)):  # Past its end too: a fixed length is predictable.
+        transition[at + t], episode[at + t] = listed.transition[first + t], number
+    return at + np.uint64(listed.first_step[entry + 1]) - first
 
 
 @kernel
@@ -140,19 +161,19 @@ def _write(
 ) -> int:  # fmt: skip
     """Write the listed steps and then those of the `rest`; give their number."""
     entry, copies, unfinished = draws
-    at = 0
+    at: Any = np.uint64(0)
     if together:  # A whole episode goes by its entry's number, and the unfinished come after.
-        for number in range(listed.whole):
-            at += _copy(listed, number, number, transition[at:], episode[at:]) * (
-                copies[number] > 0
-            )
+        for j in range(listed.first_step[listed.whole]):
+            transition[at], episode[at] = listed.transition[j], listed.entry[j]
+            at += np.uint64(copies[listed.entry[j]] > 0)
         for number, played in enumerate(unfinished, listed.whole):
-            at += _copy(listed, entry[played], number, transition[at:], episode[at:])
+            at = _copy(listed, entry[played], number, transition, episode, at)
             entry[played], copies[number] = number, 1
     else:
         for number in range(len(entry)):
-            at += _copy(listed, entry[number], number, transition[at:], episode[at:])
+            at = _copy(listed, entry[number], number, transition, episode, at)
     for j in range(steps):
-        transition[at + j] = rest.transition[j]
-        episode[at + j] = entry[rest.episode[j]] if together else rest.episode[j]
-    return at + steps
+        transition[at] = rest.transition[j]
+        episode[at] = entry[rest.episode[j]] if together else rest.episode[j]
+        at += np.uint64(1)
+    return int(at)
