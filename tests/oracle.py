@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 
 import pytest
+from attrs import evolve
 from scipy.stats import norm
 
 import mcpure as mc
@@ -54,7 +55,13 @@ def mean_and_stderr(groups):
     return mean, math.sqrt(squares * units / (units - 1)) / len(returns)
 
 
+def as_sampled(result):
+    """Without its model, whose exact variance may widen the interval of the episode's return."""
+    return evolve(result, origin=evolve(result.origin, table=None, behaviour=None, target=None))
+
+
 def assert_is_the_obvious_fold(result, episodes, gamma, every_visit):
+    result = as_sampled(result)
     scale = max((abs(r) * len(e) for e in episodes for r in e.rewards), default=0)
     for estimates, by_pair in ((result.v, False), (result.q, True)):
         expected = returns_by_key(episodes, gamma, every_visit, by_pair)
@@ -72,6 +79,7 @@ def assert_is_the_obvious_fold(result, episodes, gamma, every_visit):
 
 def assert_close(one, other, scale=1.0):
     """Two predictions are the same up to rounding."""
+    one, other = as_sampled(one), as_sampled(other)
     for a, b in (
         (one.v, other.v),
         (one.q, other.q),

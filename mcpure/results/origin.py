@@ -19,6 +19,7 @@ from mcpure.provenance.method import Method
 from mcpure.sampling.opening import MOST_EPISODES, Opening
 from mcpure.sampling.table_sampler import table_sampler
 from mcpure.tabular.policy import TabularPolicy
+from mcpure.tabular.reordering import same_but_for_order
 from mcpure.tabular.table import Table
 
 
@@ -80,6 +81,18 @@ class Origin(Record):
                 raise ValueError(f"cannot {verb} these results: {reason}")
             raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
 
+    def _reorders(self, other: Origin) -> bool:
+        """Whether both answer one question, on a model that was listed in two orders."""
+        if self.table is None or other.table is None or self.table.digest == other.table.digest:
+            return False
+        # A target's fingerprint goes by the table's order, so its probabilities are compared.
+        by_target = self.target is not None and "q" not in dict(self.algorithm.settings)
+        same_method = self.method_fingerprint == other.method_fingerprint or (
+            by_target and self.algorithm == other.algorithm
+        )
+        own, others = ([p for p in (o.behaviour, o.target) if p is not None] for o in (self, other))
+        return same_method and same_but_for_order(self.table, other.table, own, others)
+
     def opening_with(self, fingerprint: str | None) -> Origin:
         return self if fingerprint is None else evolve(self, openings=(fingerprint,))
 
@@ -95,15 +108,17 @@ class Origin(Record):
         origins = self, *others
         known = next((origin for origin in origins if origin.task_fingerprint), self)
         for origin in origins:
-            known.expect_same(origin, "merge")
+            if not known._reorders(origin):
+                known.expect_same(origin, "merge")
         if self.shares_episodes(*others):
             raise ValueError(
                 f"cannot merge results that share episodes, which would count twice: {known}. "
                 "Use different seeds, or resume= to extend a run"
             )
-        if any(origin.openings or origin.table is None for origin in origins):
+        one_table = all(each.table and not known._reorders(each) for each in origins)
+        if not one_table or any(origin.openings for origin in origins):
             known = evolve(known, openings=tuple(_openings(origins)))
-        if any(origin.table is None for origin in origins):
+        if not one_table:
             known = evolve(known, table=None, behaviour=None, target=None)
         if any(origin.policy == AS_RECORDED for origin in origins):
             alike = all(origin.environment == known.environment for origin in origins)

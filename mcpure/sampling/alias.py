@@ -71,6 +71,3 @@ def _build(
                 heavy += 1
                 todo[light] = high
                 light += 1
-
-
-from mcpure.jit.random_bits import key_of as key_of, seed_of as seed_of  # noqa  MOVING

@@ -24,15 +24,13 @@ from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table, memoised
 
-__all__ = ["ROOM", "too_long"]  # MOVING
-
 MAX_STEPS = 10_000_000
 """By default, an episode on a table that gets this long is taken never to end."""
 
 FIRST_DRAWN_WHOLE = 1 << 14
 """Earlier episodes go step by step, so that a short run need not list whole episodes first."""
 
-ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
+_ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
 _PILOT = 64
 _SPAN_STEPS = 1 << 22
 
@@ -99,7 +97,7 @@ class TableSampler(Sampler):
         return Batch(transition, episode, timed_out, *known, self.repeats, interleaved=True)
 
     def _step_by_step(self, key: np.uint64, start: int, stop: int) -> Iterator[Batch]:
-        room = min(max(ROOM, int(64 * self.length)), 1 << 21)
+        room = min(max(_ROOM, int(64 * self.length)), 1 << 21)
         count = max(int(room / (1.2 * self.length + 1)), 1)
         limit = self.time_limit or self.max_steps
         while start < stop:

@@ -13,6 +13,7 @@ from mcpure.core import checks
 from mcpure.progress import Progress
 from mcpure.results.origin import Origin
 from mcpure.stages.checkpoints import Checkpoint, CheckpointFile, Checkpointing, as_checkpoint
+from mcpure.stages.reordered import in_earlier_order
 
 R = TypeVar("R")
 
@@ -55,6 +56,10 @@ class ResumableStage(Generic[R]):
 
         One snapshot falls on each of `stops`, which rise, and are asked for one by one.
         """
+        source = in_earlier_order(source, self.resume)
+        if isinstance(self.checkpoint, CheckpointFile):
+            with self.checkpoint.reading() as stored:
+                source = in_earlier_order(source, stored)
         checkpoints = Checkpointing(self.checkpoint, self.checkpoint_seconds)
         with closing(self._snapshots(source, stops)) as snapshots:
             snapshot = next(snapshots)
