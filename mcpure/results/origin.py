@@ -115,10 +115,10 @@ class Origin(Record):
                 f"cannot merge results that share episodes, which would count twice: {known}. "
                 "Use different seeds, or resume= to extend a run"
             )
-        one_table = all(each.table and not known._reorders(each) for each in origins)
-        if not one_table or any(origin.openings for origin in origins):
+        modelled = all(origin.table for origin in origins)
+        if not modelled or any(origin.openings for origin in origins):
             known = evolve(known, openings=tuple(_openings(origins)))
-        if not one_table:
+        if not modelled:
             known = evolve(known, table=None, behaviour=None, target=None)
         if any(origin.policy == AS_RECORDED for origin in origins):
             alike = all(origin.environment == known.environment for origin in origins)

@@ -103,7 +103,9 @@ class MergedStatistics:
 
     def statistics(self) -> Statistics:
         index, moments = self._index, self._moments
-        if self._union is not None:
+        if self._union is not None and len(self._union) == cells_in(index):  # Nothing was new.
+            moments = moments[:, : cells_in(index)]
+        elif self._union is not None:
             index, cells = self._union.index()
             moments = picked(moments, cells)
         return Statistics(index, moments, self._convergence, self.episodes, self._timed_out)
