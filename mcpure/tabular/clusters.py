@@ -10,16 +10,18 @@ from scipy.sparse import csgraph, linalg
 from mcpure.core.record import Floats, Ints
 from mcpure.tabular.index import group_of
 
-_WEAK = 0.02
+_WEAK = 0.05  # Of the row's likeliest move.
 _MOST_CLUSTERS = 2_000
 _SMOOTHING_STEPS = 12
 
 
 def _clusters(matrix: Any) -> Ints:
-    """By row: the number of the nearest group of rows that only weak edges leave or enter."""
-    strong = matrix >= _WEAK
-    if np.ptp(matrix.sum(axis=0).A1) < np.ptp(matrix.sum(axis=1).A1):
-        strong = strong.T.tocsr()  # Its columns are the distributions.
+    """By row: the number of the nearest group of rows that only weak moves leave."""
+    is_transposed = matrix.sum(axis=1).max() > 1 + 1e-9
+    strong = matrix.T.tocsr() if is_transposed else matrix.copy()
+    likeliest = strong.max(axis=1).toarray().ravel()
+    strong.data[strong.data < _WEAK * likeliest[group_of(strong.indptr)]] = 0
+    strong.eliminate_zeros()
     count, group = csgraph.connected_components(strong, connection="strong")
     here = group[group_of(strong.indptr)]
     closed = np.bincount(here, here != group[strong.indices], count) == 0

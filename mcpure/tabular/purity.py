@@ -17,7 +17,7 @@ from mcpure.core.environment import outcomes_of, start_of
 from mcpure.provenance.fingerprint import spelled
 from mcpure.tabular.state_size import compares_by_identity
 
-_LEAST_CALLS, _ONE_IN = 32, 64
+_LEAST_CALLS, _ONE_IN = 32, 128
 _MOST_CALLS = 100_000
 
 

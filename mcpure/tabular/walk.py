@@ -9,18 +9,19 @@ import numpy as np
 from mcpure.core import checks
 from mcpure.core.checks import brief
 from mcpure.core.environment import END, legal_actions, limit_of_time, outcomes_of, start_of
-from mcpure.tabular.index import Index, Numbering
+from mcpure.tabular.index import Index, Numbering, offsets
 from mcpure.tabular.purity import Recorded, expect_pure_model, generator_states
-from mcpure.tabular.state_size import words_in
+from mcpure.tabular.state_size import bytes_in
 from mcpure.tabular.table import Table
 
 MAX_STATES = 1_500_000
 OUTCOMES_PER_STATE = 20
 """The limit on outcomes is this many times the limit on states."""
-WORDS_PER_STATE = 48
-"""And on how much the states have grown in all, in words of 8 bytes."""
+BYTES_PER_STATE = 512
+"""And so is the limit on the bytes by which all states together outgrow the first."""
 
 _FIRST_CHECK = 1024
+_PLAIN = int, float
 
 
 class Walk:
@@ -70,13 +71,14 @@ class Walk:
                     f"{brief(state)} has {legal}"
                 )
             for action in legal_by_observation[number]:
-                for outcome, probability in outcomes_of(environment, state, action).items():
-                    row = rows.setdefault(outcome[1], len(states))
+                for (reward, after), p in outcomes_of(environment, state, action).items():
+                    row = rows.setdefault(after, len(states))
                     if row == len(states):
-                        states.append(outcome[1])
+                        states.append(after)
                     successor.append(row)
-                    probabilities.append(probability)
-                    rewards.append(checks.reward(outcome[0], state, action))
+                    probabilities.append(p)
+                    plain = type(reward) in _PLAIN and abs(reward) < 10**9  # Spares a call.
+                    rewards.append(reward if plain else checks.reward(reward, state, action))
                 self._first_outcome.append(len(successor))
             if len(states) > next_check or len(successor) > most_outcomes:
                 self._expect_pure()
@@ -95,8 +97,7 @@ class Walk:
     def _expect_pure(self) -> None:
         """Check the rows written since the last check."""
         (first_row, first_choice), rows = self._checked, len(self._observation)
-        counts = [len(self._legal[number]) for number in self._observation[first_row:]]
-        edges = np.cumsum([0, *counts])
+        edges = offsets(np.bincount(self._state_of)[np.asarray(self._observation[first_row:])])
 
         def recorded(choice: int) -> Recorded:
             at = int(edges.searchsorted(choice, "right")) - 1
@@ -115,12 +116,12 @@ class Walk:
 
     def _expect_room(self, most_outcomes: int) -> None:
         name, count, newest = brief(self._environment), len(self._states), self._states[-1]
-        growth = words_in(newest) - words_in(self._states[0])
+        growth = bytes_in(newest) - bytes_in(self._states[0])
         history = (
             f"its states keep growing, from {brief(self._states[0])} to {brief(newest)}. If a "
             "state holds the episode's history, keep only what the future depends on"
         )
-        if growth * count > WORDS_PER_STATE * max(self._max_states, MAX_STATES):
+        if growth * count > BYTES_PER_STATE * max(self._max_states, MAX_STATES):
             raise ValueError(f"{name} would not fit in memory: {history}. {self._advice}")
         if count > self._max_states or len(self._successor) > most_outcomes:
             raise ValueError(

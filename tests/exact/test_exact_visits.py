@@ -19,23 +19,23 @@ def every_episode(model, policies, state, step=0):
         yield 1.0, []
         return
     seen = model.observe(state)
-    for action, chance in policies[step][seen].items():
+    for action, probability in policies[step][seen].items():
         for (reward, after), likely in model.step(state, action).items():
             for rest, steps in every_episode(model, policies, after, step + 1):
-                if chance * likely:
-                    yield chance * likely * rest, [(seen, action, reward), *steps]
+                if probability * likely:
+                    yield probability * likely * rest, [(seen, action, reward), *steps]
 
 
 def by_enumeration(model, policies, gamma, every_visit):
     totals, weights = Counter(), Counter()
     for state, start in model.start().items():
-        for chance, steps in every_episode(model, policies, state):
+        for probability, steps in every_episode(model, policies, state):
             met = set()
             for t, (seen, action, _) in enumerate(steps):
                 following = sum(gamma**k * step[2] for k, step in enumerate(steps[t:]))
                 for key in {seen, (seen, action)} - met:
-                    totals[key] += start * chance * following
-                    weights[key] += start * chance
+                    totals[key] += start * probability * following
+                    weights[key] += start * probability
                 met |= set() if every_visit else {seen, (seen, action)}
     return {key: totals[key] / weight for key, weight in weights.items() if weight}
 

@@ -13,7 +13,7 @@ ROW = np.arange(SIZE)
 
 
 def graph(shape, rng):
-    """Each row's next rows, and their chances."""
+    """Each row's next rows, and their probabilities."""
     anywhere = rng.integers(SIZE, size=(3, SIZE))
     nearby = ROW // 500 * 500 + anywhere % 500
     around = [ROW + 1, ROW + SIDE, ROW - 1, ROW - SIDE]
@@ -39,9 +39,9 @@ def forbid_factoring(monkeypatch):
 
 
 def chain(shape, ending, rng):
-    after, chances = graph(shape, rng)
-    entries = np.concatenate([np.broadcast_to(each, SIZE) for each in chances]) * (1 - ending)
-    ends = np.tile(ROW, len(chances)), np.clip(np.concatenate(after), 0, SIZE - 1)
+    after, probabilities = graph(shape, rng)
+    entries = np.concatenate([np.broadcast_to(each, SIZE) for each in probabilities]) * (1 - ending)
+    ends = np.tile(ROW, len(probabilities)), np.clip(np.concatenate(after), 0, SIZE - 1)
     return sparse.csr_matrix((entries, ends), shape=(SIZE, SIZE))
 
 
@@ -79,6 +79,19 @@ def test_one_huge_value_blurs_no_other(shape):
     for _ in range(600):  # Sums of positive terms alone, so each is right to its own last digits.
         expected = constant + matrix @ expected
     assert solver.fixed_point(matrix, constant) == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize("clusters", [20, 250])
+def test_weakly_joined_clusters_are_never_factored(clusters, monkeypatch):
+    forbid_factoring(monkeypatch)
+    rng, size = np.random.default_rng(0), SIZE // clusters
+    anywhere = rng.integers(SIZE, size=(4, SIZE))
+    after = np.concatenate([*(ROW // size * size + anywhere[1:] % size), anywhere[0]])
+    entries = np.repeat([0.5, 0.3, 0.1999, 0.0001], SIZE) * (1 - 1e-6)
+    matrix, constant = sparse.csr_matrix((entries, (np.tile(ROW, 4), after))), 1.0 + ROW // size
+    values = solver.fixed_point(matrix, constant)
+    assert constant + matrix @ values == pytest.approx(values, rel=1e-13)
+    assert solver.fixed_point(matrix.T, 1.0 * (ROW == 0)) @ constant == pytest.approx(values[0])
 
 
 def test_slow_but_steady_progress_is_not_given_up_for_factoring(monkeypatch):
