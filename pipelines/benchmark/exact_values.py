@@ -30,7 +30,7 @@ def _report_under_a_time_limit(states: int, steps: int) -> tuple[float, float]:
     endless = maze(states)
     model = mc.Model(endless.start, endless.actions, endless.step, time_limit=steps)
     run = mc.control(mc.EpsilonGreedy(0.1), episodes=10_000)(model)
-    return once(lambda _: mc.report(run).html()), peak_megabytes()
+    return once(lambda _: mc.report(run).html), peak_megabytes()
 
 
 def exact_values() -> None:
