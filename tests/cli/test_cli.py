@@ -270,11 +270,14 @@ def test_the_examples_in_the_help_parse(capsys):
         assert {parser().parse_args(line.split()[1:]).command for line in lines} == {command}
 
 
-def test_the_examples_in_the_manual_run(run):
+def test_the_examples_in_the_manual_run(run, monkeypatch):
     pytest.importorskip("gymnasium")
     manual = (Path(__file__).parent.parents[1] / "docs" / "command.md").read_text(encoding="utf-8")
     lines = re.findall("^mcpure (.*)$", manual, re.MULTILINE)
     assert len(lines) > 5
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    for name, language in (("gambler.py", "python"), ("turn.csv", "text")):
+        Path(name).write_text(re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1])
     for line in lines:
         assert run(line)
 
