@@ -2,13 +2,14 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from typing import Any
 
 import mcpure as mc
 from mcpure.cli.built_in import NAMES
 from mcpure.cli.options import given, keywords, whole
 
-OPTIONS = ("time_limit", "bins", "action_mask")
+OPTIONS = ("time_limit", "bins", "action_mask", "copies")
 
 
 def _limit(text: str) -> int | str:
@@ -41,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--bins", type=_bins, metavar="N[:LOW:HIGH],...", help=cut)
     masked = "allow only the actions in its action_mask"
     add("--action-mask", action="store_const", const=True, help=masked)
+    add("--copies", type=whole, metavar="N", help="step so many at once, with gymnasium.make_vec")
 
 
 def is_environment(value: object) -> bool:
@@ -61,23 +63,33 @@ def made(name: str, options: Namespace) -> Any:
         raise ImportError(
             f'{unknown}. For a Gymnasium id, run pip install ".[gymnasium]" in a clone of mcpure'
         ) from error
-    settings = keywords(options.option)
+    settings, limit = keywords(options.option), options.time_limit
+    make: Any = gymnasium.make
+    if options.copies is not None:  # A vector environment keeps its own time.
+        if not options.copies or limit in (0, "none"):
+            raise ValueError("--copies must be 1 or more, as must any --time-limit with it")
+        make = partial(gymnasium.make_vec, num_envs=options.copies)
+        settings, limit = settings | ({"max_episode_steps": limit} if limit else {}), None
     try:
-        environment = gymnasium.make(name, **settings)
+        environment = make(name, **settings)
     except gymnasium.error.Error as error:
         raise ValueError(f"{unknown}, and Gymnasium says: {error}") from error
     except (LookupError, ValueError) as error:
         raise ValueError(f"Gymnasium cannot make {name} with {settings}: {error!r}") from error
-    return adapted(environment, options)
+    return adapted(environment, options, limit)
 
 
-def adapted(environment: Any, options: Namespace) -> Any:
+def adapted(environment: Any, options: Namespace, limit: int | str | None) -> Any:
     settings = given(options, "action_mask")
     if options.bins is not None:
-        from mcpure.envs.bins import Bins
-
         counts, ranges = options.bins
-        settings["observe"] = Bins.of(environment, counts, ranges if any(ranges) else None)
-    if options.time_limit is not None:
-        settings["time_limit"] = None if options.time_limit == "none" else options.time_limit
-    return mc.from_gymnasium(environment, **settings)
+        settings["observe"] = mc.Bins.of(environment, counts, ranges if any(ranges) else None)
+    if limit is not None:
+        settings["time_limit"] = None if limit == "none" else limit
+    try:
+        return mc.from_gymnasium(environment, **settings)
+    except TypeError as error:
+        cause, advice, _ = str(error).partition(". Give mc.from_gymnasium a function")
+        if advice:
+            raise TypeError(f"{cause}; cut them into bins, as with --bins 8") from error
+        raise

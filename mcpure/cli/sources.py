@@ -31,7 +31,9 @@ def is_file(source: str) -> bool:
     """Whether it names a file or a folder, even a missing file. A built-in name never does."""
     if built_in.is_named(source) or imports.is_reference(source):
         return False
-    found = os.path.exists(os.path.expanduser(source))
+    path = os.path.expanduser(source)
+    # People keep a task's results in a folder named after its id.
+    found = os.path.exists(path) and not (os.path.isdir(path) and re.fullmatch(r"\w+-v\d+", source))
     return found or bool(re.search(r"\.[A-Za-z]\w*$|[/\\]$", source))
 
 
@@ -105,6 +107,7 @@ def _own(reference: str, options: Namespace) -> Any:
     else:
         refuse(options, ["option"], f"to {reference}, which is no class or function")
     if gym.is_environment(found):
-        return gym.adapted(found, options)
+        refuse(options, ["copies"], f"to {reference}, only to a Gymnasium id")
+        return gym.adapted(found, options, options.time_limit)
     refuse(options, gym.OPTIONS, f"to {reference}, only to a Gymnasium environment")
     return found

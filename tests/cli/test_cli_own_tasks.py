@@ -112,6 +112,8 @@ def test_a_built_in_name_comes_before_a_module(data):
         ("solve own_tasks.py:coin --policy own_tasks.py:broken", "py, line 31: ZeroDivision"),
         ("solve own_tasks.py:coin --csv own_tasks.py", "which is an input"),
         ("solve own_tasks.py:tails", "environment"),
+        ("predict CartPole-v1", "as with --bins 8"),
+        ("predict CartPole-v1 --bins 2 --copies 2 --time-limit none", "--copies must be"),
         ("solve gridworld --speeds -4 4", "only to a racetrack"),
         ("solve racetrack --legend 0=wall", "only to racetrack:FILE"),
     ],
@@ -148,3 +150,14 @@ def test_an_action_mask_leaves_only_legal_actions(data):
     line = "predict Taxi-v4 --time-limit 5 --episodes 50"
     assert data(f"{line} --action-mask")[0]["episode_return"]["mean"] >= -5
     assert data(line)[0]["episode_return"]["mean"] < -5
+
+
+@pytest.mark.parametrize("source", ["CartPole-v1 --bins 2", "FrozenLake-v1"])
+def test_copies_are_stepped_under_the_time_limit(data, source):
+    (told,) = data(f"predict {source} --copies 4 --time-limit 1 --episodes 10")
+    assert (told["episodes"], told["timed_out"], told["exact_return"]) == (10, 1, None)
+
+
+def test_a_folder_named_after_an_id_does_not_hide_it(data):
+    Path("FrozenLake-v1").mkdir()
+    assert data("solve FrozenLake-v1")[0]["environment"] == "FrozenLake-v1"
