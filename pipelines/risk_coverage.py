@@ -6,6 +6,7 @@ largest of those that are judged.
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from attrs import frozen
 
 import mcpure as mc
 from mcpure.core.episode import Provenance
+from mcpure.envs import casino
 from mcpure.envs.blackjack import Blackjack, stick_at
 from mcpure.envs.examples import Gridworld
 from mcpure.tabular.batch import Batch
@@ -61,6 +63,11 @@ def played(environment: Any, policy: Any, gamma: float = 1.0) -> Callable[[int, 
     return lambda episodes, seed: fold(mc.play(policy, episodes=episodes, seed=seed)(environment))
 
 
+@cache
+def casino_game() -> Callable[[int, int], Any]:
+    return played(casino.Casino(casino.Rules()), casino.basic_strategy(casino.Rules()))
+
+
 TASKS = {
     "Blackjack, stick_at(20)": played(Blackjack(), stick_at(20)),
     "gridworld, uniform": played(Gridworld(), mc.uniform),
@@ -76,6 +83,7 @@ TASKS = {
     ),
     "groups, normal": drawn(shared_luck),
     "groups, whole numbers": drawn(lambda rng, n: shared_luck(rng, n).round()),
+    "casino Blackjack, by the shoe": lambda episodes, seed: casino_game()(episodes, seed),
 }
 
 

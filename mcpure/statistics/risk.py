@@ -6,10 +6,10 @@ An interval also allows for where in its bin each return may lie.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from attrs import field, frozen
+from attrs import frozen
 
 from mcpure.core.environment import Bounds
 from mcpure.core.estimate import intervals, to_precision
@@ -20,21 +20,32 @@ from mcpure.statistics.moments import MOMENTS, Summary, summary
 _ROUNDING = 1e-12  # So that 0.1 + 0.2 counts as at most 0.3.
 _THRESHOLDS = 9
 
+Interval = Callable[[float], tuple[Any, Any]]
+"""From a level to the two ends."""
 
-@frozen(repr=False)
-class Statistic:
-    """A figure read from sampled returns. `float()` takes it."""
 
-    value: float
-    _interval: Callable[[float], tuple[Any, Any]] = field(eq=False)
+class Statistic(float):
+    """A number read from sampled returns, which also has an interval."""
+
+    __slots__ = ("_interval",)
+    _interval: Interval
+
+    def __new__(cls, value: Any, interval: Interval) -> Self:
+        statistic = super().__new__(cls, value)
+        statistic._interval = interval
+        return statistic
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Statistic, (self.value, self._interval)
+
+    @property
+    def value(self) -> float:
+        return float(self)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The (low, high) ends of an interval that holds the true value at this level."""
         low, high = self._interval(level)
         return float(low), float(high)
-
-    def __float__(self) -> float:
-        return self.value
 
     def written(self) -> list[str]:
         """The value and the ends of its 95% interval, to the digits that the interval warrants."""
@@ -100,7 +111,7 @@ class Sample:
             values.searchsorted(x, "right") for values in (bins.high, bins.middle, bins.low)
         )
         interval = partial(self._cdf_interval, np.array([surely, perhaps]))
-        return Statistic(float(self._cumulative()[likely]), interval)
+        return Statistic(self._cumulative()[likely], interval)
 
     def _cdf_interval(self, bins: Ints, level: float) -> tuple[float, float]:
         low, high = self.shares(bins, level)
@@ -111,7 +122,7 @@ class Sample:
 
     def quantile(self, share: float) -> Statistic:
         value = self.histogram.middle[self._quantile_bin(share)]
-        return Statistic(float(value), partial(self._quantile_interval, share))
+        return Statistic(value, partial(self._quantile_interval, share))
 
     def _quantile_interval(self, share: float, level: float) -> tuple[float, float]:
         """From where the cdf's interval first reaches `share` to where it has all reached it."""
@@ -134,7 +145,7 @@ class Sample:
     def cvar(self, share: float) -> Statistic:
         middle = self.histogram.middle
         value = self._shortfall(middle, middle[self._quantile_bin(share)], share).mean
-        return Statistic(float(value), partial(self._cvar_interval, share))
+        return Statistic(value, partial(self._cvar_interval, share))
 
     def _in_tail(self, share: float) -> float:
         """How many independent episodes the tail is worth. Only they tell how long it is."""

@@ -81,6 +81,13 @@ def test_a_common_return_among_many_stays_exact():
     assert (float(result.quantile(0.1)), float(result.cdf(-0.1))) == (-0.1, 0.25)
 
 
+def test_a_figure_is_a_number_with_an_interval():
+    share = pickle.loads(pickle.dumps(of([1, 2, 3, 4]).cdf(1)))
+    assert (f"{share:.0%}", share < 0.3, 1 - share) == ("25%", True, 0.75)
+    assert f"{share}" == "Statistic({}, interval=({}, {}))".format(*share.written())
+    assert share.interval(0.5)[0] > share.interval()[0]
+
+
 def test_a_return_off_by_rounding_counts_as_the_round_number():
     assert float(of([0.1 + 0.2, 1]).cdf(0.3)) == 0.5
 
