@@ -4,6 +4,9 @@ from .algorithms.exploring_starts import ExploringStarts as ExploringStarts
 from .algorithms.learner import Learner as Learner
 from .algorithms.off_policy_control import OffPolicy as OffPolicy
 from .algorithms.on_policy_control import EpsilonGreedy as EpsilonGreedy
+from .algorithms.q_learning import QLearning as QLearning
+from .algorithms.sarsa import Sarsa as Sarsa
+from .algorithms.schedules import ByVisits as ByVisits
 from .algorithms.schedules import Exponential as Exponential
 from .algorithms.schedules import Harmonic as Harmonic
 from .algorithms.schedules import Linear as Linear
@@ -54,6 +57,8 @@ from .stages.prediction import first_visit as first_visit
 from .stages.repeat import repeat as repeat
 from .stages.return_distribution import return_distribution as return_distribution
 from .stages.scan import scan as scan
+from .stages.step_size_prediction import constant_alpha as constant_alpha
+from .stages.step_size_prediction import td as td
 from .stages.until import until as until
 from .tabular.arrays import from_arrays as from_arrays
 from .tabular.table import Table as Table

@@ -4,11 +4,14 @@ import math
 import statistics
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from attrs import evolve
 from scipy.stats import norm
 
 import mcpure as mc
+from mcpure.jit.random_bits import fill_bits, key_of
+from mcpure.sampling.alias import alias_tables
 
 
 def z_for(comparisons):
@@ -113,3 +116,25 @@ def simulator_of(model, **options):
         time_limit=getattr(model, "time_limit", None),
         **options,
     )
+
+
+class Draws:
+    """The random numbers that a run has, with none of its logic."""
+
+    def __init__(self, table, seed):
+        self.table, self.key = table, key_of(seed, 0, learning=True)
+        self.outcomes = alias_tables(table.choice_of, table.probability, len(table.row_of))
+        alike = np.bincount(table.pair_of)[table.pair_of]
+        self.rows, self.choices = (
+            alias_tables(np.zeros(len(w), int), w, 1) for w in (table.initial, 1 / alike)
+        )
+
+    def bits(self, episode, turn):
+        out = np.zeros(1, np.uint64)
+        fill_bits(self.key, episode, np.zeros(1, np.uint32), turn, out)
+        return int(out[0])
+
+    def sample(self, tables, number, episode, turn):
+        handle, bits = int(tables.handles[number]), self.bits(episode, turn)
+        threshold, outcomes = tables.slots[(handle >> 32) + (handle & bits & 0xFFFFFFFF)]
+        return int(outcomes[int(bits >= int(threshold))])

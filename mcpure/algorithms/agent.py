@@ -9,7 +9,7 @@ from mcpure.algorithms.action_values import ActionValues
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.learner import Learner
 from mcpure.core.record import Codes, Flags, Floats, Ints
-from mcpure.jit.compiling import bound, kernel
+from mcpure.jit.compiling import bound, distinct, kernel
 from mcpure.statistics.moments import Moments, finalise_each
 from mcpure.tabular.experience import Step
 
@@ -20,7 +20,7 @@ class Agent:
     def __init__(self, learner: Learner, gamma: float) -> None:
         self.learner, self.gamma = learner, gamma
         self.states = self.pairs = 0
-        self.state = learner.init(ActionValues.zeros(0, 0), gamma)
+        self.state = distinct(learner.init(ActionValues.zeros(0, 0), gamma))
         self.behaviour, self.every_visit = learner.fixed_behaviour(), learner.counts_every_visit()
         self.reports_changes = learner.reports_changes() and self.state.updates_by is not Step
         self._initial = float(learner.initial_value())
@@ -88,11 +88,18 @@ class Agent:
         _improve_all(q)
 
     def _resized(self, states: int, pairs: int) -> Any:
-        state = self.learner.init(ActionValues.zeros(states, pairs), self.gamma)
-        for new, old in zip((*state.q, *state), (*self.state.q, *self.state), strict=True):
-            if isinstance(new, np.ndarray):
-                new[: len(old)] = old
+        state = distinct(self.learner.init(ActionValues.zeros(states, pairs), self.gamma))
+        _copy_into(state, self.state)
         return state
+
+
+def _copy_into(new: Any, old: Any) -> None:
+    """Each array of a record, and of the records in it, into the beginning of a larger one."""
+    if isinstance(new, np.ndarray):
+        new[: len(old)] = old
+    elif isinstance(new, tuple):
+        for new_part, old_part in zip(new, old, strict=True):
+            _copy_into(new_part, old_part)
 
 
 def _float_arrays(state: Any) -> Iterator[tuple[str, Floats]]:

@@ -27,6 +27,15 @@ def act(learner: Any, decision: Decision) -> Any:
 
 
 @inlined
+def act_by_visits(learner: Any, decision: Decision) -> Any:
+    """The same with ε = N₀ / (N₀ + N(s)), where the decision brings N₀ in the place of ε."""
+    q, (state, step, scale, bits), visits = learner.q, decision, 0.0
+    for pair in range(q.first_pair[state], q.first_pair[state] + q.action_count[state]):
+        visits += q.returns[pair].s0
+    return act(learner, Decision(state, step, scale / (scale + visits), bits))
+
+
+@inlined
 def probability(learner: Any, state: Any, pair: Any, epsilon: float) -> Any:
     """π(a|s)."""
     q = learner.q

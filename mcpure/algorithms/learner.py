@@ -16,13 +16,14 @@ They may have a row for each state or for each pair, and grow as a simulator sho
 """
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 
 from mcpure.algorithms.action_values import ActionValues
-from mcpure.algorithms.schedules import Schedule
+from mcpure.algorithms.schedules import ByVisits, Schedule
+from mcpure.core import checks
 from mcpure.core.policy import AnyPolicy, describe
 from mcpure.core.record import Floats
 from mcpure.provenance.method import Method
@@ -36,6 +37,10 @@ class Learner:
     chooses_starts: ClassVar[bool] = False
     weighs_returns: ClassVar[bool] = False
     """Whether it fills `q.returns` by `moments.add_weighted`, and not by `moments.add`."""
+
+    def __new__(cls, *_: object, **options: object) -> Self:
+        checks.refuse_greek(options)
+        return object.__new__(cls)
 
     def init(self, q: ActionValues, gamma: float) -> Any:
         """Its state before any episode."""
@@ -51,6 +56,10 @@ class Learner:
         """ε: the probability of a random action in place of the greedy one."""
         return 0.0
 
+    def explores_by_visits(self) -> bool:
+        """If so, its state needs `epsilon_greedy.act_by_visits` as its `act`."""
+        return isinstance(self.exploration(), ByVisits)
+
     def counts_every_visit(self) -> bool:
         """If it updates by visit: whether it takes later visits as well as first ones."""
         return False
@@ -63,7 +72,7 @@ class Learner:
         """Whether `act` stays the same until `update` says otherwise. That lets a table's
         episodes be sampled ahead, which is several times faster.
         """
-        return True
+        return not self.explores_by_visits()
 
     def starts(self, q: Estimates, episodes: float) -> Floats:
         """Each pair's share of the starts in a round of `episodes`, by number in `q.index`."""
@@ -78,7 +87,7 @@ class Learner:
         learner: Any = self
         fields = attrs.fields(type(learner)) if attrs.has(type(learner)) else ()
         values = ((f, getattr(self, f.name)) for f in sorted(fields, key=lambda f: f.kw_only))
-        return {f.name: value for f, value in values if value != f.default}
+        return {f.name: value for f, value in values if not _is_default(value, f.default)}
 
     def method(self) -> Method:
         settings = ((name, describe(value)) for name, value in self.settings().items())
@@ -86,3 +95,8 @@ class Learner:
 
     def __repr__(self) -> str:
         return repr(self.method())
+
+
+def _is_default(value: object, default: object) -> bool:
+    """An array's comparison is no plain truth value, and then it counts as a setting."""
+    return value is default or (value == default) is True

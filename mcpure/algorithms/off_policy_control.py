@@ -66,6 +66,8 @@ class OffPolicy(Learner):
     def __attrs_post_init__(self) -> None:
         if self.behaviour is not None and self.epsilon is not None:
             raise ValueError("mc.OffPolicy takes a fixed behaviour or an epsilon, not both")
+        if self.explores_by_visits():
+            raise ValueError("mc.OffPolicy takes one ε for a whole episode, so not mc.ByVisits")
         if self.epsilon == 0:
             raise ValueError("off-policy control needs epsilon above 0, to try every action")
 

@@ -43,10 +43,14 @@ class OnPolicyControl(NamedTuple):
         return set_value(q, visit.pair, value) and improve(q, visit.state)  # type: ignore[no-any-return]
 
 
-def _step_size(size: float | None) -> float | None:
-    if size is not None and checks.number("step_size", size, 0, 1) == 0:
-        raise ValueError("step_size must be above 0; leave it out for the sample average")
-    return size and float(size)
+class OnPolicyControlByVisits(OnPolicyControl):
+    act = epsilon_greedy.act_by_visits
+
+
+def as_step_size(size: float | None) -> float | None:
+    if size == 0:
+        raise ValueError("step_size must be above 0; step_size=None gives the sample average")
+    return None if size is None else checks.as_step_size(size)
 
 
 def as_initial(value: float) -> float:
@@ -57,14 +61,15 @@ def as_initial(value: float) -> float:
 class OnPolicyLearner(Learner):
     """The settings that all learners with this update share."""
 
-    step_size: float | None = field(default=None, converter=_step_size)
+    step_size: float | None = field(default=None, converter=as_step_size)
     """A constant α for Q ← Q + α (G − Q), in place of the average."""
     initial: float = field(default=0.0, converter=as_initial)
     """The value of an untried action. A high one is optimistic, and gets each one tried."""
     every_visit: bool = field(default=False, validator=instance_of(bool))
 
     def init(self, q: ActionValues, gamma: float) -> OnPolicyControl:
-        return OnPolicyControl(q, self.step_size or 0.0)
+        kind = OnPolicyControlByVisits if self.explores_by_visits() else OnPolicyControl
+        return kind(q, self.step_size or 0.0)
 
     def initial_value(self) -> float:
         return self.initial

@@ -1,9 +1,9 @@
-"""Schedules for ε. Each takes an array of episode numbers, counted from 1, and carries its own
-horizon, so that no episode depends on how many will follow it.
+"""Schedules for ε. Each is a function of the episode's number, counted from 1, or of an array of
+them. It carries its own horizon, so that no episode depends on how many will follow it.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from attrs import field, frozen
@@ -11,26 +11,45 @@ from attrs import field, frozen
 from mcpure.core import checks
 from mcpure.core.record import Floats
 
-Schedule: TypeAlias = Callable[[Floats], Floats]
+
+def _scale(scale: float) -> float:
+    return checks.number("scale", scale, 0, 1e300)
+
+
+def _visits(scale: float) -> float:
+    if _scale(scale) == 0:
+        raise ValueError("scale must be above 0")
+    return float(scale)
+
+
+@frozen
+class ByVisits:
+    """ε = scale / (scale + N(s)), where N(s) counts the visits to the state learned from so far."""
+
+    scale: float = field(default=100.0, converter=_visits)
+
+
+Schedule: TypeAlias = Callable[[Any], Any] | ByVisits
 
 
 def as_epsilon(epsilon: float | Schedule) -> float | Schedule:
     """A constant ε, checked, or a schedule."""
     if isinstance(epsilon, type):
         raise TypeError(f"call the schedule first: {epsilon.__name__}(...)")
-    return epsilon if callable(epsilon) else checks.number("epsilon", epsilon, 0, 1)
+    if callable(epsilon) or isinstance(epsilon, ByVisits):
+        return epsilon
+    return checks.number("epsilon", epsilon, 0, 1)
 
 
 def fill_epsilons(epsilon: float | Schedule, done: int, out: Floats) -> None:
     """ε for the episodes that follow `done`."""
     if not callable(epsilon):
-        out.fill(epsilon)
+        out.fill(epsilon.scale if isinstance(epsilon, ByVisits) else epsilon)
         return
     try:
         out[:] = epsilon(np.arange(done + 1.0, done + 1 + len(out)))
-    except (TypeError, ValueError) as error:
-        error.add_note("a schedule is called with an array of episode numbers: use NumPy functions")
-        raise
+    except (TypeError, ValueError, IndexError):  # It is written for one number.
+        out[:] = list(map(epsilon, range(done + 1, done + 1 + len(out))))
     if not 0 <= out.min() <= out.max() <= 1:
         bad = np.flatnonzero(~((out >= 0) & (out <= 1)))[0]
         checks.number(f"epsilon in episode {done + 1 + bad:,}", out[bad], 0, 1)
@@ -44,22 +63,31 @@ def _span(episodes: float) -> int:
     return checks.whole("a schedule's number of episodes", episodes, 1)
 
 
-def _scale(scale: float) -> float:
-    return checks.number("scale", scale, 0, 1e300)
-
-
-@frozen
+@frozen(init=False, repr=False)
 class Harmonic:
-    """ε = min(1, scale / k): greedy in the limit, with infinite exploration.
+    """ε = min(start, scale / k): greedy in the limit, with infinite exploration.
 
-    >>> Harmonic()(np.array([1.0, 2.0, 4.0])).tolist()
-    [1.0, 0.5, 0.25]
+    With no `scale` it is min(0.2, 100,000 / k), since averages need long exploring to forget their
+    first returns. With one, `start` is 1 unless given.
+
+    >>> Harmonic(1)(np.array([1.0, 2.0, 4.0])).tolist(), Harmonic()
+    ([1.0, 0.5, 0.25], Harmonic(scale=100000.0, start=0.2))
     """
 
-    scale: float = field(default=1.0, converter=_scale)
+    scale: float = field(converter=_scale)
+    start: float = field(converter=_share)
+
+    def __init__(self, scale: float | None = None, start: float | None = None) -> None:
+        if start is None:
+            start = 0.2 if scale is None else 1.0
+        self.__attrs_init__(100_000 if scale is None else scale, start)
 
     def __call__(self, episode: Floats) -> Floats:
-        return np.minimum(self.scale / episode, 1)
+        return np.minimum(self.scale / episode, self.start)
+
+    def __repr__(self) -> str:
+        start = "" if self.start == 1 else f", start={self.start}"
+        return f"Harmonic(scale={self.scale}{start})"
 
 
 @frozen

@@ -58,6 +58,6 @@ def given(options: Namespace, *names: str) -> dict[str, Any]:
 
 def refuse(options: Namespace, names: Iterable[str], where: str) -> None:
     """An option that would do nothing is a mistake."""
-    flags = [f"--{name.replace('_', '-')}" for name in given(options, *names)]
+    flags = [f"--{name.rstrip('_').replace('_', '-')}" for name in given(options, *names)]
     if flags:
         raise ValueError(f"{flags[0]} does not apply {where}")

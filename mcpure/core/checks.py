@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
@@ -85,3 +86,24 @@ def reward(value: Any, state: object, action: object) -> float:
         f"the reward for action {brief(action)} in state {brief(state)} is {brief(value)}; "
         f"expected a finite number, at most {LARGEST_REWARD:g} in size"
     )
+
+
+def as_step_size(size: float) -> float:
+    if number("step_size", size, 0, 1) == 0:
+        raise ValueError("step_size must be above 0")
+    return float(size)
+
+
+_SPELLED_OUT = {
+    "alpha": "step_size",
+    "lr": "step_size",
+    "learning_rate": "step_size",
+    "lam": "lambda_",
+}
+
+
+def refuse_greek(options: Iterable[str]) -> None:
+    """Name the keyword that stands for one of the book's letters."""
+    for given in options:
+        if given in _SPELLED_OUT:
+            raise TypeError(f"there is no {given}=; it is called {_SPELLED_OUT[given]}=")

@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from functools import cache
 from inspect import isgeneratorfunction
 from operator import attrgetter
 from typing import Any, TypeVar, cast
@@ -44,6 +45,22 @@ def kernel(function: F) -> F:
 def bound(function: Any, arguments: tuple[Any, ...]) -> Any:
     """A kernel for arguments of just these types, which it no longer spends time checking."""
     return function.compile(tuple(map(function.typeof_pyval, arguments)))
+
+
+def distinct(record: Any) -> Any:
+    """A named tuple that numba cannot take for another.
+
+    numba tells them apart by their names, so a class that a notebook has defined again would run
+    the old one's methods. Ours have names of their own.
+    """
+    kind = type(record)
+    return record if kind.__module__.startswith("mcpure.") else _renamed(kind)._make(record)
+
+
+@cache
+def _renamed(kind: type) -> Any:
+    attributes = {"__slots__": (), "__module__": kind.__module__}
+    return type(f"{kind.__name__}_{id(kind):x}", (kind,), attributes)
 
 
 def by_class(choose: Callable[[Any], Any]) -> Callable[..., Any]:

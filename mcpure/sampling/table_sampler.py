@@ -39,8 +39,7 @@ def transitions_of(table: Table, probability: Floats | None = None) -> Transitio
     """A table's outcomes, under a behaviour that takes each choice with this `probability`."""
     pair, choice = table.pair_of[table.choice_of], table.choice_of
     behaviour = np.full(len(pair), np.nan) if probability is None else probability[choice]
-    next_state = np.append(table.observation, -1)[table.successor]
-    return Transitions(pair, table.index.state_of[pair], table.reward, behaviour, next_state)
+    return Transitions(pair, table.index.state_of[pair], table.reward, behaviour)
 
 
 @frozen(eq=False, kw_only=True)

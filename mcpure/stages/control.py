@@ -72,7 +72,7 @@ class control(ResumableStage[Run]):
                 return
 
     def _origin(self, task: Task, agent: Agent) -> Origin:
-        learner, rule = self.learner, type(agent.state)
+        learner, rule = self.learner, type(self.learner.init(agent.q, self.gamma))
         own_code = () if rule.__module__.startswith("mcpure.") else (rule,)
         settings = identity(learner.settings(), *own_code)
         return Origin(

@@ -1,7 +1,7 @@
 """Playing a policy: a lazy, repeatable stream of episodes."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from attrs import field, frozen
 
@@ -88,6 +88,14 @@ class play:
     episodes: int = field(converter=checks.as_episodes)
     seed: int = field(default=0, converter=checks.as_seed)
     max_steps: int | None = field(default=None, converter=as_max_steps)
+
+    def __new__(cls, *given: object, **_: object) -> Self:
+        if len(given) > 1 or any(hasattr(each, "step") and not callable(each) for each in given):
+            raise TypeError(
+                "mc.play takes the policy, and is then given the environment: "
+                "pipe(environment, mc.play(policy, episodes=...))"
+            )
+        return object.__new__(cls)
 
     def __call__(self, environment: Any) -> Stream:
         task = task_of(environment, "mc.play")

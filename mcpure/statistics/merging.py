@@ -9,7 +9,7 @@ import numpy as np
 
 from mcpure.core.record import Ints
 from mcpure.statistics.cells import PartialStatistics, Statistics, as_floats, cells_in, picked
-from mcpure.statistics.moments import MOMENTS, merge_cells
+from mcpure.statistics.moments import MOMENTS, Moments, merge_cells
 from mcpure.tabular.factoriser import Factoriser
 from mcpure.tabular.index import EMPTY_INDEX, Index
 
@@ -83,6 +83,11 @@ class MergedStatistics:
             merge_cells(into, at, cells)
         self.episodes += partial.episodes
         self._timed_out += partial.timed_out
+
+    def state_cells(self, index: Index) -> tuple[Moments, Ints]:
+        """The first layer, to be changed in place, and where in it the states of `index` are."""
+        at = self._cells_for(index, np.arange(1, 1 + len(index.states)))
+        return self._moments[0], at
 
     def _cells_for(self, index: Index, cells: Ints) -> Ints:
         if self._union is None and self._index is EMPTY_INDEX:

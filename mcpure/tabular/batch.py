@@ -10,7 +10,7 @@ from attrs import frozen
 from numpy.typing import ArrayLike
 
 from mcpure.core.episode import Episode, Provenance, Transition
-from mcpure.core.record import Codes, Flags, Floats, Ints, Record, array_field
+from mcpure.core.record import Codes, Flags, Floats, Record, array_field
 from mcpure.tabular.index import Index
 
 
@@ -23,8 +23,6 @@ class Transitions(Record):
     reward: Floats = array_field(np.float64)
     probability: Floats = array_field(np.float64)
     """The behaviour's probability of the action; NaN where it was not recorded."""
-    next_state: Ints | None = array_field(np.int64, default=None)
-    """−1 at an end. Without it only the next step tells, so the state at a time-out is unknown."""
 
 
 class Batch(NamedTuple):

@@ -9,39 +9,15 @@ import pytest
 from attrs import frozen
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import simulator_of, z_for
+from oracle import Draws, simulator_of, z_for
 from toolz import pipe
 from worlds import bandit, corridor, gammas, tasks
 
 import mcpure as mc
 from mcpure.envs.blackjack import GYMNASIUM, SIMPLE, SUTTON_BARTO, Blackjack, Rules
 from mcpure.envs.examples import Gridworld
-from mcpure.jit.random_bits import fill_bits, key_of
-from mcpure.sampling.alias import alias_tables
 
 GAME = Blackjack()
-
-
-class Draws:
-    """The random numbers that a run has, with none of its logic."""
-
-    def __init__(self, table, seed):
-        self.table, self.key = table, key_of(seed, 0, learning=True)
-        self.outcomes = alias_tables(table.choice_of, table.probability, len(table.row_of))
-        alike = np.bincount(table.pair_of)[table.pair_of]
-        self.rows, self.choices = (
-            alias_tables(np.zeros(len(w), int), w, 1) for w in (table.initial, 1 / alike)
-        )
-
-    def bits(self, episode, turn):
-        out = np.zeros(1, np.uint64)
-        fill_bits(self.key, episode, np.zeros(1, np.uint32), turn, out)
-        return int(out[0])
-
-    def sample(self, tables, number, episode, turn):
-        handle, bits = int(tables.handles[number]), self.bits(episode, turn)
-        threshold, outcomes = tables.slots[(handle >> 32) + (handle & bits & 0xFFFFFFFF)]
-        return int(outcomes[int(bits >= int(threshold))])
 
 
 def plain_learner(table, learner, episodes, seed, gamma):

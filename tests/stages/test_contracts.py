@@ -28,6 +28,9 @@ LEARNERS = [
     mc.AdaptiveStarts(),
     mc.OffPolicy(),
     mc.OffPolicy(mc.uniform),
+    mc.EpsilonGreedy(mc.ByVisits(50)),
+    mc.QLearning(0.2, step_size=0.02),
+    mc.Sarsa(0.2, step_size=0.02, lambda_=0.5),
 ]
 PAIRINGS = [
     pytest.param(task, learner, id=f"{name}-{learner}")
@@ -66,7 +69,9 @@ def test_a_source_repeats_and_knows_its_time_outs_and_probabilities(source):
 
 
 @pytest.mark.parametrize(
-    "fold", [mc.first_visit(), mc.off_policy(RIGHTWARD), mc.return_distribution()], ids=repr
+    "fold",
+    [mc.first_visit(), mc.off_policy(RIGHTWARD), mc.return_distribution(), mc.td(0.1)],
+    ids=repr,
 )
 def test_every_fold_agrees_on_the_return_and_stores_and_scans(source, fold, tmp_path):
     result, mean = fold(source), np.mean([sum(episode.rewards) for episode in source])

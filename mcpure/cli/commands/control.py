@@ -1,6 +1,6 @@
 """Learn a policy."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 import mcpure as mc
 from mcpure.cli import outputs, sampling, sources
@@ -17,16 +17,41 @@ _LEARNERS = {
     "exploring-starts": "ExploringStarts",
     "adaptive-starts": "AdaptiveStarts",
     "off-policy": "OffPolicy",
+    "sarsa": "Sarsa",
+    "q-learning": "QLearning",
 }
-_TUNING = ("epsilon", "step_size", "initial")
+_TUNING = ("epsilon", "step_size", "initial", "lambda_")
+_SCHEDULES = {
+    "harmonic": "Harmonic",
+    "linear": "Linear",
+    "exponential": "Exponential",
+    "by-visits": "ByVisits",
+}
+_EPSILON = (
+    "a number (default: 0.1; off-policy, 0.3), harmonic[:SCALE], linear:START,END,EPISODES, "
+    "exponential:START,END,HALF_LIFE or by-visits[:SCALE]"
+)
+
+
+def _epsilon(text: str) -> object:
+    """A number, or a schedule such as linear:1,0.05,1e5."""
+    name, _, numbers = text.partition(":")
+    try:
+        if name.lower() not in _SCHEDULES:
+            return float(text)
+        return getattr(mc, _SCHEDULES[name.lower()])(*map(float, filter(None, numbers.split(","))))
+    except (TypeError, ValueError) as error:
+        why = f" ({error})" if "must be" in str(error) else ""
+        raise ArgumentTypeError(f"expected {_EPSILON}; not {text!r}{why}") from None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("source", help="an environment")
     add("--learner", choices=_LEARNERS, default="epsilon-greedy", help="default: %(default)s")
-    add("--epsilon", type=float, help="how often to explore (default: 0.1; off-policy, 0.3)")
+    add("--epsilon", type=_epsilon, help=f"how often to explore: {_EPSILON}")
     add("--step-size", type=float, metavar="ALPHA", help="a constant, in place of the average")
+    add("--lambda", type=float, dest="lambda_", metavar="LAMBDA", help="for sarsa (default: 0)")
     add("--initial", type=float, metavar="VALUE", help="of an untried action (default: 0)")
     for group in (sources, sampling, outputs):
         group.add_arguments(parser)

@@ -26,16 +26,19 @@ from mcpure.files.stored.prediction import PREDICTION
 from mcpure.files.stored.return_distribution import RETURN_DISTRIBUTION
 from mcpure.files.stored.returns_by_count import RETURNS_BY_COUNT
 from mcpure.files.stored.run import RUN
+from mcpure.files.stored.step_size_prediction import STEP_SIZE_PREDICTION
 from mcpure.results.prediction import Prediction
 from mcpure.results.return_distribution import ReturnDistribution
 from mcpure.results.returns_by_count import ReturnsByCount
 from mcpure.results.run import Run
+from mcpure.results.step_size_prediction import StepSizePrediction
 
 FORMAT = 1
 
 Result = Prediction | Run | ReturnDistribution | ReturnsByCount
 
 _KINDS = {
+    "step_size_prediction": (StepSizePrediction, STEP_SIZE_PREDICTION),  # Before its base class.
     "prediction": (Prediction, PREDICTION),
     "run": (Run, RUN),
     "return_distribution": (ReturnDistribution, RETURN_DISTRIBUTION),
