@@ -13,9 +13,10 @@ from mcpure.core import checks
 from mcpure.core.estimate import Average
 from mcpure.core.labels import field_names
 from mcpure.files.logs.cells import to_cell, writable_label
+from mcpure.files.logs.raw_table import joined
 from mcpure.files.logs.rows import Labels, are_episodes, header, in_use, rows_of
-from mcpure.files.logs.steps import joined
 from mcpure.files.stored.classes import StandIn
+from mcpure.results.return_distribution import ReturnDistribution
 from mcpure.results.run import Run
 from mcpure.statistics.estimates import Estimates, Keyed
 
@@ -48,11 +49,14 @@ def _facts(values: Keyed[Any], level: float) -> Table:
 
 
 def _table(result: Any, level: float) -> Table:
+    if isinstance(result, ReturnDistribution):
+        shares = result.probabilities
+        return {"return": result.values, "probability": shares, "cdf": shares.cumsum()}
     values = result.q if isinstance(result, Run) else getattr(result, "v", result)
     if not isinstance(values, Keyed):
         hint = "; episodes are written by mc.write_episodes" if are_episodes(result) else ""
         raise TypeError(
-            "expected a Prediction, a Run, exact values, or the .v or .q of one, "
+            "expected a Prediction, a Run, exact values, the .v or .q of one, or a distribution, "
             f"not {checks.brief(result)}{hint}"
         )
     keys, facts = list(values), _facts(values, level)
@@ -84,7 +88,8 @@ def to_frame(result: Any, level: float = 0.95) -> Any:
     """A pandas data frame of a result: V of a prediction or exact values, Q of a run.
 
     Pass `result.q` for Q. A state's named fields become columns. `low` and `high` are the ends of
-    the interval at `level`; a run's Q has none. Episodes give the rows of their log.
+    the interval at `level`; a run's Q has none. Episodes give the rows of their log, and a
+    distribution of returns a row for each return.
     """
     try:
         import pandas

@@ -61,9 +61,20 @@ def test_exact_values_are_those_that_a_look_up_gives():
     assert mc.to_frame(exact.q).values.tolist() == [[*s, a, v] for (s, a), v in exact.q.items()]
 
 
+def test_a_distribution_has_a_row_for_each_return():
+    episodes = [mc.Episode.from_steps([("a", 0, reward)]) for reward in (2, -1, 2, 2)]
+    table = mc.to_frame(mc.return_distribution()(episodes)).to_dict("list")
+    assert table == {"return": [-1, 2], "probability": [0.25, 0.75], "cdf": [0.25, 1]}
+
+
 class Square(NamedTuple):
     x: int
     y: int
+
+
+class Pair(NamedTuple):
+    left: int
+    right: int
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,3 +128,20 @@ def test_other_things_are_refused(tmp_path):
     with pytest.raises(TypeError, match=r"mc\.write_episodes"):
         mc.to_csv(tmp_path / "v.csv")([mc.Episode.from_steps([("a", 0, 1)])])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("classes", [[Square], [Car], [Shoe], [Light], [Square, Pair], [Car, Shoe]])
+def test_a_loaded_result_whose_classes_are_absent_gives_the_same_table(
+    tmp_path, monkeypatch, classes
+):
+    states = {Square: Square(1, 2), Pair: Pair(3, 4), Car: Car(3), Shoe: Shoe(4, 6)}
+    result = of_states(*(states.get(kind, Light.RED) for kind in classes))
+    mc.save(tmp_path / "v.mcpure")(result)
+    for kind in classes:
+        monkeypatch.setattr(kind, "__module__", "elsewhere")
+    loaded = mc.load(tmp_path / "v.mcpure")
+    monkeypatch.undo()
+    assert not any(isinstance(state, tuple(classes)) for state in loaded.v)
+    assert mc.to_frame(loaded.q).to_dict("list").keys() == set(mc.to_frame(result.q))
+    tables = [mc.to_csv(tmp_path / "v.csv")(each.q).read_text() for each in (result, loaded)]
+    assert tables[0] == tables[1]

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mcpure as mc
-from mcpure.files.logs import ordering, parsing, step_store
+from mcpure.files.logs import ordering, step_store
+from mcpure.files.logs.validating_parser import ValidatingParser
 
 HEADER = "episode,step,state,action,reward,truncated\n"
 
@@ -32,7 +33,7 @@ logs = st.lists(
     st.tuples(names, steps, st.sampled_from("xyz"), st.integers(0, 1), st.integers(0, 99), cut),
     unique_by=lambda row: row[:2],
     max_size=30,
-)
+).filter(grouped)
 
 
 @settings(max_examples=60, deadline=None)
@@ -40,8 +41,8 @@ logs = st.lists(
 def test_rows_in_any_order_give_the_same_episodes(tmp_path_factory, rows, tidy, between):
     rows = sorted(rows) if tidy else rows
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ordering, "_SHARE", 4)
-        patch.setattr(step_store, "_BATCH", 2)
+        patch.setattr(ordering, "ROWS_IN_MEMORY", 4)
+        patch.setattr(step_store, "BATCH_STEPS", 2)
         log = mc.read_episodes(
             saved(tmp_path_factory.mktemp("log"), rows, between), cut_short="drop"
         )
@@ -64,7 +65,7 @@ def test_a_large_shuffled_log_gives_the_bits_of_the_sorted_one(length):
 
 
 def test_long_episodes_side_by_side_are_sorted_a_share_at_a_time(monkeypatch):
-    monkeypatch.setattr(ordering, "_SHARE", 1000)
+    monkeypatch.setattr(ordering, "ROWS_IN_MEMORY", 1000)
     step, name = np.divmod(np.arange(100_000, dtype=np.uint64), 200)
     rows = {"name": name, "step": step, "row": np.arange(len(step)), "pair": step}
     chunks = list(ordering.in_order([rows]))
@@ -73,7 +74,7 @@ def test_long_episodes_side_by_side_are_sorted_a_share_at_a_time(monkeypatch):
 
 
 def test_interleaving_empty_rows_and_dropping_keep_to_the_quick_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(parsing, "ValidatingParser", None)
+    monkeypatch.setattr(ValidatingParser, "query", None)
     rows = [(2, 1, "x", 0, 1, 0), (1, 0, "y", 0, 2, 1), (2, 0, "z", 0, 3, 0)]
     log = mc.read_episodes(saved(tmp_path, rows, ",,,,,\n"), cut_short="drop")
     assert list(log) == grouped(rows)
@@ -81,7 +82,7 @@ def test_interleaving_empty_rows_and_dropping_keep_to_the_quick_way(tmp_path, mo
 
 
 def test_a_log_with_no_cut_episode_keeps_to_the_quick_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(parsing, "ValidatingParser", None)
+    monkeypatch.setattr(ValidatingParser, "query", None)
     assert len(mc.read_episodes(saved(tmp_path, [(1, 0, "x", 0, 1, 0)]))) == 1
 
 

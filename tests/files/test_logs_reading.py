@@ -2,7 +2,7 @@
 
 import csv
 import gzip
-import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,28 +10,21 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from log_cases import HEADER, lines
 
 import mcpure as mc
 from mcpure.files.logs import parsing
 from mcpure.files.logs.database import opened
+from mcpure.files.logs.validating_parser import ValidatingParser
 
-HEADER = "episode,state,action,reward\n"
 CLEAN = HEADER + "1,é,0,0.5\n1,b,1,-1250.25\n2,b,0,2\n"
 EPISODES = [
     mc.Episode.from_steps([("é", 0, 0.5), ("b", 1, -1250.25)]),
     mc.Episode.from_steps([("b", 0, 2)]),
 ]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="log.csv", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return list(mc.read_episodes(tmp_path / name, **options))
-
-    return read
 
 
 SAVED = {
@@ -81,7 +74,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, way):
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "parquet"])
 def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
-    monkeypatch.setattr(parsing, "ValidatingParser", None)
+    monkeypatch.setattr(ValidatingParser, "query", None)
     episodes = [*EPISODES * 6, mc.Episode.from_steps([("b", 0, 2, 0.5)], timed_out=True)]
     path = mc.write_episodes(tmp_path / f"log.{format}")(episodes)
     assert list(mc.read_episodes(path)) == episodes
@@ -94,8 +87,9 @@ def test_a_clean_file_takes_one_pass(tmp_path, monkeypatch, format):
         *(SAVED["short rows"], SAVED["empty rows"].lstrip()),
     ],
 )
-def test_slight_untidiness_needs_neither_a_sort_nor_the_careful_way(read, monkeypatch, text):
+def test_slight_untidiness_needs_neither_a_sort_nor_the_validating_parser(read, monkeypatch, text):
     monkeypatch.setattr(parsing, "in_order", None)
+    monkeypatch.setattr(ValidatingParser, "query", None)
     assert read(text) == EPISODES
 
 
@@ -210,11 +204,6 @@ def test_spellings_of_one_state_are_one_state(read):
     assert {state: e.count for state, e in mc.first_visit()(episodes).items()} == {(1, True): 4}
 
 
-def lines(*rows):
-    base = {"episode": 1, "state": "a", "action": 0, "reward": 1}
-    return "".join("\n" if row is None else json.dumps(base | row) + "\n" for row in rows)
-
-
 def test_json_lines_as_programs_write_them(read):
     rows = {"state": {"x": 1, "y": [2]}}, None, {"state": {"y": [3], "x": 4}, "reward": "0.5"}
     text = "\ufeff" + lines(*rows).replace("reward", "Reward").replace("\n", "\r\n")
@@ -230,14 +219,14 @@ def test_json_lines_as_programs_write_them(read):
     ("text", "message"),
     [
         (lines({}, None, {"reward": None}), "line 3: the reward is missing"),
-        (lines({"reward": [1]}), r"line 1: the reward is '\[1\]'"),
+        (lines({"reward": [1, 2]}), "line 1: a row that holds an episode needs lists"),
         (lines({}, {"state": None}), "line 2: the state is missing"),
         (lines({}, {"state": [float("nan")]}), "line 2: the state is or holds NaN"),
         (lines({"state": {"x": 1}}, {"state": {"y": 1}}), r"line 2: the state has the keys \['y'"),
         (lines({}) + '{"note": 1}\n', "line 2: the reward is missing"),
         (lines({}, None) + '{"episode": 1,\n' + lines({}), "line 3: expected a whole JSON object"),
         (lines(*[{}] * 30_000, {"truncated": True}), "line 30001: episode 1 is marked as cut"),
-        (f"[{lines({}).strip()}]", "line 1: expected a whole JSON object"),
+        ("7\n", "line 1: expected a whole JSON object"),
     ],
     ids=range(9),
 )
@@ -261,7 +250,6 @@ def test_parquet_from_another_program(tmp_path, read):
 
 def test_parquet_columns_that_differ_only_in_case_are_told_apart(tmp_path):
     path, columns = tmp_path / "log.parquet", {"episode": [1], "action": [0], "reward": [1]}
-    pytest.importorskip("pyarrow")
     pd.DataFrame({"info": [{"x": [3]}], "X": [1], "x": [2]} | columns).to_parquet(path)
     assert [next(iter(mc.read_episodes(path, state=name))).states for name in "Xx"] == [(1,), (2,)]
     pd.DataFrame({"state": [1], "Reward": [5]} | columns).to_parquet(path)
@@ -290,7 +278,7 @@ def test_forked_processes_read_one_log_at_once():
     script = """
 import multiprocessing, numpy as np, mcpure as mc
 from mcpure.files.logs import step_store
-step_store._BATCH, rows = 500, np.arange(600_000)
+step_store.BATCH_STEPS, rows = 500, np.arange(600_000)
 log = mc.read_episodes(dict(episode=rows, state=rows % 5, action=rows % 2, reward=rows))
 def whole(_):
     return (np.concatenate([batch.transitions.reward for batch in log.batches()]) == rows).all()
@@ -313,7 +301,7 @@ with multiprocessing.get_context("fork").Pool(3) as pool:
         lambda frame: frame.assign(episode=pd.to_datetime(frame["episode"], unit="D")),
         lambda frame: frame.to_dict("list"),
         lambda frame: frame.assign(step=[0, 1, 0]).iloc[[1, 0, 2]].set_index(["episode", "step"]),
-        lambda frame: pytest.importorskip("pyarrow").Table.from_pandas(frame),
+        lambda frame: pa.Table.from_pandas(frame),
     ],
 )
 def test_data_frames_of_any_dtypes(tmp_path, change):
@@ -366,6 +354,7 @@ def test_ctrl_c_in_a_query_is_a_keyboard_interrupt():
     script = """
 import _thread, signal, threading
 from mcpure.files.logs.database import opened
+from mcpure.files.logs.validating_parser import ValidatingParser
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 try:
     with opened() as database:
@@ -409,9 +398,14 @@ except ImportError as error:
     [
         (lambda: mc.read_episodes("absent.csv"), "No such file"),
         (lambda: mc.read_episodes("logs/*.csv"), "not a pattern or a URL"),
-        (lambda: mc.read_episodes("."), "one ordinary file"),
-        (lambda: mc.read_episodes(EPISODES), "expects a path, a data frame"),
-        (lambda: mc.read_episodes("log.csv", cut_short=True), "cut_short must be one of"),
+        (lambda: mc.read_episodes(os.devnull), "ordinary files"),
+        (lambda: mc.read_episodes(EPISODES), "expects a path, a list of paths"),
+        (lambda: mc.read_episodes("log.csv", cut_short=True), "cut_short= must be one of"),
+        (lambda: mc.read_episodes([]), "no files"),
+        (lambda: mc.read_episodes("log.csv", encoding="zip"), "no encoding that Python knows"),
+        (lambda: mc.read_episodes("log.csv", as_text="reward"), "columns of the state or action"),
+        (lambda: mc.read_episodes("log.csv", bounds=(1, 0)), "the upper bound"),
+        (lambda: mc.read_episodes("log.csv", observe=3), "a function of the state"),
         (lambda: mc.read_episodes("log.csv", state=[]), "a column's name"),
         (lambda: mc.read_episodes("log.csv", reward=None), "reward= is the name of one column"),
         (lambda: mc.read_episodes(dict.fromkeys(HEADER.split(","), 1)), "must hold a value for"),

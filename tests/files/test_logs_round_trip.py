@@ -46,6 +46,7 @@ steps = st.tuples(
 )
 logs = st.lists(
     st.builds(mc.Episode.from_steps, st.lists(steps, min_size=1, max_size=4), st.booleans()),
+    min_size=1,
     max_size=5,
 )
 
@@ -77,7 +78,7 @@ def test_any_episodes_read_back_equal(tmp_path_factory, format, episodes):
     assert list(through(episodes, tmp_path_factory.mktemp("log"), format)) == episodes
 
 
-@pytest.mark.parametrize("format", [*FORMATS, "frame", "csv.gz", "jsonl.gz"])
+@pytest.mark.parametrize("format", [*FORMATS, "frame", "json", "csv.gz", "jsonl.gz"])
 def test_awkward_labels_stay_apart(tmp_path, format):
     back = list(through(visiting(AWKWARD), tmp_path, format))
     assert back == visiting(AWKWARD)

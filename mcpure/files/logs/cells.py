@@ -19,6 +19,9 @@ _WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,999})")
 # Not "12e345", which is more often a hash than a number, but "1e-07", as Python prints it.
 _FRACTION = re.compile(r"[+-]?(0|[1-9][0-9]*)(\.[0-9]+([eE][+-]?[0-9]+)?|[eE][+-][0-9]+)|-?1e999")
 _FLAT = re.compile(r"\((?:(?:0|-?[1-9][0-9]*|True|False)(?:, (?!\))|(?=\)))){2,}\)")
+_NUMERAL = re.compile(r"(?<![\w.])[+-]?\.?\d[\w.+-]*|true|false")
+_ITEM = r"(?:-?\d+(?:\.\d*)?(?:e[+-]\d+)?|True|False)"
+_NUMPY_ARRAY = re.compile(rf"\[ *{_ITEM}(?:\s+{_ITEM})+ *\]")  # As NumPy prints it: no commas.
 _PLAIN = re.compile(r"[^\W\d_]([\w .:/-]*\w)?")
 _NOT_LEFT_ALONE = re.compile(
     r"true|false|none|null|na|n/a|nan|inf|infinity|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
@@ -31,9 +34,41 @@ _ESCAPE = "python"
 """JSON has no None (null is a gap), bytes, set or infinity: such go as {"python": "None"}."""
 
 
-def _composed(text: str) -> str:
-    """Systems differ in how they save an accent. Our own strings are escaped if it matters."""
-    return unicodedata.normalize("NFC", text)
+def _normalised(text: str) -> str:
+    """Systems differ in how they save an accent or a space. Ours are escaped if it matters."""
+    return unicodedata.normalize("NFC", text.replace("\xa0", " "))
+
+
+def _stripped(text: str) -> str:
+    if not (text := text.replace("\xa0", " ").strip()):
+        raise ValueError("is missing")
+    return text
+
+
+def cell_text(text: str) -> str:
+    """What a cell shows."""
+    return _normalised(_stripped(text))
+
+
+def json_text(text: str) -> str:
+    """What a JSON value shows: a string's contents, and anything else as it is written."""
+    if text == "null":
+        raise ValueError("is missing")
+    return _normalised(json.loads(text)) if text[0] == '"' else text
+
+
+def same_numerals(one: str, other: str) -> bool:
+    """Whether two spellings of equal values write their numbers and truth values alike.
+
+    >>> same_numerals("(7.0, TRUE)", "[7, true]"), same_numerals("2.10", "2.1")
+    (True, False)
+    """
+
+    def numerals(text: str) -> list[str]:
+        found = (re.sub(r"\.0?$", "", numeral) for numeral in _NUMERAL.findall(text.lower()))
+        return sorted("0" if numeral == "-0" else numeral for numeral in found)
+
+    return numerals(one) == numerals(other)
 
 
 def _is_writable(value: Any) -> bool:
@@ -99,8 +134,7 @@ def from_cell(text: str) -> Hashable:
     >>> [from_cell(text) for text in ["7", "007", "'7'", "TRUE", "[1, 2]", "NA"]]
     [7, '007', '7', True, (1, 2), 'NA']
     """
-    if not (text := text.replace("\xa0", " ").strip()):
-        raise ValueError("is missing")
+    text = _stripped(text)
     if _FLAT.fullmatch(text):  # The usual state, without the cost of parsing.
         return tuple(map(_part, text[1:-1].split(", ")))
     if _WHOLE.fullmatch(text):
@@ -110,12 +144,13 @@ def from_cell(text: str) -> Hashable:
     if text == "None" or text.lower() in _WORDS:
         return _WORDS.get(text.lower())
     if text[0] in "([{'\"" or text.startswith(("b'", 'b"')):
+        literal = f"[{','.join(text[1:-1].split())}]" if _NUMPY_ARRAY.fullmatch(text) else text
         with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
             with warnings.catch_warnings(action="ignore"):
-                value = _value_of(ast.parse(text, mode="eval").body)
+                value = _value_of(ast.parse(literal, mode="eval").body)
             if text[0] != "(" or isinstance(value, tuple):
                 return value
-    return _composed(text)
+    return _normalised(text)
 
 
 _part = lru_cache(1 << 12)(from_cell)
@@ -125,7 +160,7 @@ def _for_json(value: Any) -> Any:
     if isinstance(value, tuple):
         return [None if item is None else _for_json(item) for item in value]
     if isinstance(value, str):
-        fits = value == _composed(value) and not re.search("[\ud800-\udfff]", value)
+        fits = value == _normalised(value) and not re.search("[\ud800-\udfff]", value)
     else:
         fits = isinstance(value, int | float) and abs(value) < 2**63
     return value if fits else {_ESCAPE: _literal(value)}
@@ -154,7 +189,7 @@ def json_reader() -> Callable[[str], Hashable]:
             return tuple([value_of(part, (*place, i)) for i, part in enumerate(item)])
         if isinstance(item, float) and math.isnan(item):
             raise ValueError("is or holds NaN, which equals nothing")
-        value: Hashable = _composed(item) if isinstance(item, str) else item
+        value: Hashable = _normalised(item) if isinstance(item, str) else item
         return value
 
     def read(text: str) -> Hashable:

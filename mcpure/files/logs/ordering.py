@@ -12,19 +12,23 @@ from numpy.typing import NDArray
 
 from mcpure.core.record import Ints
 from mcpure.files.logs.disk_array import DiskArray
+from mcpure.files.logs.endings import closes
 from mcpure.files.logs.hashing import Hashes
-from mcpure.files.logs.raw_table import RowError
-from mcpure.files.logs.steps import Steps
+from mcpure.files.logs.raw_table import EpisodeError, RowError, Steps
 from mcpure.tabular.factoriser import Factoriser
 from mcpure.tabular.index import offsets
 
 Records = NDArray[Any]
 
-_SHARE = 1 << 17  # Rows in memory at once.
+ROWS_IN_MEMORY = 1 << 17
 _BUCKET_BITS = 12  # So a share outgrows that only past 500 million rows.
 _REPEATED = (
     "step {step} of episode {episode} is repeated from {earlier}. If episodes are told apart by "
     'several columns, list them: episode=["run", "episode"]'
+)
+_IN_TWO_FILES = (
+    "episode {episode} is also at {earlier}. If an episode can go on in the next file, give "
+    'across_files="join". If each file names its episodes anew, give across_files="separate"'
 )
 
 
@@ -68,7 +72,11 @@ class _Partitioned:
         if not self._edges:
             return
         before = np.sum(self._edges, axis=0) - sum(edges[0] for edges in self._edges)
-        cuts = [0, *(np.flatnonzero(np.diff(before // _SHARE)) + 1).tolist(), 1 << _BUCKET_BITS]
+        cuts = [
+            0,
+            *(np.flatnonzero(np.diff(before // ROWS_IN_MEMORY)) + 1).tolist(),
+            1 << _BUCKET_BITS,
+        ]
         for a, b in pairwise(cuts):
             if before[b] > before[a]:
                 yield _joined([self._records.read(at[a], at[b] - at[a]) for at in self._edges])
@@ -127,7 +135,7 @@ def _sorted(share: Records) -> Records:
 
 def _merged(runs: DiskArray, edges: list[int]) -> Iterator[Records]:
     """The runs that lie between `edges`, each of which is sorted by name, as one."""
-    at, ends, size = edges[:-1], edges[1:], _SHARE // len(edges) + 1
+    at, ends, size = edges[:-1], edges[1:], ROWS_IN_MEMORY // len(edges) + 1
     heads = [runs.read(0, 0)] * len(ends)
     while True:
         for run, head in enumerate(heads):
@@ -154,6 +162,33 @@ def in_order(chunks: Iterable[Steps]) -> Iterator[Steps]:
         edges.append(runs.size)
     del partitioned  # And its file.
     return as_they_come(
-        {name: records[name].copy() for name in records.dtype.names or () if name != "step"}
+        {name: records[name].copy() for name in records.dtype.names or ()}
         for records in _merged(runs, edges)
     )
+
+
+def in_one_file(chunks: Iterable[Steps], ends_are_flagged: bool) -> Iterator[Steps]:
+    """Takes ordered steps whose files were kept separate, and refuses if that may have been wrong.
+
+    A name in two files is no cause for doubt where each episode is plainly whole.
+    """
+    noted, first_steps, all_finished = _Partitioned(), set(), ends_are_flagged
+    last_finished = True
+    for steps in chunks:
+        starts = np.flatnonzero(steps["starts"])
+        names = steps["logged_name"][starts]
+        noted.add(names, _records({"name": names, "row": steps["row"][starts]}))
+        if "step" in steps and len(starts):
+            first_steps |= {steps["step"][starts].min(), steps["step"][starts].max()}
+        if all_finished:
+            finished = np.append(last_finished, closes(steps["flags"]))
+            all_finished, last_finished = bool(finished[starts].all()), finished[-1]
+        yield steps
+    if len(first_steps) == 1 or (all_finished and last_finished):
+        return
+    for share in noted.shares():
+        codes, firsts = Factoriser()(np.ascontiguousarray(share["name"]))
+        if len(firsts) < len(share):
+            later = (firsts[codes] != np.arange(len(share))).argmax()
+            rows = share["row"]
+            raise EpisodeError(rows[later], _IN_TWO_FILES, earlier=rows[firsts[codes[later]]])

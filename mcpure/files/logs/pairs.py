@@ -1,20 +1,27 @@
 """Numbers a log's states, actions and pairs of them, reading each spelling only once."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from mcpure.core.checks import brief
+from mcpure.core.labels import as_label
 from mcpure.core.record import Codes, Ints
 from mcpure.files.logs.arrow import Chunk
-from mcpure.files.logs.columns import LABELS
+from mcpure.files.logs.cells import same_numerals
+from mcpure.files.logs.columns import LABELS, Columns
 from mcpure.files.logs.hashing import Hashes, hashes_of
 from mcpure.files.logs.raw_table import Column, RowError
 from mcpure.provenance.fingerprint import digest
 from mcpure.tabular.factoriser import Factoriser, by_appearance
 from mcpure.tabular.index import Index, Numbering
+
+_Observe = Callable[[Any], Hashable]
+MOST_MEASUREMENTS = 1 << 19  # States that `observe` takes may never repeat, so memory is capped.
 
 
 @lru_cache(1 << 12)
@@ -34,6 +41,9 @@ class _Spellings:
     def __init__(self) -> None:
         self._codes, self._numbers = Factoriser(), array("I")
 
+    def __len__(self) -> int:
+        return len(self._numbers)
+
     def numbers(self, hashes: Hashes, read: Callable[[Ints], Any]) -> Codes:
         """`read` gives the numbers for the rows whose spellings are new."""
         codes, new = self._codes(hashes)
@@ -45,12 +55,35 @@ class _Spellings:
 class _Labels:
     """The states or the actions."""
 
-    def __init__(self, role: str) -> None:
+    def __init__(self, role: str, names: Columns, observe: _Observe | None) -> None:
         self.role, self.numbers, self.hashes = role, Numbering(), array("q")
-        self._spellings = _Spellings()
+        self._names, self._observe = names, observe
+        self.spellings = _Spellings()
+        self.first_spellings = defaultdict[int, dict[Hashable, str]](dict)
+        """For each part of the label: how each of its values was first written."""
 
-    def _read(self, column: Column, i: int, rows: Ints, texts: list[str]) -> Iterator[Hashable]:
-        read = lru_cache(1 << 12)(column.read)  # A part of a state comes back in many states.
+    def _reader(self, column: Column, part: int) -> Callable[[str], Hashable]:
+        """From a cell's text to its value. Two labels, such as 2.1 and 2.10, never become one."""
+        if self._names.is_text(column.title):
+            return column.spelled
+        first_spellings = self.first_spellings[part]
+
+        def read(text: str) -> Hashable:
+            if not isinstance(value := column.read(text), str):
+                first = first_spellings.setdefault(value, spelled := column.spelled(text))
+                if first != spelled and not same_numerals(first, spelled):
+                    raise ValueError(
+                        f"is {brief(spelled)}, and an earlier one is {brief(first)}, which has the "
+                        "same value. If they are one label, spell them alike. If they are two, "
+                        f'read the column as text with as_text="{column.title}"'
+                    )
+            return value
+
+        return lru_cache(1 << 12)(read)  # A part of a state comes back in many states.
+
+    def _read(
+        self, read: Callable[[str], Hashable], i: int, rows: Ints, texts: list[str]
+    ) -> Iterator[Hashable]:
         for row, text in zip(rows.tolist(), texts, strict=True):
             try:
                 if not text:
@@ -59,8 +92,18 @@ class _Labels:
             except ValueError as error:
                 raise RowError(row, "{called} {what}", i, what=error) from None
 
+    def _observed(self, label: Hashable) -> Hashable:
+        if self._observe is None:
+            return label
+        try:
+            hash(observation := as_label(self._observe(label)))
+        except Exception as error:
+            error.add_note(f"observe was given the state {brief(label)}")
+            raise
+        return observation  # type: ignore[no-any-return]
+
     def _number(self, label: Hashable) -> int:
-        if (number := self.numbers[label]) == len(self.hashes):
+        if (number := self.numbers[label := self._observed(label)]) == len(self.hashes):
             self.hashes.append(_hash(label))
         return number
 
@@ -70,21 +113,34 @@ class _Labels:
 
         def read(new: Ints) -> list[int]:
             at = rows[new]
-            parts = [self._read(columns[i], i, first + at, chunk[i].at(at)) for i in own]
+            parts = [
+                self._read(self._reader(columns[i], part), i, first + at, chunk[i].at(at))
+                for part, i in enumerate(own)
+            ]
             return list(map(self._number, parts[0] if len(own) == 1 else zip(*parts, strict=True)))
 
-        return self._spellings.numbers(hashes_of([chunk[i] for i in own])[rows], read)
+        return self.spellings.numbers(hashes_of([chunk[i] for i in own])[rows], read)
 
 
 class Pairs:
     """Numbers each row's (state, action). It makes no tuple of them, as there may be millions."""
 
-    def __init__(self) -> None:
-        self._sides, self._spellings = [_Labels(role) for role in LABELS], _Spellings()
+    def __init__(self, names: Columns, observe: _Observe | None) -> None:
+        self._sides = [_Labels("state", names, observe), _Labels("action", names, None)]
+        self._spellings, self._observes = _Spellings(), observe is not None
         self._pairs = Factoriser()  # A key is the state's number, and then the action's.
         self.hashes = array("q")
 
+    def forget_spellings(self) -> None:
+        self._spellings = _Spellings()
+        for side in self._sides:
+            side.spellings = _Spellings()
+
     def of(self, chunk: Chunk, columns: Sequence[Column], first: int) -> Codes:
+        if self._observes and len(self._sides[0].spellings) > MOST_MEASUREMENTS:
+            self.forget_spellings()
+            self._sides[0].first_spellings.clear()
+
         def read(rows: Ints) -> Codes:
             state, action = numbers = [side.of(chunk, columns, rows, first) for side in self._sides]
             pairs, new = self._pairs(state.astype(np.uint64) << np.uint64(32) | action)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mcpure.core.checks import brief
 from mcpure.core.episode import Episode
 from mcpure.core.record import Codes, Ints
-from mcpure.files.logs.steps import joined
+from mcpure.files.logs.raw_table import joined
 from mcpure.sampling.records import as_source
 from mcpure.tabular.factoriser import by_appearance
 from mcpure.tabular.index import Numbering, offsets

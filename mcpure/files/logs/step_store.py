@@ -12,11 +12,11 @@ import numpy as np
 from mcpure.files.logs.disk_array import DiskArray
 from mcpure.files.logs.hashing import fingerprint
 from mcpure.files.logs.pairs import Pairs
-from mcpure.files.logs.steps import Steps
+from mcpure.files.logs.raw_table import Steps
 from mcpure.tabular.batch import Batch, Transitions
 from mcpure.tabular.factoriser import Factoriser
 
-_BATCH = 1 << 16
+BATCH_STEPS = 1 << 16
 _STORED = ("starts", "timed_out", "pair", "reward", "probability")
 
 
@@ -42,7 +42,9 @@ class StepStore:
     def _blocks(self) -> Iterator[Steps]:
         """Where they are cut depends on the episodes alone, so every format gives the same bits."""
         starts = self._columns["starts"]
-        usual = max(_BATCH, len(self.index.state_of))  # Some folds go through all pairs each time.
+        usual = max(
+            BATCH_STEPS, len(self.index.state_of)
+        )  # Some folds go through all pairs each time.
         start, size = 0, usual
         while start < starts.size:
             count = starts.size - start
@@ -52,11 +54,18 @@ class StepStore:
                 yield {name: c.read(start, count) for name, c in self._columns.items() if c.size}
             start, size = start + count, usual if count else 2 * size
 
+    def states_seen_once(self) -> int:
+        counts = np.zeros(len(self.index.state_of))
+        pairs = self._columns["pair"]
+        for start in range(0, pairs.size, size := max(1 << 20, len(counts))):
+            counts += np.bincount(pairs.read(start, size), minlength=len(counts))
+        return int(np.count_nonzero(np.bincount(self.index.state_of, counts) == 1))
+
     def _batch(self, steps: Steps) -> Batch:
         pair, episode = steps["pair"], steps["starts"].cumsum(dtype=np.uint32) - np.uint32(1)
         timed_out = np.zeros(episode[-1] + 1, np.bool_)
         if "timed_out" in steps:
-            timed_out[episode[steps["timed_out"] > 0]] = True
+            timed_out[episode[steps["timed_out"]]] = True
         probability = steps["probability"] if "probability" in steps else np.full(len(pair), np.nan)
         steps_taken = Transitions(
             pair, self.index.state_of.take(pair), steps["reward"], probability

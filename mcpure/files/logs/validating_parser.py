@@ -1,5 +1,6 @@
 """Reads every cell as text, in any of its spellings, and names the place of a row's error."""
 
+from functools import cached_property
 from typing import Any
 
 from mcpure.core.checks import brief
@@ -15,6 +16,11 @@ _DOUBTFUL = (
 )
 
 
+def spoilt(text: str) -> str:
+    """SQL for `text`, changed so that DuckDB takes neither 1_5 nor +-1 for a number."""
+    return f"replace(replace({text}::VARCHAR, '_', '!'), '+-', '!')"
+
+
 def _number(text: str, decimal: str) -> str:
     """SQL for the number that `text` spells, perhaps with thousands set apart, or null."""
     marks = f"{_OTHER[decimal]} ''’\xa0\u202f"
@@ -23,7 +29,8 @@ def _number(text: str, decimal: str) -> str:
         f"CASE WHEN regexp_full_match({text}, '{grouped}') THEN translate({text}, '{marks}', '') "
         f"WHEN NOT contains({text}, '{_OTHER[decimal]}') THEN {text} END"
     )
-    return f"try_cast(replace(replace({digits}, '−', '-'), ',', '.') AS DOUBLE)"
+    plain = f"replace(replace({digits}, '−', '-'), ',', '.')"
+    return f"try_cast({spoilt(plain)} AS DOUBLE)"
 
 
 def _flag(text: str) -> str:
@@ -37,23 +44,31 @@ def _flag(text: str) -> str:
 def _text(column: Column) -> str:
     text = f"coalesce({column.sql}::VARCHAR, '')"
     padded = f"ascii({text}) <= 32 OR ascii({text}) = 160 OR suffix({text}, ' ')"
-    return text if column.role in LABELS else f"if({padded}, trim({text}, ' \t\xa0'), {text})"
+    trimmed = f"if({padded}, trim({text}, ' \t\xa0'), {text})"
+    if column.role in ("episode", *LABELS):
+        return trimmed if column.role == "episode" else text
+    # An array of one number prints as [-1.].
+    unwrapped = rf"regexp_replace({trimmed}, '^\[+ *([^][ ,]+) *\]+$', '\1')"
+    return f"if(contains({text}, '['), {unwrapped}, {trimmed})"
 
 
 class ValidatingParser:
     def __init__(self, database: Database, table: RawTable, decimal: str | None) -> None:
-        self._run, self._table = database.run, table
+        self._run, self.table = database.run, table
         texts = ", ".join(f"{_text(column)} AS t{i}" for i, column in enumerate(table.columns))
         numbered = f"SELECT *, row_number() OVER () - 1 AS n FROM {table.rows}"
         self._texts = f"(SELECT n, {texts} FROM ({numbered}) WHERE NOT ({table.blank}))"
-        self.decimal = decimal or self._certain_mark()
+        self._given_mark = decimal
 
-    def _certain_mark(self) -> str | None:
-        """The decimal mark that the first number with only one reading has."""
+    @cached_property
+    def decimal(self) -> str | None:
+        """The mark that was given, or else that of the first number with only one reading."""
+        if self._given_mark:
+            return self._given_mark
         cases = " ".join(
             f"WHEN if(contains(t{i}, '{mark}'), {_number(f't{i}', mark)} IS NOT NULL "
             f"AND {_number(f't{i}', other)} IS NULL, false) THEN '{mark}'"
-            for i, column in enumerate(self._table.columns)
+            for i, column in enumerate(self.table.columns)
             if column.role in NUMBERS
             for mark, other in _OTHER.items()
         )
@@ -62,7 +77,7 @@ class ValidatingParser:
 
     def _doubtful(self, text: str) -> str:
         """SQL for whether `text` is a number whose mark could mean two things."""
-        marks = ".," if self._table.points_may_group else ","
+        marks = ".," if self.table.points_may_group else ","
         marked = f"regexp_matches({text}, '[{marks}]') AND {_number(text, '.')} IS NOT NULL"
         return "false" if self.decimal else marked
 
@@ -73,28 +88,35 @@ class ValidatingParser:
         number = f"if({self._doubtful(text)}, NULL, {_number(text, self.decimal or '.')})"
         if role == "probability":
             return f"coalesce({number}, if(lower({text}) IN {_UNRECORDED}, NULL, -1))"
-        if role == "step":  # A double would round a clock's nanoseconds.
-            huge = f"SELECT abs({number}) BETWEEN 2 ** 53 AND 2 ** 62 FROM {self._texts} LIMIT 1"
-            if self._run(huge) == [(True,)]:
-                return f"try_cast({text} AS BIGINT)"
+        if role == "step":
+            return self._step(text, number)
         return number if role in NUMBERS else text
 
+    def _step(self, text: str, number: str) -> str:
+        """The first row shows whether steps are dates, a clock's nanoseconds or plain numbers."""
+        dated = f"regexp_matches({text}, '^[0-9]{{4}}[-/][0-9]+[-/]')"
+        is_date, is_huge = self._at(0, f"{dated}, abs({number}) BETWEEN 2 ** 53 AND 2 ** 62")
+        if is_date:
+            self._run("SET TimeZone = 'UTC'")  # Where clocks change, local times fall out of order.
+            return f"if({dated}, epoch_us(try_cast({text} AS TIMESTAMPTZ)), NULL)"
+        return f"try_cast({spoilt(text)} AS BIGINT)" if is_huge else number  # A double would round.
+
     def query(self) -> str:
-        values = (self._value(c.role, f"t{i}") for i, c in enumerate(self._table.columns))
+        values = (self._value(c.role, f"t{i}") for i, c in enumerate(self.table.columns))
         return f"SELECT {', '.join(values)} FROM {self._texts}"
 
     def _at(self, row: int, shown: str) -> Any:
         return self._run(f"SELECT {shown} FROM {self._texts} LIMIT 1 OFFSET {row}")[0]
 
     def place(self, row: int) -> str:
-        return self._table.place(*self._at(row, "n"))
+        return self.table.place(*self._at(row, "n"))
 
-    def explain(self, error: RowError) -> ValueError:
-        """The error in the user's terms."""
-        columns, why = self._table.columns, error.why
-        cells = list(zip(columns, self._at(error.row, "* EXCLUDE (n)"), strict=True))
+    def explain(self, error: RowError, row: int) -> ValueError:
+        """The error, which is in this row of the table, in the user's terms."""
+        columns, why = self.table.columns, error.why
+        cells = list(zip(columns, self._at(row, "* EXCLUDE (n)"), strict=True))
         facts = error.facts | {
-            role: ", ".join(text for column, text in cells if column.role == role)
+            role: ", ".join(text for column, text in cells if column.role == role) or "here"
             for role in ("episode", "step")
         }
         if error.column is not None:
@@ -102,11 +124,6 @@ class ValidatingParser:
             facts |= {"called": column.called, "text": brief(text), "mark": self.decimal or "."}
             if not text:
                 why = "{called} is missing"
-            elif (
-                column.role in NUMBERS
-                and self._at(error.row, self._doubtful(f"t{error.column}"))[0]
-            ):
+            elif column.role in NUMBERS and self._at(row, self._doubtful(f"t{error.column}"))[0]:
                 why = _DOUBTFUL
-        if error.earlier is not None:
-            facts["earlier"] = self.place(error.earlier)
-        return ValueError(f"{self._table.name}, {self.place(error.row)}: {why.format(**facts)}")
+        return ValueError(f"{self.table.name}, {self.place(row)}: {why.format(**facts)}")

@@ -23,6 +23,7 @@ _OPTIONS = {
     "csv": "FORMAT csv, HEADER true",
     "tsv": "FORMAT csv, HEADER true, DELIMITER '\t'",
     "jsonl": "FORMAT json",
+    "json": "FORMAT json, ARRAY true",
     "parquet": "FORMAT parquet",
 }
 _TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
@@ -69,8 +70,8 @@ class _Speller(Labels):
 class write_episodes:
     """The stage that writes episodes as a log, a row for each step, and returns the path.
 
-    The format is the one that the path ends in: .csv, .tsv, .jsonl or .parquet, the first three
-    perhaps with .gz after. If anything fails, a file already there stays as it was.
+    The format is the one that the path ends in: .csv, .tsv, .jsonl, .json or .parquet, all but
+    the last perhaps with .gz after. If anything fails, a file already there stays as it was.
     """
 
     path: Path = field(converter=writable)

@@ -158,6 +158,11 @@ class StandIn:
     def __repr__(self) -> str:
         return self.__stored__[2]
 
+    def __str__(self) -> str:
+        shape, parts, _ = self.__stored__
+        is_member = shape.kind == "enum"
+        return f"{shape.name.rpartition('.')[2]}.{parts[0]}" if is_member else repr(self)
+
 
 def _key(value: object, shape: Shape) -> tuple[Hashable, ...]:
     return tuple(getattr(value, name) for name in shape.compared)

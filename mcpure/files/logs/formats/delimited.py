@@ -13,8 +13,8 @@ import duckdb
 from mcpure.core.checks import brief
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, only, quoted
-from mcpure.files.logs.raw_table import Column, RawTable
-from mcpure.files.logs.text_files import lines_of, plain_copy
+from mcpure.files.logs.raw_table import UNTYPED, RawTable, column_of
+from mcpure.files.logs.text_files import has_false_numbers, lines_of, plain_copy
 
 _HEADER_WITHIN = 1000  # Lines.
 _BUFFER = 1 << 23  # Bytes. Less costs time, and the default only takes more memory.
@@ -90,7 +90,7 @@ def delimited(database: Database, path: Path, name: str, columns: Columns) -> Ra
         )
 
     # Padding short rows comes second, as DuckDB then refuses line ends within quotes.
-    strict = [table("null_padding = false"), table("null_padding = true")]
+    strict = table("null_padding = false"), table("null_padding = true")
 
     def line_of(row: int) -> int | None:
         return next(islice(_row_lines(path, name, header), row + 1, None), None)
@@ -105,11 +105,13 @@ def delimited(database: Database, path: Path, name: str, columns: Columns) -> Ra
     filled = f"ascii(c{found[0][1]}) BETWEEN 33 AND 126"  # Settles most rows at little cost.
     return RawTable(
         name=name,
-        columns=[Column(role, names[i], aliases[i]) for role, i in found],
+        header=names,
+        columns=[column_of(role, names[i], aliases[i], UNTYPED) for role, i in found],
         rows=table("null_padding = true, strict_mode = false, parallel = false"),
         place=lambda row: f"line {line_of(row)}",
         strict=strict,
         blank=f"if({filled}, false, regexp_full_match(concat({', '.join(aliases)}), '[\\s\xa0]*'))",
         expect_whole_rows=expect_whole_rows,
         points_may_group=separator == ";",
+        false_numbers=has_false_numbers(path),
     )

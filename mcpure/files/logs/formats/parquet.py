@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, only
-from mcpure.files.logs.raw_table import RawTable, all_null, typed
+from mcpure.files.logs.raw_table import RawTable, all_null, column_of
 
 
 def parquet(database: Database, path: Path, name: str, names: Columns) -> RawTable:
@@ -20,7 +20,8 @@ def parquet(database: Database, path: Path, name: str, names: Columns) -> RawTab
     kinds, found = database.sql.sql(f"FROM {rows}").types, names.find(header, name)
     return RawTable(
         name=name,
-        columns=[typed(role, header[i], aliases[i], str(kinds[i])) for role, i in found],
+        header=header,
+        columns=[column_of(role, header[i], aliases[i], str(kinds[i])) for role, i in found],
         rows=rows,
         place=lambda row: f"row {row + 1}",
         blank=all_null(aliases),
