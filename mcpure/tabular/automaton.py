@@ -246,7 +246,7 @@ def _expect_whole_rounds(automaton: Automaton) -> None:
         undecided = np.setdiff1d(automaton.successor[undecided], -1)
 
 
-_remembered = lru_cache(maxsize=4)(_walk)
+_remembered = lru_cache(maxsize=8)(_walk)
 
 
 def is_built_in(game: DeckGame[Any]) -> bool:
