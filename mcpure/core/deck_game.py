@@ -29,8 +29,21 @@ def _tags(tags: Mapping[Any, float] | Iterable[tuple[Any, float]]) -> tuple[tupl
     )
 
 
+def _per(cards: int) -> int:
+    return checks.whole("per", cards, 1)
+
+
+def as_cut(cards: int) -> int:
+    return checks.whole("cut", cards)
+
+
 def _limit(limit: int) -> int:
     return checks.whole("limit", checks.number("limit", limit, 1, HIGHEST_COUNT))
+
+
+def _usual_limit(count: Count) -> int:
+    largest = max((abs(tag) for _, tag in count.tags), default=0)
+    return min(max(math.ceil(10 * largest), 1), HIGHEST_COUNT)
 
 
 @frozen
@@ -43,9 +56,9 @@ class Count:
 
     tags: tuple[tuple[Any, float], ...] = field(converter=_tags)
     """Given as {card: tag}. A card that is left out has the tag 0."""
-    per: int = field(default=52, kw_only=True, converter=lambda n: checks.whole("per", n, 1))
+    per: int = field(default=52, kw_only=True, converter=_per)
     limit: int = field(
-        default=Factory(lambda count: _usual_limit(count.tags), takes_self=True),
+        default=Factory(_usual_limit, takes_self=True),
         kw_only=True,
         converter=_limit,
     )
@@ -59,10 +72,6 @@ class Count:
     @property
     def true_counts(self) -> range:
         return range(-self.limit, self.limit + 1)
-
-
-def _usual_limit(tags: Iterable[tuple[Any, float]]) -> int:
-    return min(math.ceil(10 * max((abs(tag) for _, tag in tags), default=0)) or 1, HIGHEST_COUNT)
 
 
 def _copies(cards: Mapping[Any, int] | Iterable[Any]) -> dict[Any, int]:
@@ -83,7 +92,7 @@ class Shoe:
     """
 
     cards: dict[Any, int] = field(converter=_copies)
-    cut: int = field(default=0, kw_only=True, converter=lambda n: checks.whole("cut", n))
+    cut: int = field(default=0, kw_only=True, converter=as_cut)
     """Later rounds start while fewer cards than this are gone. 0: a fresh shoe for each round."""
     infinite: bool = field(default=False, kw_only=True, validator=instance_of(bool))
     """Whether every card is put back at once."""

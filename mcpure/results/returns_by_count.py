@@ -121,7 +121,9 @@ class ReturnsByCount(Record):
         return self._ratio(self._of_returns(bets), self._of_rounds(np.ones_like(bets)), (low, high))
 
     def _by_count(self, estimate: Callable[[Floats], Estimate]) -> Mapping[int, Estimate]:
-        rows = zip(self.true_counts, np.eye(len(self.true_counts)), self.statistics.sums[0], strict=True)
+        rows = zip(
+            self.true_counts, np.eye(len(self.true_counts)), self.statistics.sums[0], strict=True
+        )
         return {count: estimate(one) for count, one, rounds in rows if rounds}
 
     @property
@@ -152,9 +154,7 @@ class ReturnsByCount(Record):
         win_rate = self._win_rate(bets)
         variance = max(float(bets**2 @ squares) / self.episodes - win_rate.mean**2, 0)
         mean_bet = float(bets @ rounds) / self.episodes
-        return Price(
-            by_count, win_rate, math.sqrt(variance), mean_bet, self.episode_return
-        )
+        return Price(by_count, win_rate, math.sqrt(variance), mean_bet, self.episode_return)
 
     def merge(self, *others: ReturnsByCount) -> ReturnsByCount:
         """What folding all these results' rounds together would have given."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.deck_game import Dealing, Choose, DeckGame, End
+from mcpure.core.deck_game import Choose, Dealing, DeckGame, End
 from mcpure.core.environment import Bounds, legal_actions
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.provenance.fingerprint import spelled
@@ -193,7 +193,7 @@ def complete_index(states: Sequence[Hashable], legal: Sequence[Sequence[Hashable
     """The index of these states, each with its legal actions."""
     actions = Numbering()
     action_of = np.array([actions[action] for each in legal for action in each])
-    state_of = np.repeat(np.arange(len(states)), list(map(len, legal)))
+    state_of = np.repeat(np.arange(len(states), dtype=np.uint32), list(map(len, legal)))
     return Index(states, actions, state_of, action_of, complete=True)
 
 
@@ -234,7 +234,7 @@ def _walk(game: DeckGame[Any]) -> Automaton:
 
 
 def _expect_whole_rounds(automaton: Automaton) -> None:
-    if automaton.most(-1.0 * automaton.takes_a_card)[0] == 0:
+    if automaton.most(-automaton.takes_a_card.astype(float))[0] == 0:
         raise ValueError("a round of the game can end without a card; every round takes one")
     undecided = np.zeros(1, np.int64)
     while len(undecided := undecided[automaton.kind[undecided] != DECIDE]):

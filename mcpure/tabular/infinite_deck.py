@@ -130,7 +130,7 @@ def _table(game: DeckGame[Any], automaton: Automaton) -> Table:
     return Table(
         name=repr(game),
         index=automaton.index,
-        observation=automaton.label[decisions],
+        observation=automaton.label[decisions].astype(np.uint32),
         initial=outcomes[-1].toarray()[0, :-1],
         first_outcome=choices.indptr,
         probability=choices.data,

@@ -46,7 +46,7 @@ def casino_blackjack() -> None:
     infinite = casino.Casino(casino.Rules(decks=None))
     row("exact solution, infinite deck", f"{once(lambda _: mc.exact.solve(infinite)):.1f} s")
     row("basic strategy, 6 decks", f"{once(lambda _: casino.basic_strategy(RULES)):.1f} s")
-    chart, indices = casino.basic_strategy(RULES), []
+    chart, indices = casino.basic_strategy(RULES), list[casino.Index]()
     seconds = once(lambda _: indices.extend(casino.learn_indices(RULES)))
     row("Hi-Lo indices, 6 decks", f"{seconds:.1f} s")
 

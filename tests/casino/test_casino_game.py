@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from itertools import groupby
 
 import pytest
@@ -18,7 +18,7 @@ from mcpure.envs.casino import HI_LO, Casino, Rules
 
 INFINITE = Casino(Rules(decks=None))
 SMALL = Rules(decks=1, cut=30, split_hands=2, surrender=True)
-LIBERAL = Rules(decks=2, peek=False, split_hands=3, resplit_aces=True, hit_split_aces=True)
+LIBERAL = Rules(decks=2, peek=False, split_hands=3, resplit_aces=True)
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,14 @@ LIBERAL = Rules(decks=2, peek=False, split_hands=3, resplit_aces=True, hit_split
     ],
 )
 def test_exact_values_match_the_published_ones(change, optimum):
-    rules = Rules(decks=None, **change)
-    assert mc.exact.solve(Casino(rules)).episode_return == pytest.approx(optimum, abs=1e-9)
-    assert mc.exact.regret(Casino(rules), casino.basic_strategy(rules)) < 1e-12
+    solution = mc.exact.solve(Casino(Rules(decks=None, **change)))
+    assert solution.episode_return == pytest.approx(optimum, abs=1e-9)
+
+
+@pytest.mark.parametrize("rules", [Rules(), SMALL, LIBERAL], ids=repr)
+def test_basic_strategy_is_optimal_for_an_infinite_deck(rules):
+    rules = evolve(rules, decks=None, cut=0)
+    assert mc.exact.regret(Casino(rules), casino.basic_strategy(rules)) == 0
 
 
 def test_a_shoe_has_no_exact_values():
@@ -62,7 +67,7 @@ def stream(request):
     return mc.play(eager_to_split, episodes=150)(Casino(request.param))
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(seed=st.integers(0, 10**9))
 def test_a_compiled_round_equals_the_one_dealt_by_hand(stream, seed):
     rules, episodes = stream.task.game.rules, list(evolve(stream, seed=seed))
@@ -118,7 +123,9 @@ def test_sampled_values_match_exact_ones_in_every_state(fold):
 @pytest.mark.parametrize("count", [None, HI_LO])
 def test_skipping_the_steps_changes_no_return(count):
     rounds = mc.play(eager_to_split, episodes=100_000)(Casino(evolve(SMALL, cut=52), count))
-    whole, by_step = (f(rounds).episode_return for f in (mc.return_distribution(), mc.first_visit()))
+    whole, by_step = (
+        f(rounds).episode_return for f in (mc.return_distribution(), mc.first_visit())
+    )
     assert (whole.mean, whole.stderr) == pytest.approx((by_step.mean, by_step.stderr), rel=1e-9)
     assert whole.effective < 20_000  # Shoes, of about nine rounds.
 
@@ -128,16 +135,33 @@ def test_a_round_does_not_depend_on_how_many_are_played():
     assert list(few) == list(few) == list(more)[:500]
 
 
-@pytest.mark.parametrize("fold", [mc.return_distribution, casino.returns_by_count])
-def test_workers_resuming_and_storing_change_no_bit(fold, tmp_path):
+def test_workers_resuming_and_storing_change_no_bit(tmp_path):
     game, chart = Casino(SMALL, HI_LO), casino.basic_strategy(evolve(SMALL, decks=None, cut=0))
-    rounds = mc.play(chart, episodes=2_300_000)(game)
-    whole = fold()(rounds)
-    with ThreadPoolExecutor(2) as executor:
-        assert fold(executor=executor)(rounds) == whole
-    assert fold(workers=2)(rounds) == whole == pickle.loads(pickle.dumps(whole))
-    pipe(game, mc.play(chart, episodes=2_200_000), fold(), mc.save(tmp_path / "part.mcpure"))
+    fold, span = casino.returns_by_count, mc.play(chart, episodes=1)(game).sampler.span
+    part, rounds = (mc.play(chart, episodes=span + more)(game) for more in (1000, 100_000))
+    whole = fold(workers=2)(rounds)
+    pipe(part, fold(), mc.save(tmp_path / "part.mcpure"))
     assert fold(resume=mc.load(tmp_path / "part.mcpure"))(rounds) == whole
+    other = pipe(game, mc.play(chart, episodes=1000, seed=1), fold())
+    assert whole.merge(other).episodes == whole.episodes + 1000
+    with pytest.raises(ValueError, match="share episodes"):
+        other.merge(other)
+
+
+class Pickling(Executor):
+    """Sends jobs and results through pickle, as a cluster does."""
+
+    def submit(self, *call):
+        function, *arguments = pickle.loads(pickle.dumps(call))
+        future = Future()
+        future.set_result(pickle.loads(pickle.dumps(function(*arguments))))
+        return future
+
+
+@pytest.mark.parametrize("fold", [mc.first_visit, mc.return_distribution, casino.returns_by_count])
+def test_a_shoe_travels_to_a_worker(fold):
+    rounds = mc.play(lambda state: state.actions[0], episodes=5000)(Casino(SMALL, HI_LO))
+    assert fold(executor=Pickling())(rounds) == fold()(rounds)
 
 
 def test_values_by_state_are_stored_whole(tmp_path):

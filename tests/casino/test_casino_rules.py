@@ -70,7 +70,9 @@ def test_only_legal_actions_are_offered(played):
         two, aces = len(hand.cards) == 2, splits > 0 and cards[0].rank == 1
         assert hand.total < 21 and STICK in offered and len(offered) > 1
         assert (HIT in offered) == (not aces or rules.hit_split_aces)
-        assert (DOUBLE in offered) == (two and not aces and (not splits or rules.double_after_split))
+        assert (DOUBLE in offered) == (
+            two and not aces and (not splits or rules.double_after_split)
+        )
         assert (SURRENDER in offered) == (two and not splits and rules.surrender)
         pair = two and len({card.value for card in hand.cards}) == 1
         room = splits + 2 <= rules.split_hands and (not aces or rules.resplit_aces)

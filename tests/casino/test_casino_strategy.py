@@ -54,10 +54,13 @@ def test_trials_without_their_luck_have_the_mean_of_plain_returns():
     parts = [study.trials(chart, 15_000, 0)(part) for part in range(20)]
     visits, returns = (np.array([part[field] for part in parts]) for field in (0, 1))
     states, scores = study.prepared.index.states, []
-    for number in np.flatnonzero((visits.min(axis=0) >= 5)):
+    for number in np.flatnonzero(visits.min(axis=0) >= 5):
         state = states[number]
         means = returns[:, number, state.actions.index(chart(state))] / visits[:, number]
         sampled = plain[state, chart(state)]
+        if chart(state) == casino.SURRENDER:
+            assert (means == -0.5).all()
+            continue
         stderr = math.hypot(sampled.stderr, means.std(ddof=1) / math.sqrt(len(parts)))
         scores.append((means.mean() - sampled.mean) / stderr)
     assert len(scores) > 200 and max(map(abs, scores)) < z_for(len(scores))

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import evolve, frozen
 
 from mcpure.core import checks
-from mcpure.core.deck_game import Dealing, Choose, End
+from mcpure.core.deck_game import Choose, Dealing, End
 from mcpure.core.distribution import Distribution
 from mcpure.core.episode import Episode, Transition
 from mcpure.core.policy import AnyPolicy, as_policy, choices

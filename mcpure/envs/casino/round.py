@@ -8,7 +8,7 @@ from typing import Literal
 
 from attrs import evolve, frozen
 
-from mcpure.core.deck_game import Dealing, Choose, End, Turn
+from mcpure.core.deck_game import Choose, Dealing, End, Turn
 from mcpure.envs.blackjack.rules import dealer_draws
 from mcpure.envs.cards import ACE, Card, Hand
 from mcpure.envs.casino import rules as house

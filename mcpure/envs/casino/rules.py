@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any, Literal
 
 import attrs
-from attrs import Factory, converters, field, frozen
+from attrs import Factory, field, frozen
 
 from mcpure.core import checks
+from mcpure.core.deck_game import as_cut
 from mcpure.envs.cards import ACE, Hand
 
 STICK, HIT, DOUBLE, SPLIT, SURRENDER = "stick", "hit", "double", "split", "surrender"
@@ -16,8 +17,16 @@ DECLINE, INSURE = "decline", "insure"
 DECK_SIZE, MOST_DECKS, MOST_HANDS = 52, 8, 4
 
 
-def _whole(name: str, low: int, high: int) -> Any:
-    return lambda value: checks.whole(name, checks.number(name, value, low, high), low)
+def _from_1(name: str, value: int, most: int) -> int:
+    return checks.whole(name, checks.number(name, value, 1, most))
+
+
+def _decks(decks: int | None) -> int | None:
+    return None if decks is None else _from_1("decks", decks, MOST_DECKS)
+
+
+def _split_hands(hands: int) -> int:
+    return _from_1("split_hands", hands, MOST_HANDS)
 
 
 def _switch(default: bool) -> Any:
@@ -44,13 +53,9 @@ class Rules:
     (Rules(decks=2, surrender=True), 78)
     """
 
-    decks: int | None = field(
-        default=6, converter=converters.optional(_whole("decks", 1, MOST_DECKS))
-    )
+    decks: int | None = field(default=6, converter=_decks)
     """None: an infinite deck."""
-    cut: int = field(
-        default=Factory(_usual_cut, takes_self=True), converter=lambda n: checks.whole("cut", n)
-    )
+    cut: int = field(default=Factory(_usual_cut, takes_self=True), converter=as_cut)
     """A shoe's later rounds start while fewer cards than this are gone: by default, three quarters
     of them. 0: a fresh shoe for each round."""
     dealer_hits_soft_17: bool = _switch(False)
@@ -61,7 +66,7 @@ class Rules:
     surrender: bool = _switch(False)
     """Whether the first two cards may be given up for half the bet, after any peek."""
     double_after_split: bool = _switch(True)
-    split_hands: int = field(default=4, converter=_whole("split_hands", 1, MOST_HANDS))
+    split_hands: int = field(default=4, converter=_split_hands)
     """The most hands that splitting may make. 1: no splitting."""
     resplit_aces: bool = _switch(False)
     hit_split_aces: bool = _switch(False)

@@ -66,7 +66,7 @@ class _Bets(NamedTuple):
 @inlined
 def _start(game: _Game, starts: Any, number: int) -> tuple[int, int, int]:
     """The first node, the action there or −1, and the face-down card."""
-    down = len(game.pack.copies)
+    down: Any = len(game.pack.copies)
     if starts is None:
         return 0, -1, down
     turn, fresh = _FOR_STARTS, game.pack.fresh
@@ -93,6 +93,7 @@ def _play_round(
     moves, pack, taken = game.moves, game.pack, buffer.taken
     node, first_action, down = _start(game, starts, number)
     gone, steps, made = shoe.place[0].discards, 0, 0
+    edge: Any = 0
     while moves.kind[node] != END:
         kind = moves.kind[node]
         if kind == DECIDE:
@@ -155,7 +156,9 @@ def _play_rounds(
         number = first + i
         if game.pack.infinite or not 0 < shoe.place[0].discards < game.pack.cut:
             refill(game.pack, shoe, number)
-        steps = _play_round(game, learner, behaviour, starts, number, epsilon[i], shoe, bets, buffer)
+        steps = _play_round(
+            game, learner, behaviour, starts, number, epsilon[i], shoe, bets, buffer
+        )
         if not steps:
             return False
         _show(learner, game, number, epsilon[i], steps, buffer.taken)

@@ -57,7 +57,7 @@ def new_lanes(pack: Pack, notes: int) -> Lanes:
 
 
 @inlined
-def _move(rules: Shortcut, lanes: Lanes, lane: Any, edge: Any, mark: np.uint64) -> bool:
+def _move(rules: Shortcut, lanes: Lanes, lane: Any, edge: Any, mark: np.uint64) -> Any:
     """Follow an edge, note it unless nothing happens, and say whether a decision is next."""
     word = np.uint64(rules.edge[lanes.node[lane] * rules.width + edge])
     node, event, at = word >> _SHIFT, word & _EVENT, lanes.next_note[lane]
@@ -95,9 +95,9 @@ def _decide(
 
 
 @inlined
-def _reuse_discards(rules: Shortcut, pack: Pack, lanes: Lanes, lane: int) -> None:
+def _reuse_discards(rules: Shortcut, pack: Pack, lanes: Lanes, lane: Any) -> None:
     """The shoe has run out. The count starts afresh, from the cards of this round."""
-    discards = 0
+    discards: Any = 0
     for at in range(lane, lanes.next_note[lane], LANES):
         if rules.end[lanes.notes[at] & _EVENT] >= 0:
             discards = np.int64(lanes.notes[at] >> _SHIFT & _GONE)
@@ -157,8 +157,8 @@ def _deal_shoes(
     size = len(pack.fresh)
     for lane in range(LANES):
         cards = lanes.cards[lane * size : (lane + 1) * size]
-        for place in range(size):
-            cards[place] = pack.fresh[place]
+        for i in range(size):
+            cards[i] = pack.fresh[i]
         lanes.node[lane], lanes.running[lane], lanes.size[lane] = rules.start, 0.0, size
         lanes.next_note[lane] = lanes.live[lane] = lanes.waiting[lane] = lane
     live, gone = LANES, 0

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mcpure.core.record import Ints
+from mcpure.core.record import Floats
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import below, random_bits
 from mcpure.sampling.deck.cards import Cards, Pack, count_number, take, true_count
@@ -19,15 +20,19 @@ PLACE = np.dtype(
 class Moves(NamedTuple):
     """An automaton, as kernels take it."""
 
-    kind: Ints
-    label: Ints
-    successor: Ints
-    bet: Ints
-    payoff: Any
+    kind: NDArray[np.int32]
+    label: NDArray[np.int32]
+    successor: NDArray[np.int32]
+    bet: NDArray[np.int32]
+    payoff: Floats
 
 
-def moves_of(automaton: Automaton) -> Moves:
-    return Moves(*(getattr(automaton, name) for name in Moves._fields))
+def moves_of(it: Automaton) -> Moves:
+    """In narrower numbers, of which twice as many stay in the processor's cache."""
+    kind, label, successor, bet = (
+        each.astype(np.int32) for each in (it.kind, it.label, it.successor, it.bet)
+    )
+    return Moves(kind, label, successor, bet, it.payoff)
 
 
 class OneShoe(NamedTuple):

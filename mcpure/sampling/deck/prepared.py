@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from mcpure.core.deck_game import DEAL, DeckGame
 from mcpure.core.policy import AnyPolicy
-from mcpure.core.record import Codes, Floats, Ints
+from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.jit.compiling import inlined
 from mcpure.sampling.deck.cards import Pack, pack_of
 from mcpure.tabular import graph
@@ -57,6 +57,11 @@ class Prepared:
     def by_pair(self, probability: Floats) -> Floats:
         return probability[self.index.state_of, self._positions]
 
+    def possible(self, probability: Floats) -> Flags:
+        """By state of the automaton and position: whether the action is taken at any count."""
+        by_count = probability.reshape(-1, self.counts, probability.shape[1])
+        return np.asarray((by_count > 0).any(axis=1))
+
     def choices(self, probability: Floats) -> Choices:
         certain = np.where(probability.max(axis=1) == 1, probability.argmax(axis=1), -1)
         cumulative = probability[:, : self._positions.max() + 1].cumsum(axis=1)
@@ -68,13 +73,12 @@ class Prepared:
         automaton, index = self.automaton, self.index
         table = np.zeros((len(index.states), automaton.successor.shape[1]))
         table[index.state_of, self._positions] = pair_probabilities(policy, index)
-        by_count = table.reshape(-1, self.counts, table.shape[1])
         deciding, edges = automaton.kind == DECIDE, automaton.successor >= 0
-        edges[deciding] = (by_count > 0).any(axis=1)[automaton.label[deciding]]
+        edges[deciding] = self.possible(table)[automaton.label[deciding]]
         start = np.arange(automaton.nodes) == 0
         reached = graph.reached(start, np.nonzero(edges)[0], automaton.successor[edges])
         met = automaton.label[reached & deciding]
-        faults = np.argwhere(np.isnan(by_count[:, :, 0])[met])
+        faults = np.argwhere(np.isnan(table[:, 0]).reshape(-1, self.counts)[met])
         if len(faults):
             raise_fault(policy, index, met[faults[0, 0]] * self.counts + faults[0, 1])
         return np.nan_to_num(table)

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
-from mcpure.core.record import Codes, Floats, Record
-from mcpure.provenance.fingerprint import digest
+from mcpure.core.record import Codes, Flags, Floats
 from mcpure.jit.random_bits import key_of
-from mcpure.sampling.deck.cards import Cards, out_of_cards
-from mcpure.sampling.deck.lockstep import LANES, RECENT_BITS, Played, deal_rounds, list_once, new_lanes
+from mcpure.provenance.fingerprint import digest
+from mcpure.sampling.deck.cards import Cards, Pack, out_of_cards
+from mcpure.sampling.deck.lockstep import (
+    LANES,
+    RECENT_BITS,
+    Played,
+    deal_rounds,
+    list_once,
+    new_lanes,
+)
 from mcpure.sampling.deck.one_shoe import new_shoe, shuffle
 from mcpure.sampling.deck.prepared import Choices, Prepared
 from mcpure.sampling.deck.shortcut import Shortcut, shortcut
@@ -24,81 +30,79 @@ from mcpure.tabular.policy import TabularPolicy
 BATCH = 1 << 16
 """Rounds in a batch. Each batch begins a fresh shoe, so its last shoe is cut short."""
 
-_BATCHES_IN_SPAN = 32
+_BATCHES_IN_SPAN = 128
 _SHOES = 2 * BATCH  # More than a batch can use.
 
 
-@frozen(eq=False, slots=False)
-class DeckSampler(Record, Sampler):
+class _Shortcuts(dict[bool, Shortcut]):
+    """By whether every step is wanted. Each is made when it is first needed."""
+
+    def __init__(self, game: Prepared, possible: Flags) -> None:
+        self._game, self._possible = game, possible
+
+    def __missing__(self, by_step: bool) -> Shortcut:
+        game, stops = self._game, by_step | (self._possible.sum(axis=1) > 1)
+        made = shortcut(game.automaton, len(game.pack.copies), self._possible, stops)
+        return self.setdefault(by_step, made)
+
+
+@frozen(eq=False, kw_only=True)
+class DeckSampler(Sampler):
     """Shoe i of a batch has the same cards under every policy."""
 
-    game: Prepared
+    pack: Pack
+    index: Index
+    shortcuts: dict[bool, Shortcut]
+    choices: Choices
     probability: Floats
-    """By state, and position among its actions."""
-    _behaviour: TabularPolicy | None = field(default=None)
+    """By pair."""
+    most_moves: int
+    """Edges of the automaton in one round."""
+    most_steps: int
+    behaviour: TabularPolicy | None
+    policy_key: str
+
+    @staticmethod
+    def of(game: Prepared, probability: Floats, behaviour: TabularPolicy | None) -> DeckSampler:
+        """For a policy's probabilities by state and position."""
+        return DeckSampler(
+            pack=game.pack,
+            index=game.index,
+            shortcuts=_Shortcuts(game, game.possible(probability)),
+            choices=game.choices(probability),
+            probability=game.by_pair(probability),
+            most_moves=len(game.automaton.levels),
+            most_steps=game.automaton.most_steps,
+            behaviour=behaviour,
+            policy_key=digest(probability),
+        )
 
     @property
     def span(self) -> int:
         return _BATCHES_IN_SPAN * BATCH
 
-    @property
-    def index(self) -> Index:
-        return self.game.index
-
-    @property
-    def behaviour(self) -> TabularPolicy | None:
-        return self._behaviour
-
-    @cached_property
-    def policy_key(self) -> str:
-        return digest(self.probability)
-
     def for_worker(self) -> DeckSampler:
         """With numbers for states and actions, whose own classes a worker may not have."""
-        game = self.game
-        automaton = evolve(game.automaton, index=_nameless(game.automaton.index))
-        return DeckSampler(Prepared(automaton, game.pack, _nameless(game.index)), self.probability)
-
-    @cached_property
-    def _choices(self) -> Choices:
-        return self.game.choices(self.probability)
-
-    @cached_property
-    def _by_pair(self) -> Floats:
-        return self.game.by_pair(self.probability)
-
-    def _shortcut(self, by_step: bool) -> Shortcut:
-        game = self.game
-        possible = (self.probability > 0).reshape(-1, game.counts, self.probability.shape[1])
-        possible = possible.any(axis=1)
-        stops = by_step | (possible.sum(axis=1) > 1)
-        return shortcut(game.automaton, len(game.pack.copies), possible, stops)
-
-    @cached_property
-    def _for_steps(self) -> Shortcut:
-        return self._shortcut(by_step=True)
-
-    @cached_property
-    def _for_rounds(self) -> Shortcut:
-        return self._shortcut(by_step=False)
+        states, actions = range(len(self.index.states)), range(len(self.index.actions))
+        return evolve(
+            self,
+            index=evolve(self.index, states=states, actions=actions),
+            shortcuts={by_step: self.shortcuts[by_step] for by_step in (False, True)},
+            behaviour=None,
+        )
 
     def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
-        automaton, pack, by_step = (
-            self.game.automaton,
-            self.game.pack,
-            detail > Detail.TOTAL_REWARDS,
-        )
-        rules = self._for_steps if by_step else self._for_rounds
+        pack, by_step = self.pack, detail > Detail.TOTAL_REWARDS
+        rules, key = self.shortcuts[by_step], key_of(seed, start // self.span)
         # A shoe has at most `cut` rounds. Memory that is never touched costs nothing.
-        lanes = new_lanes(pack, pack.cut * len(automaton.levels) + 1)
+        lanes = new_lanes(pack, pack.cut * self.most_moves + 1)
         rounds = min(BATCH, stop - start) + LANES * pack.cut
-        steps = rounds * automaton.most_steps if by_step else rounds
+        steps = rounds * self.most_steps if by_step else rounds
         pair, episode = np.empty((2, steps), np.uint32)
         out = Played(pair, np.empty(steps), episode, np.empty(rounds, np.uint32))
-        key = key_of(seed, start // self.span)
         for first in range(start, stop, BATCH):
             wanted, shoe = min(BATCH, stop - first), (first - start) // BATCH * _SHOES
-            steps = deal_rounds(rules, pack, self._choices, key, shoe, wanted, by_step, lanes, out)
+            steps = deal_rounds(rules, pack, self.choices, key, shoe, wanted, by_step, lanes, out)
             if steps < 0:
                 raise out_of_cards()
             batch = self._of_steps(out, wanted, steps) if by_step else self._of_rounds(out, wanted)
@@ -107,14 +111,15 @@ class DeckSampler(Record, Sampler):
 
     def cards(self, seed: int, shoe: int) -> Cards:
         """The kinds of card in one of the first batch's shoes, in the order in which they come."""
-        pack = self.game.pack
-        one = new_shoe(pack, self.game.automaton.longest)
+        pack, one = self.pack, new_shoe(self.pack, self.most_moves)
         shuffle(pack, key_of(seed, 0), one, shoe)
         return one.cards if pack.infinite else one.cards[: len(pack.fresh)]
 
     def _batch(self, out: Played, episode: Codes, rounds: int) -> Batch:
         pair, reward = out.pair[: len(episode)], out.reward[: len(episode)]
-        steps = Transitions(pair, self.index.state_of.take(pair), reward, self._by_pair.take(pair))
+        steps = Transitions(
+            pair, self.index.state_of.take(pair), reward, self.probability.take(pair)
+        )
         transition = np.arange(len(episode), dtype=np.uint32)
         return Batch(transition, episode, np.zeros(rounds, np.bool_), steps, self.index)
 
@@ -128,7 +133,3 @@ class DeckSampler(Record, Sampler):
         listed = list_once(out, np.zeros(1 << RECENT_BITS, np.uint32), played, copies)
         batch = self._batch(out, np.arange(listed, dtype=np.uint32), rounds)
         return batch._replace(repeats=False, played=played, copies=copies[:listed])
-
-
-def _nameless(index: Index) -> Index:
-    return evolve(index, states=range(len(index.states)), actions=range(len(index.actions)))

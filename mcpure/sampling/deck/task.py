@@ -51,7 +51,9 @@ class DeckTask(Task):
         return self.prepared.automaton.bounds
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
-        return (_remembered_sampler if isinstance(policy, FixedPolicy) else _sampler)(self, policy)
+        if isinstance(policy, FixedPolicy):
+            return _remembered_sampler(self, policy)
+        return _sampler(self, policy)
 
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
         if chosen_starts and not self.prepared.pack.infinite:
@@ -65,7 +67,7 @@ class DeckTask(Task):
 def _sampler(task: DeckTask, policy: AnyPolicy) -> DeckSampler:
     probability = task.prepared.probabilities(policy)
     behaviour = None if task.table is None else tabulate_policy(task.table, policy)
-    return DeckSampler(task.prepared, probability, behaviour)
+    return DeckSampler.of(task.prepared, probability, behaviour)
 
 
 def _task(game: DeckGame[Any]) -> DeckTask:

@@ -14,7 +14,16 @@ from mcpure.core.record import Floats, Ints
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import key_of
 from mcpure.sampling.deck.cards import Pack, out_of_cards
-from mcpure.sampling.deck.one_shoe import Moves, OneShoe, card_at, counted, deal_past, moves_of, new_shoe, refill
+from mcpure.sampling.deck.one_shoe import (
+    Moves,
+    OneShoe,
+    card_at,
+    counted,
+    deal_past,
+    moves_of,
+    new_shoe,
+    refill,
+)
 from mcpure.sampling.deck.prepared import Prepared
 from mcpure.tabular.automaton import DECIDE, END, FACE_DOWN, TURN_OVER
 
