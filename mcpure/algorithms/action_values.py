@@ -52,9 +52,15 @@ class ActionValues(NamedTuple):
 @inlined
 def set_value(q: ActionValues, pair: Any, value: float) -> Any:
     """Q(s, a) ← `value`. Says whether the greedy actions of s may have changed."""
+    return set_score(q, pair, value, value)
+
+
+@inlined
+def set_score(q: ActionValues, pair: Any, value: float, score: float) -> Any:
+    """The same, for a learner whose greed goes by something other than Q."""
     own = q.pairs[pair]
-    own.value = own.score = value
-    return not own.low < value < own.high
+    own.value, own.score = value, score
+    return not own.low < score < own.high
 
 
 @inlined

@@ -24,6 +24,32 @@ def _levelled(height: Floats, width: Floats, volume: float) -> Floats:
     return poured
 
 
+def starts_by_doubt(q: Estimates, returns: Floats, episodes: float, importance: Floats) -> Floats:
+    """Each pair's share of `episodes`, given its number of `returns` and how often its state comes."""
+    pairs, known = len(q.mean), np.isfinite(q.stderr)
+    best = argmax_by_group(np.nan_to_num(q.mean, nan=-np.inf), q.index.first_pair)[
+        q.index.state_of
+    ]
+    rival = np.flatnonzero(best != np.arange(pairs))
+    seen = np.maximum(returns, 0.5)
+    variance = np.where(known, q.stderr, 0) ** 2 * seen
+    if not len(rival) or not variance.any():
+        return np.ones(pairs)
+    typical, best = variance[known].mean(), best[rival]
+    # In units of the typical variance, so that the scale of the rewards cannot matter.
+    variance = (seen * variance / typical + _PRIOR_RETURNS) / (seen + _PRIOR_RETURNS)
+    error = variance / seen
+    both = error[rival] + error[best]
+    z2 = np.nan_to_num(q.mean[best] - q.mean[rival]) ** 2 / typical / both
+    z2 /= 1 + _DISTRUST / np.sqrt(np.minimum(seen[rival], seen[best]))
+    # Growing a contest's sample by a small share s raises its height by (z² + breadth) s.
+    sample = (np.sqrt(variance[rival]) + np.sqrt(variance[best])) ** 2 / both
+    height = z2 - _BREADTH * np.log(both) - 2 * np.log(importance[rival])
+    spent = _levelled(height, sample / (z2 + _BREADTH), episodes) / both
+    aimed: Floats = np.bincount(np.append(rival, best), np.tile(spent, 2), pairs) * error
+    return (1 - _SHARE_FOR_ALL) * aimed / float(aimed.sum()) + _SHARE_FOR_ALL / pairs
+
+
 @frozen(repr=False)
 class AdaptiveStarts(ExploringStarts):
     """Exploring starts in rounds, each aimed by the sampled means and standard errors so far.
@@ -38,24 +64,4 @@ class AdaptiveStarts(ExploringStarts):
         return max(_LEAST_PER_PAIR * pairs, int(_GROWTH * episodes))
 
     def starts(self, q: Estimates, episodes: float) -> Floats:
-        pairs, known = len(q.mean), np.isfinite(q.stderr)
-        best = argmax_by_group(np.nan_to_num(q.mean, nan=-np.inf), q.index.first_pair)[
-            q.index.state_of
-        ]
-        rival = np.flatnonzero(best != np.arange(pairs))
-        seen = np.maximum(q.visits, 0.5)
-        variance = np.where(known, q.stderr, 0) ** 2 * seen
-        if not len(rival) or not variance.any():
-            return super().starts(q, episodes)
-        typical, best = variance[known].mean(), best[rival]
-        # In units of the typical variance, so that the scale of the rewards cannot matter.
-        variance = (seen * variance / typical + _PRIOR_RETURNS) / (seen + _PRIOR_RETURNS)
-        error = variance / seen
-        both = error[rival] + error[best]
-        z2 = np.nan_to_num(q.mean[best] - q.mean[rival]) ** 2 / typical / both
-        z2 /= 1 + _DISTRUST / np.sqrt(np.minimum(seen[rival], seen[best]))
-        # Growing a contest's sample by a small share s raises its height by (z² + breadth) s.
-        sample = (np.sqrt(variance[rival]) + np.sqrt(variance[best])) ** 2 / both
-        spent = _levelled(z2 - _BREADTH * np.log(both), sample / (z2 + _BREADTH), episodes) / both
-        aimed: Floats = np.bincount(np.append(rival, best), np.tile(spent, 2), pairs) * error
-        return (1 - _SHARE_FOR_ALL) * aimed / float(aimed.sum()) + _SHARE_FOR_ALL / pairs
+        return starts_by_doubt(q, q.visits, episodes, np.ones(len(q.mean)))

@@ -69,11 +69,21 @@ class Agent:
             finalise_each(self.q.returns)
         return self.q.returns
 
+    def fitted(self) -> Any:
+        """A view of the state, with no room to spare."""
+        fitted = self.learner.init(self.q, self.gamma)
+        views = {
+            name: getattr(self.state, name)[: len(array)]
+            for name, array in fitted._asdict().items()
+            if isinstance(array, np.ndarray)
+        }
+        return fitted._replace(**views)
+
     def own_arrays(self) -> Iterator[tuple[str, Floats]]:
         """The state's other arrays of floats, by name, flat and with no room to spare."""
-        fitted = self.learner.init(self.q, self.gamma)
-        for name, array in _float_arrays(self.state):
-            yield name, array[: len(getattr(fitted, name))].reshape(-1)
+        for name, array in self.fitted()._asdict().items():
+            if isinstance(array, np.ndarray) and _of_floats(array.dtype):
+                yield name, array.reshape(-1).view(np.float64)
 
     def restore(
         self, value: Floats, score: Floats, returns: Moments, own: Iterable[tuple[str, Floats]]
@@ -102,10 +112,10 @@ def _copy_into(new: Any, old: Any) -> None:
             _copy_into(new_part, old_part)
 
 
-def _float_arrays(state: Any) -> Iterator[tuple[str, Floats]]:
-    for name, value in state._asdict().items():
-        if isinstance(value, np.ndarray) and value.dtype == np.float64:
-            yield name, value
+def _of_floats(dtype: np.dtype[Any]) -> bool:
+    if dtype.names is None:
+        return dtype == np.float64
+    return all(_of_floats(dtype[name]) for name in dtype.names)
 
 
 @kernel

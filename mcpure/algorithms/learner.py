@@ -11,12 +11,14 @@ arrays. The state's methods are compiled, and change its arrays in place:
     Trajectory   after the episode, for all of it. Says if the policy changed
     Step         after each step. Gives the next action, if the episode goes on
 
-Those records are in `tabular/experience.py`. The state's arrays of floats are stored with the run.
-They may have a row for each state or for each pair, and grow as a simulator shows more states.
+Those records are in `tabular/experience.py`. The state's arrays of floats, or of records of floats,
+are stored with the run. They may have a row for each state or for each pair, and grow as a simulator
+shows more states. Between rounds of episodes, `begin_round` may change them from Python.
 """
 
 import math
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -25,9 +27,23 @@ from mcpure.algorithms.action_values import ActionValues
 from mcpure.algorithms.schedules import ByVisits, Schedule
 from mcpure.core import checks
 from mcpure.core.policy import AnyPolicy, describe
-from mcpure.core.record import Floats
+from mcpure.core.record import Flags, Floats
 from mcpure.provenance.method import Method
 from mcpure.statistics.estimates import Estimates
+
+
+class Round(NamedTuple):
+    """Some episodes that are about to be played."""
+
+    done: int
+    """How many came before them."""
+    episodes: float
+    gamma: float
+    estimates: Callable[[], Estimates]
+    """Works out the means and standard errors of the returns so far, by pair."""
+    startable: Flags
+    """By state: whether a start there is just like any other visit. It is not where the state
+    hides something, such as the time that is left."""
 
 
 class Learner:
@@ -35,6 +51,7 @@ class Learner:
 
     __slots__ = ()
     chooses_starts: ClassVar[bool] = False
+    """Whether every episode must start at a pair of its choice."""
     weighs_returns: ClassVar[bool] = False
     """Whether it fills `q.returns` by `moments.add_weighted`, and not by `moments.add`."""
 
@@ -81,6 +98,10 @@ class Learner:
     def round_after(self, episodes: int, pairs: int) -> float:
         """The length of the round that begins after so many episodes."""
         return math.inf
+
+    def begin_round(self, state: Any, round: Round) -> Floats | None:
+        """Adjust the state, if need be. Gives the round's `starts`, or None for the task's own."""
+        return self.starts(round.estimates(), round.episodes) if self.chooses_starts else None
 
     def settings(self) -> dict[str, object]:
         """The fields that are not at their defaults."""

@@ -45,6 +45,8 @@ class StoredState(Record):
     """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
     """The current round's weights on starting pairs."""
+    round_ends: int | None = None
+    """The number of episodes at which the next round begins, if one ever does."""
     loop_check_horizon: int
     """The steps after which an episode is checked for a loop."""
     consecutive_truncations: int

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.tabular.index import Index
@@ -66,6 +68,14 @@ class Interaction(ABC):
     def start_from(self, weights: Floats) -> None:
         """Start episodes at pairs in these proportions."""
         raise NotImplementedError
+
+    def start_as_usual(self) -> None:
+        """Undo `start_from`."""
+        raise NotImplementedError
+
+    def startable(self) -> Flags:
+        """By state: whether `start_from` can make a start there that is like any other visit."""
+        return np.zeros(0, bool)
 
 
 def not_soft(state: Hashable, action: Hashable) -> ValueError:

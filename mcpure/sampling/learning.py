@@ -67,6 +67,13 @@ def _first_out_of_date(episodes: Finished, state: Any, after: Any, stop: Any) ->
     return stop
 
 
+@inlined
+def _steps_of(steps: SortedSteps, episode: Any) -> tuple[Any, Any]:
+    """Where an episode's steps start and end."""
+    before = np.int64(steps.ends[np.int64(episode) - 1])
+    return before if episode else np.int64(0), np.int64(steps.ends[episode])
+
+
 def _learn_by_visit(learner: Any, episodes: Finished, work: Workspace) -> Any:
     """One flat loop over all the visits, since a loop for each episode would be mispredicted."""
     steps, known = episodes.steps, episodes.transitions
@@ -83,8 +90,14 @@ def _learn_by_visit(learner: Any, episodes: Finished, work: Workspace) -> Any:
     while i < visits:
         j = work.visits[np.uint32(i)] if first_only else np.uint32(i)
         state, pair = known.state[steps.transition[j]], known.pair[steps.transition[j]]
-        if update(learner, Visit(np.int64(state), np.int64(pair), steps.returns[j])):  # type: ignore[arg-type]
-            stop = _first_out_of_date(episodes, state, steps.episode[j], stop)
+        episode = steps.episode[j]
+        start, end = _steps_of(steps, episode)
+        visit = Visit(
+            np.int64(state), np.int64(pair), steps.returns[j], np.int64(j) - start, end - start,  # type: ignore[arg-type]
+            episodes.epsilon[episode],
+        )  # fmt: skip
+        if update(learner, visit):
+            stop = _first_out_of_date(episodes, state, episode, stop)
             if not first_only:
                 visits = stop
             while first_only and work.visits[visits - 1] >= stop:

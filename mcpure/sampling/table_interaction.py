@@ -7,7 +7,7 @@ import numpy as np
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.policy import uniform
-from mcpure.core.record import Floats
+from mcpure.core.record import Flags, Floats
 from mcpure.jit.compiling import kernel
 from mcpure.jit.random_bits import BLOCK, key_of, random_bits
 from mcpure.sampling.alias import sample
@@ -173,7 +173,7 @@ class TableInteraction(Interaction):
         self._table, self._agent, self._seed = table, agent, seed
         self.max_steps = max(MAX_STEPS, 10 * table.rows)
         self.loop_check_horizon = max(1000, 2 * table.rows)
-        self._model = _model(table, _soft_behaviour(table, agent))
+        self._model = self._as_usual = _model(table, _soft_behaviour(table, agent))
         agent.add_states(action_counts := np.diff(table.index.first_pair))
         self._budget = max(16 * _BUDGET // max(int(action_counts.max()), 16), 1)  # For an argmax.
         self._block, self._key = 0, key_of(seed, 0, learning=True)
@@ -188,6 +188,13 @@ class TableInteraction(Interaction):
         pair, handles = self._table.pair_of, self._model.dynamics.tables.handles
         starts = Starts.of(weights[pair] / np.bincount(pair)[pair], handles, chosen=True)
         self._model = self._model._replace(starts=starts)
+
+    def start_as_usual(self) -> None:
+        self._model = self._as_usual
+
+    def startable(self) -> Flags:
+        alone: Flags = np.bincount(self._table.observation) == 1
+        return alone & (self._table.time_limit is None)
 
     def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
         block, offset = divmod(first, BLOCK)

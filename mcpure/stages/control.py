@@ -8,6 +8,7 @@ from typing import Any
 from attrs import field, frozen
 
 from mcpure.algorithms.agent import Agent
+from mcpure.algorithms.automatic import Automatic
 from mcpure.algorithms.learner import Learner
 from mcpure.core import checks
 from mcpure.provenance.fingerprint import digest
@@ -36,7 +37,7 @@ class control(ResumableStage[Run]):
     True
     """
 
-    learner: Learner = field(kw_only=False)
+    learner: Learner = field(factory=Automatic, kw_only=False)
     episodes: int = field(converter=checks.as_episodes)
     seed: int = field(default=0, converter=checks.as_seed)
     gamma: float = field(default=1.0, converter=checks.as_gamma)

@@ -6,6 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from mcpure.algorithms.agent import Agent
+from mcpure.algorithms.learner import Round
 from mcpure.algorithms.schedules import fill_epsilons
 from mcpure.core.checks import brief
 from mcpure.core.estimate import Average
@@ -34,7 +35,7 @@ class ControlLoop:
         self._check = LoopCheck(interaction.loop_check_horizon, max_steps or interaction.max_steps)
         self._epsilon, self._returns = np.empty((2, min(episodes, _MOST_AT_ONCE)))
         self.done = self._abandoned = self._timed_out = 0
-        self._round_ends: float = 0 if agent.learner.chooses_starts else math.inf
+        self._round_ends: float = 0
         self._starts: Floats | None = None
         if earlier is not None:
             self._resume(earlier)
@@ -75,6 +76,7 @@ class ControlLoop:
                 moments=agent.returns(),
                 own_arrays=[NamedArray(*each) for each in agent.own_arrays()],
                 starts=self._starts,
+                round_ends=math.ceil(self._round_ends) if self._round_ends < 2**62 else None,
                 loop_check_horizon=self._check.horizon,
                 consecutive_truncations=self._check.consecutive_truncations,
                 random_state=self._interaction.random_state,
@@ -97,28 +99,40 @@ class ControlLoop:
             wanted=stored.loop_check_horizon,
             consecutive_truncations=stored.consecutive_truncations,
         )
-        if stored.starts is not None:
-            self._start_from(stored.starts)
-            while self._round_ends < self.done:
-                self._extend_round()
+        self._start_from(stored.starts)
+        self._round_ends = stored.round_ends or 0
+        while self._round_ends < self.done:  # Older files do not say, but it follows on a model.
+            self._extend_round()
 
     def _begin_round(self) -> None:
-        """Ask a learner that chooses its starts where the next episodes are to start."""
-        sampled = summary(self._agent.returns())
-        q = Estimates(self._interaction.index(), True, *sampled, self._origin.bounds, Average)
+        agent = self._agent
         self._extend_round()
-        self._start_from(self._agent.learner.starts(q, self._round_ends - self.done))
+        episodes, startable = self._round_ends - self.done, self._interaction.startable()
+        coming = Round(self.done, episodes, agent.gamma, self._estimates, startable)
+        starts = agent.learner.begin_round(agent.fitted(), coming)
+        self._start_from(None if starts is None else self._checked(starts))
+
+    def _estimates(self) -> Estimates:
+        sampled = summary(self._agent.returns())
+        return Estimates(self._interaction.index(), True, *sampled, self._origin.bounds, Average)
 
     def _extend_round(self) -> None:
         length = self._agent.learner.round_after(int(self._round_ends), self._agent.pairs)
         self._round_ends += max(length, 1)
 
-    def _start_from(self, weights: Floats) -> None:
-        self._starts = starts = np.asarray(weights, float)
+    def _start_from(self, starts: Floats | None) -> None:
+        if starts is not None:
+            self._interaction.start_from(starts)
+        elif self._starts is not None:
+            self._interaction.start_as_usual()
+        self._starts = starts
+
+    def _checked(self, weights: Floats) -> Floats:
+        starts = np.asarray(weights, float)
         shaped = starts.shape == (self._agent.pairs,)
         if not (shaped and starts.min() >= 0 and 0 < starts.sum() < math.inf):
             raise ValueError(
                 f"{self._agent.learner} must give each pair a finite starting weight of 0 or more, "
                 f"and not all 0; it gave {brief(starts)}"
             )
-        self._interaction.start_from(starts)
+        return starts

@@ -28,6 +28,10 @@ class Visit(NamedTuple):
     pair: int
     g: float
     """The return that followed."""
+    step: int
+    length: int
+    """The episode's, in steps."""
+    epsilon: float
 
 
 class Trajectory(NamedTuple):

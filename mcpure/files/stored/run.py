@@ -44,11 +44,12 @@ def _check_run(it: Run) -> None:
     expect_cells("moments", memory.moments, (pairs,))
     if model is None:
         generator = isinstance(json.loads(memory.random_state or "null"), dict)
-        expect(generator and memory.starts is None, "a simulator's run lacks its generator")
+        expect(generator, "a simulator's run lacks its generator")
     else:
         expect(it.index is model.index, "the index is not the table's")
     if memory.starts is not None:
-        expect_within("starts", memory.starts, pairs, 0, HUGE / max(pairs, 1))
+        known = pairs if model else min(len(memory.starts), pairs)  # A simulator may show more.
+        expect_within("starts", memory.starts, known, 0, HUGE / max(pairs, 1))
         expect(memory.starts.any(), "starts has no weight")
     expect(past.ends.max(initial=0) == it.episodes, "the history does not end with the run")
     expect(past.checkpoints.max(initial=0) <= it.episodes, "a checkpoint lies after the end")
@@ -65,12 +66,13 @@ _LEARNER_STATE = record(
         "score": FLOATS,
         "moments": array(CELL, 1, MOMENTS),
         "starts": optional(FLOATS),
+        "round_ends": optional(COUNT),
         "patience": COUNT,
         "fruitless": COUNT,
         "random_state": optional(TEXT),
         "own_arrays": each(record(NamedArray, {"name": TEXT, "values": FLOATS})),
     },
-    defaulted=frozenset({"own_arrays"}),
+    defaulted=frozenset({"own_arrays", "round_ends"}),
     patience="loop_check_horizon",
     fruitless="consecutive_truncations",
 )
