@@ -69,7 +69,7 @@ def _true_values(result: Any, truth: Any) -> dict[Any, float]:
         return dict(zip(map(q.index.pair, q.numbers), q.mean[q.numbers].tolist(), strict=True))
     if truth is None:
         values = of(result)
-        reached = np.unique(values.table.observation[values.behaviour.reached])
+        reached = np.unique(values.table.observation[values.behaviour.reached]).astype(np.int64)
         states = [values.table.index.states[number] for number in reached]
         truth = dict(zip(states, values.v.at(reached).tolist(), strict=True))
     truth = getattr(truth, "q" if isinstance(result, Run) else "v", truth)

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from mcpure.core import checks
 from mcpure.core.policy import Policy, TimedPolicy
-from mcpure.core.record import Flags, Floats, Ints, array_field
+from mcpure.core.record import Flags, Floats, Ints, array_field, sealed
 from mcpure.exact.evaluation import Values
 from mcpure.exact.lookahead import TIE as TIE
 from mcpure.exact.lookahead import Lookahead, optimal_pairs
@@ -107,7 +107,9 @@ def _timed(table: Table, gamma: float, steps: int) -> tuple[Floats, Floats, Ints
     # Prefer what is optimal most often, so that the policy changes with time only where it must.
     votes, first = optimal.sum(axis=0), table.index.first_pair
     pairs = np.array([argmax_by_group(np.where(flags, votes, np.nan), first) for flags in optimal])
-    return optimum, sizes, pairs[:1] if (pairs == pairs[0]).all() else pairs
+    pairs = pairs[:1] if (pairs == pairs[0]).all() else pairs
+    # Sealing copies, so it is done while little else is held.
+    return sealed(optimum, np.float64), sealed(sizes, np.float64), sealed(pairs, np.int64)
 
 
 @memoised

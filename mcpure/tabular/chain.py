@@ -81,7 +81,7 @@ class Chain:
     @cached_property
     def _unsound(self) -> Any:
         """By row: whether solving fails to find that the chain ends with probability 1."""
-        error = np.abs(self._solver.solve(self.exits) - 1)
+        error = np.abs(self._solver.solve(self.exits, row_by_row=False) - 1)
         return ~(error <= (_SLACK_IF_SMALL if self._is_small else _SLACK_IF_LARGE))
 
     def _eliminated(self, constant: Floats, transposed: bool) -> Floats:
@@ -94,11 +94,13 @@ class Chain:
         """Whether it is plain, with no further solving, that episodes make few moves."""
         if self.exits.min() * _FEW_MOVES >= 1:
             return True
-        going_on = self.exits < 1
-        with np.errstate(all="ignore"):
-            moves = v[going_on] / reward[going_on][np.abs(reward[going_on]).argmin()]
-        one_sign = reward.min() >= 0 or reward.max() <= 0
-        return bool(one_sign and ((moves > 0) & (moves < _FEW_MOVES)).all())
+        # If each move costs at least so much, a moderate value leaves room for only so many.
+        inner = self.exits * _FEW_MOVES < 1
+        if inner.all():
+            return False
+        cost = max(reward[inner].min(), -reward[inner].max())
+        on_ending = ((np.abs(reward[~inner]) + cost) / self.exits[~inner]).max()
+        return bool(np.abs(v).max() + on_ending < _FEW_MOVES * cost)
 
     def values(
         self, reward: Floats, guess: Floats | None = None, rough: bool = False, digits: int = 14

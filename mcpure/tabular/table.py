@@ -242,7 +242,7 @@ class Table(Record):
         return self is other or all(getattr(self, p) == getattr(other, p) for p in parts)
 
     def __hash__(self) -> int:
-        return hash(self.digest)
+        return hash((self.name, self.rows, len(self.reward)))  # The digest takes long.
 
     def __repr__(self) -> str:
         return f"Table({self.name}: {self.rows:,} states, {len(self.reward):,} outcomes)"

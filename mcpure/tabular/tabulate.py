@@ -13,7 +13,6 @@ from mcpure.tabular.infinite_deck import deck_table
 from mcpure.tabular.table import Table
 from mcpure.tabular.walk import MAX_STATES, Walk
 
-
 AnyModel: TypeAlias = Environment | DeckGame[Any]
 
 
