@@ -15,7 +15,7 @@ import numpy as np
 from mcpure.core.checks import brief
 from mcpure.core.environment import outcomes_of, start_of
 from mcpure.provenance.fingerprint import spelled
-from mcpure.tabular.state_size import compares_by_identity
+from mcpure.tabular.state_contents import contents_of
 
 _LEAST_CALLS, _ONE_IN = 32, 128
 _MOST_CALLS = 100_000
@@ -59,10 +59,6 @@ class Recorded(NamedTuple):
     """Whether the state can still be found by its hash."""
 
 
-def _contents(state: Any) -> object:
-    return repr(state.__getstate__()) if compares_by_identity(state) else hash(state)
-
-
 def _same(one: Any, other: Any) -> bool:
     """Equal, or else made of new objects that print alike."""
     return bool(one == other) or sorted(map(spelled, one)) == sorted(map(spelled, other))
@@ -70,9 +66,9 @@ def _same(one: Any, other: Any) -> bool:
 
 def _ask_again(environment: Any, recorded: Recorded) -> None:
     state, action, outcomes, intact = recorded
-    before = _contents(state)
+    before = contents_of(state)
     again = outcomes_of(environment, state, action) if intact else {}
-    if not intact or _contents(state) != before:
+    if not intact or contents_of(state) != before:
         raise ValueError(
             f"the step of {brief(environment)} changes its state in place (now {brief(state)}). "
             "Return a new state, such as a tuple or a frozen record, and leave the old one alone"

@@ -11,7 +11,7 @@ from mcpure.core.checks import brief
 from mcpure.core.environment import END, legal_actions, limit_of_time, outcomes_of, start_of
 from mcpure.tabular.index import Index, Numbering, offsets
 from mcpure.tabular.purity import Recorded, expect_pure_model, generator_states
-from mcpure.tabular.state_size import bytes_in
+from mcpure.tabular.state_contents import bytes_in
 from mcpure.tabular.table import Table
 
 MAX_STATES = 1_500_000

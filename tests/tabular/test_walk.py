@@ -69,6 +69,20 @@ def test_new_objects_caches_and_unused_draws_are_no_impurity():
     assert mc.exact.solve(drawing(random.random, 2)).episode_return == 1
 
 
+@dataclass(eq=False)
+class Node:
+    neighbours: list
+
+
+def test_states_may_be_any_objects():
+    nodes = [Node([]) for _ in range(30)]
+    for node in nodes:
+        node.neighbours += nodes
+    states = [*nodes, None, int, len, Node, random, float("nan")]
+    after = dict(zip(states, [*states[1:], END], strict=True))
+    assert mc.tabulate(mc.Model(nodes[0], [0], lambda s, a: {(1, after[s]): 1})).rows == 36
+
+
 @pytest.mark.parametrize(
     ("first", "grow"), [((), lambda s, a: (*s, a)), ("", lambda s, a: s + f"{a:>99}")]
 )
