@@ -45,6 +45,8 @@ def _expect_its_own_kind(option: str, path: str) -> None:
 
 def checked(options: Namespace) -> dict[str, str]:
     """The files to write, by option, once it is clear that all can be and that nothing is lost."""
+    from mcpure.atomic import writable
+
     words = [*given(options, *_READ).values(), *getattr(options, "sources", ())]
     named = [name for word in words for name in _files_in(word)]
     taken = {name: "an input" for name in named if os.path.isfile(os.path.expanduser(name))}
@@ -55,7 +57,7 @@ def checked(options: Namespace) -> dict[str, str]:
         for other, role in taken.items():
             if _same_file(path, other):
                 raise ValueError(f"--{option} would overwrite {path}, which is {role}")
-        mc.save(path)  # Making the stage checks its path, and writes nothing.
+        writable(path)
         _expect_its_own_kind(option, path)
         taken[path] = f"also given to --{option}"
     return paths
