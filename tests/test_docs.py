@@ -22,6 +22,9 @@ STUDIES = [
     "figure_5_2",
     "figure_5_3",
     "figure_5_4",
+    "example_6_2",
+    "example_6_6",
+    "easy21",
     "learners",
     "racetrack",
 ]
@@ -73,6 +76,7 @@ def test_the_notebook_is_stored_clean_and_runs(tmp_path):
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_study_writes_its_page(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [study, "--quick"])
     runpy.run_path(ROOT / "pipelines" / f"{study}.py", run_name="__main__")
     assert 100_000 < (tmp_path / "reports" / f"{study}.html").stat().st_size < 2_000_000
 

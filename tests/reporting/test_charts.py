@@ -36,6 +36,8 @@ def example(name):
             mc.return_distribution()(mc.play(mc.uniform, episodes=99)(GAME))
         )
     first, every, run = items(main)
+    if name == "compared":
+        return charts.compared({"first-visit": first.convergence()}, "Return")
     results = run if name in OF_RUNS else items(maps)[2] if name == "paths" else [first, every]
     return getattr(charts, name)(results)
 

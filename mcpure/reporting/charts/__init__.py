@@ -3,6 +3,7 @@
 Each takes one result, a tuple of them from `mc.repeat`, a list, or a dict of label to result.
 """
 
+from mcpure.reporting.charts.any_curves import compared
 from mcpure.reporting.charts.bars import facts, mistakes, outcomes
 from mcpure.reporting.charts.curves import convergence, error_curve, learning_curve, regret_curve
 from mcpure.reporting.charts.dots import agreement, key_states, ranked, returns
@@ -13,6 +14,7 @@ from mcpure.reporting.charts.return_distribution import cdf, distribution
 __all__ = [
     "agreement",
     "cdf",
+    "compared",
     "convergence",
     "distribution",
     "error_curve",
