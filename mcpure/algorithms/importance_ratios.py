@@ -1,111 +1,159 @@
-"""The ratios of a target policy to the behaviour, for whatever states the episodes hold."""
+"""The ratios ρ = π(a|s) / b(a|s) of a batch's transitions, or why there can be none."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from attrs import define
+from attrs import define, frozen
 
-from mcpure.algorithms.fold import AveragingFold
-from mcpure.algorithms.importance_sampling import Reweighted, layers_for
+from mcpure.algorithms.importance_sampling import Guess
 from mcpure.core.checks import brief
 from mcpure.core.policy import AnyPolicy
-from mcpure.core.record import Flags, Floats
-from mcpure.statistics.accumulator import Accumulator
+from mcpure.core.record import Flags, Floats, Record, array_field
 from mcpure.tabular.batch import Batch, Transitions
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy, answer, pair_probabilities, raise_fault
 
 _LEAST_PROBABILITY = 1e-200
 
+Guesses = Mapping[tuple[Hashable, Hashable], float]
 
-class _Aim(NamedTuple):
-    """The target on one index."""
 
-    names: Index
-    chance: Floats
-    """By pair, as `consult` gives it."""
-    q_hat: Floats
-    v_hat: Floats
+class Correction(NamedTuple):
+    """What importance sampling needs beside a batch."""
+
+    ratio: Floats
+    """By transition."""
+    guess: Guess
+    target: Floats
+    """By pair: π."""
+
+
+class Ratios(Protocol):
+    def __call__(self, batch: Batch) -> Correction: ...
+
+
+class _Target(NamedTuple):
+    """By pair: π, which is NaN in a state where it has no answer; q̂; and its state's v̂."""
+
+    probability: Floats
+    q: Floats
+    v: Floats
 
 
 @define(eq=False)
-class Correction(AveragingFold):
-    """The rule for batches that each bring their own kinds of step."""
+class LoggedRatios:
+    """For batches that bring their own probabilities."""
 
     target: AnyPolicy
-    estimator: str
-    gamma: float
-    guess: Mapping[Any, float]
-    _last: _Aim | None = None
+    guesses: Guesses
+    _last: tuple[Index, _Target] | None = None
 
-    @property
-    def layers(self) -> int:
-        return layers_for(self.estimator)
+    def __call__(self, batch: Batch) -> Correction:
+        known, index, last = batch.transitions, batch.index, self._last
+        if last is None or last[0] is not index:
+            probability = pair_probabilities(self.target, index)
+            self._last = last = index, _with_guesses(self.target, index, probability, self.guesses)
+        target, occurs = last[1], np.zeros(len(known.pair), np.bool_)
+        occurs[batch.transition] = True
+        ratio = _ratios(self.target, index, target.probability, known, occurs)
+        guess = Guess(known.pair.take(batch.transition), target.q, target.v)
+        return Correction(ratio, guess, target.probability)
 
-    def step(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
-        kinds, index, aim = batch.transitions, batch.index, self._last
-        for k in np.flatnonzero(~(kinds.probability >= _LEAST_PROBABILITY))[:1]:
-            state, action = index.pair(kinds.pair[k])
-            raise ValueError(
-                f"action {brief(action)} in state {brief(state)} comes with no usable probability. "
-                "Off-policy estimates need the behaviour's probability of every action: give it as "
-                "the fourth item of each step, or in a log's `probability` column"
-            )
-        if aim is None or aim.names is not index:
-            self._last = aim = self._aim(index, pair_probabilities(self.target, index))
-        occurs = np.ones(len(kinds.pair), np.bool_)
-        return self._for_kinds(aim, kinds, occurs).step(accumulator, batch)
 
-    def on_table(
-        self, behaviour: TabularPolicy, target: TabularPolicy, kinds: Transitions
-    ) -> Reweighted:
-        """The rule for all the batches from one table."""
-        table, chance = behaviour.table, np.empty(len(behaviour.table.index.state_of))
+@frozen(eq=False)
+class TableRatios(Record):
+    """For the batches of one table. It holds only arrays, so that it travels to any worker."""
+
+    ratio: Floats = array_field(np.float64)
+    q: Floats = array_field(np.float64)
+    v: Floats = array_field(np.float64)
+    target: Floats = array_field(np.float64)
+
+    @staticmethod
+    def of(
+        policy: AnyPolicy, target: TabularPolicy, behaviour: TabularPolicy, known: Transitions,
+        guesses: Guesses,
+    ) -> "TableRatios":  # fmt: skip
+        table, probability = target.table, np.empty(len(target.table.index.state_of))
         answered = (table.per_row(target.probability) > 0)[table.row_of]
-        chance[table.pair_of] = np.where(answered, target.probability, np.nan)
+        probability[table.pair_of] = np.where(answered, target.probability, np.nan)
         taken = np.isfinite(behaviour.distance)[table.row_of] & (behaviour.probability > 0)
-        return self._for_kinds(self._aim(table.index, chance), kinds, taken[table.choice_of])
+        ratio = _ratios(policy, table.index, probability, known, taken[table.choice_of])
+        _, q, v = _with_guesses(policy, table.index, probability, guesses)
+        return TableRatios(ratio, q[known.pair], v[known.pair], probability)
 
-    def _aim(self, index: Index, chance: Floats) -> _Aim:
-        q_hat, v_hat = np.zeros(len(chance)), np.zeros(len(index.states))
-        if self.guess:
-            q_hat[:] = [self.guess.get(pair, 0.0) for pair in index.pairs()]
-            v_hat[:] = np.bincount(index.state_of, np.nan_to_num(chance) * q_hat, len(v_hat))
-            # The target may take actions that these episodes do not show.
-            for state in np.flatnonzero(np.bincount(index.state_of, chance) < 1 - 1e-13).tolist():
-                given, name = answer(self.target, index, state), index.states[state]
-                v_hat[state] = sum(p * self.guess.get((name, a), 0.0) for a, p in given.items())
-        return _Aim(index, chance, q_hat, v_hat)
+    def __call__(self, batch: Batch) -> Correction:
+        return Correction(self.ratio, Guess(batch.transition, self.q, self.v), self.target)
 
-    def _for_kinds(self, aim: _Aim, kinds: Transitions, occurs: Flags) -> Reweighted:
-        index, target = aim.names, aim.chance
-        pair, chance, size = kinds.pair[occurs], kinds.probability[occurs], len(index.states)
-        if np.isnan(target).any():
-            for number in pair[np.isnan(target[pair])][:1]:
-                raise_fault(self.target, index, index.state_of[number])
-        # The behaviour is known never to do anything else where what it did accounts for all of
-        # its probability: in a single step, or over all the actions seen.
-        least = np.full(len(target), np.inf)
-        np.minimum.at(least, pair, chance)
-        seen = np.isfinite(least)
-        accounted = np.bincount(index.state_of[seen], least[seen], size) > 1 - 1e-9
-        covered = np.bincount(index.state_of[seen], target[seen], size) > 1 - 1e-9
-        for number in pair[(chance == 1) & (target[pair] < 1 - 1e-9)][:1]:
-            raise self._uncovered(index, index.state_of[number], [number])
-        for state in np.flatnonzero(accounted & ~covered)[:1]:
-            raise self._uncovered(index, state, np.flatnonzero(seen & (index.state_of == state)))
-        ratio = np.divide(
-            target[kinds.pair], kinds.probability, out=np.zeros(len(occurs)), where=occurs
+
+def _with_guesses(policy: AnyPolicy, index: Index, target: Floats, guesses: Guesses) -> _Target:
+    q, v = np.zeros(len(target)), np.zeros(len(index.states))
+    if guesses:
+        q[:] = [guesses.get(pair, 0.0) for pair in index.pairs()]
+        v[:] = np.bincount(index.state_of, np.nan_to_num(target) * q, len(v))
+        # The target may take actions that these episodes do not show.
+        for state in np.flatnonzero(np.bincount(index.state_of, target) < 1 - 1e-13).tolist():
+            given, name = answer(policy, index, state), index.states[state]
+            v[state] = sum(p * guesses.get((name, a), 0.0) for a, p in given.items())
+    return _Target(target, q, v[index.state_of])
+
+
+def _ratios(
+    policy: AnyPolicy, index: Index, target: Floats, known: Transitions, occurs: Flags
+) -> Floats:
+    pair, behaviour = known.pair, known.probability
+    if not occurs.all():
+        pair, behaviour = pair[occurs], behaviour[occurs]
+    if not behaviour.min(initial=1) >= _LEAST_PROBABILITY:
+        state, action = index.pair(pair[np.argmin(behaviour >= _LEAST_PROBABILITY)])
+        raise ValueError(
+            f"action {brief(action)} in state {brief(state)} comes with no usable probability. "
+            "Importance sampling needs the behaviour's probability of every action: give it as "
+            "the fourth item of each step, or in a log's `probability` column. The estimator "
+            '"fitted" needs none'
         )
-        guesses = aim.q_hat[kinds.pair], aim.v_hat[kinds.state]
-        return Reweighted(self.gamma, self.estimator, ratio, *guesses)
+    if np.isnan(target).any() and (faults := np.isnan(target[pair])).any():
+        raise_fault(policy, index, index.state_of[pair[faults.argmax()]])
+    _expect_coverage(policy, index, target, pair, behaviour)
+    return np.divide(target[known.pair], known.probability, out=np.zeros(len(occurs)), where=occurs)
 
-    def _uncovered(self, index: Index, state: int, taken: Iterable[int]) -> ValueError:
-        actions = {index.pair(pair)[1] for pair in taken}
-        action = next(each for each in answer(self.target, index, state) if each not in actions)
+
+def _expect_coverage(
+    policy: AnyPolicy, index: Index, target: Floats, pair: np.ndarray, behaviour: Floats
+) -> None:
+    """The behaviour is known never to do anything else where what it did accounts for all of its
+    probability: in a single step, or over all the actions seen.
+    """
+    least, size = np.full(len(target), np.inf), len(index.states)
+    np.minimum.at(least, pair, behaviour)
+    seen = np.isfinite(least)
+    accounted = np.bincount(index.state_of[seen], least[seen], size)
+    covered = np.bincount(index.state_of[seen], target[seen], size) > 1 - 1e-9
+    certain = pair[behaviour == 1]
+    if len(certain := certain[target[certain] < 1 - 1e-9]):
+        state = index.state_of[certain[0]]
+        raise _uncovered(policy, index, state, certain[:1], accounted[state])
+    if (uncovered := (accounted > 1 - 1e-9) & ~covered).any():
+        state = uncovered.argmax()
+        taken = np.flatnonzero(seen & (index.state_of == state))
+        raise _uncovered(policy, index, state, taken, accounted[state])
+
+
+def _uncovered(
+    policy: AnyPolicy, index: Index, state: int, taken: Iterable[int], accounted: float
+) -> ValueError:
+    name = brief(index.states[state])
+    if accounted > 1.01:
         return ValueError(
-            f"the behaviour never takes action {brief(action)} in state "
-            f"{brief(index.states[state])}, but the target does, so these episodes cannot say what "
-            "the target is worth. Play a softer behaviour, such as mc.uniform"
+            f"the probabilities logged for the actions in state {name} sum to {accounted:.3g}, so "
+            'they are not one behaviour\'s. Mend them, or use the estimator "fitted", which needs '
+            "none"
         )
+    actions = {index.pair(pair)[1] for pair in taken}
+    action = next(each for each in answer(policy, index, state) if each not in actions)
+    return ValueError(
+        f"the behaviour never takes action {brief(action)} in state {name}, but the target does, "
+        "so these episodes cannot say what the target is worth. Play a softer behaviour, such as "
+        "mc.uniform"
+    )

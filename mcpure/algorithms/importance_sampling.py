@@ -1,184 +1,170 @@
-"""Off-policy folding by importance sampling (Sutton & Barto, sections 5.5, 5.8 and 5.9).
+"""Off-policy prediction by importance sampling (Sutton & Barto, sections 5.5 to 5.9).
 
-With ρ = π(a|s) / b(a|s), one backward pass gives each step a value and a weight for Q, which
-take the action as given, and for V, which correct it too:
+The episodes follow a behaviour b, and the values wanted are those of a target π. Each step has the
+ratio ρ = π(A|S) / b(A|S). Going backward through an episode, with ′ for the next step:
 
-    ordinary, weighted   value Q = V = r + γ V′        weight Q = weight V′, weight V = ρ weight Q
-    per-decision         value Q = r + γ V′, V = ρ Q
-    doubly robust        value Q = r + γ V′, V = v̂(s) + ρ (Q − q̂(s, a))
-    discounting-aware    weight Q = 1 − γ + γ weight V′, and V′ counts by its share of that
+    weight      W = ρ W′          from W = 1 at the end
+    return      G = R + γ G′      from G = 0
+
+    5.5  ordinary            V(s) = the average of W G over the visits to s
+    5.5  weighted            V(s) = Σ W G / Σ W, kept incrementally as in 5.6
+    5.8  discounting-aware   the same, where discounting is a chance 1 − γ of ending at each step:
+                             W = ρ (1 − γ + γ W′), and G′ counts by its share of that weight
+    5.9  per-decision        V(s) = the average of Y = ρ (R + γ Y′)
+         doubly robust       V(s) = the average of Y = v̂(S) + ρ (R + γ Y′ − q̂(S, A))
+
+Q(s, a) takes its action as given, so it leaves out the first ρ. Section 5.7, off-policy control,
+is a learner and has a file of its own. `importance_fold.py` averages the samples made here.
+
+A product of many ratios leaves the range of a float, so a weight is held as weight × 2^scale.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from attrs import frozen
 
-from mcpure.algorithms.fold import AveragingFold
-from mcpure.core.checks import LARGEST_REWARD
-from mcpure.core.record import Codes, Floats, Record, array_field
+from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import kernel
-from mcpure.statistics.accumulator import Accumulator
-from mcpure.statistics.convergence import add_weighted_series
-from mcpure.statistics.moments import (
-    Moments,
-    Samples,
-    add,
-    add_weighted,
-    copies_of,
-    in_range,
-)
-from mcpure.tabular.batch import Batch
-from mcpure.tabular.returns import fill_returns, first_visits, in_sequence
-
-ESTIMATORS = ("weighted", "ordinary", "per_decision", "doubly_robust", "discounting_aware")
+from mcpure.statistics.moments import Samples, in_range
+from mcpure.tabular.returns import fill_returns
 
 
-def _samples(size: int) -> Samples:
-    return Samples(*np.empty((3, size)))
+class Steps(NamedTuple):
+    """Step `t` is transition `transition[t]`, in episode `episode[t]`. Episodes may be mixed."""
+
+    transition: Codes
+    episode: Codes
+    episodes: int
+    reward: Floats
+    """By transition."""
+    ratio: Floats
+    """By transition: ρ."""
+    gamma: float
 
 
-@kernel
-def _weigh(
-    kind: Codes, episode: Codes, ratio: Floats, later: Samples, q: Samples, v: Samples
-) -> None:
-    for j in range(len(kind) - 1, -1, -1):
-        e = episode[j]
-        q.weight[j], q.scale[j] = later.weight[e], later.scale[e]
-        weight, scale = in_range(later.weight[e] * ratio[kind[j]], later.scale[e])
-        v.weight[j] = later.weight[e] = weight
-        v.scale[j] = later.scale[e] = scale
+class Guess(NamedTuple):
+    """Values to correct: step `t` has q̂ = `q[at[t]]` and v̂ = `v[at[t]]`."""
+
+    at: Codes
+    q: Floats
+    v: Floats
 
 
-@kernel
-def _correct_each_decision(
-    kind: Codes, episode: Codes, reward: Floats, ratio: Floats, q_hat: Floats, v_hat: Floats,
-    gamma: float, later: Floats, q: Floats, v: Floats,
-) -> None:  # fmt: skip
-    for j in range(len(kind) - 1, -1, -1):
-        k, e = kind[j], episode[j]
-        q[j] = reward[k] + gamma * later[e]
-        v[j] = later[e] = v_hat[k] + ratio[k] * (q[j] - q_hat[k])
+class Backward(NamedTuple):
+    """What the backward pass fills in."""
+
+    later: Samples
+    """By episode: V's sample at the next step, and so in the end that of the whole episode."""
+    v: Samples
+    q: Samples
+
+
+def init(steps: Steps) -> Backward:
+    """Every episode at its end, where W = 1 and G = 0."""
+    later = Samples(np.zeros(steps.episodes), np.ones(steps.episodes), np.zeros(steps.episodes))
+    v, q = np.empty((2, 3, len(steps.transition)))
+    return Backward(later, Samples(*v), Samples(*q))
 
 
 @kernel
-def _weigh_each_horizon(
-    kind: Codes, episode: Codes, reward: Floats, ratio: Floats, gamma: float, later: Samples,
-    q: Samples, v: Samples,
-) -> None:  # fmt: skip
-    for j in range(len(kind) - 1, -1, -1):
-        k, e = kind[j], episode[j]
+def weigh(steps: Steps, later: Samples, v: Samples, q: Samples) -> None:
+    """W = ρ W′."""
+    for t in range(len(steps.transition) - 1, -1, -1):
+        e, ratio = steps.episode[t], steps.ratio[steps.transition[t]]
+        q.weight[t], q.scale[t] = later.weight[e], later.scale[e]
+        weight, scale = in_range(later.weight[e] * ratio, later.scale[e])
+        v.weight[t] = later.weight[e] = weight
+        v.scale[t] = later.scale[e] = scale
+
+
+@kernel
+def weigh_each_horizon(steps: Steps, later: Samples, v: Samples, q: Samples) -> None:
+    """W = ρ (1 − γ + γ W′), and G = R + G′ × the share of that which goes on."""
+    gamma = steps.gamma
+    for t in range(len(steps.transition) - 1, -1, -1):
+        k, e = steps.transition[t], steps.episode[t]
         scale = max(later.scale[e], 0.0) if later.weight[e] and gamma else 0.0
         going_on = gamma * later.weight[e] * 2.0 ** min(later.scale[e] - scale, 0.0)
-        q.weight[j], q.scale[j] = (1 - gamma) * 2.0**-scale + going_on, scale
-        q.value[j] = later.value[e] = reward[k] + going_on / q.weight[j] * later.value[e]
-        weight, scale = in_range(q.weight[j] * ratio[k], scale)
-        v.weight[j] = later.weight[e] = weight
-        v.scale[j] = later.scale[e] = scale
+        q.weight[t], q.scale[t] = (1 - gamma) * 2.0**-scale + going_on, scale
+        q.value[t] = later.value[e] = steps.reward[k] + going_on / q.weight[t] * later.value[e]
+        weight, scale = in_range(q.weight[t] * steps.ratio[k], scale)
+        v.weight[t] = later.weight[e] = weight
+        v.scale[t] = later.scale[e] = scale
+
+
+@kernel
+def correct_each_decision(steps: Steps, guess: Guess, later: Floats, v: Floats, q: Floats) -> None:
+    """Y = v̂ + ρ (R + γ Y′ − q̂)."""
+    for t in range(len(steps.transition) - 1, -1, -1):
+        k, e, at = steps.transition[t], steps.episode[t], guess.at[t]
+        q[t] = steps.reward[k] + steps.gamma * later[e]
+        v[t] = later[e] = guess.v[at] + steps.ratio[k] * (q[t] - guess.q[at])
 
 
 @kernel
 def _multiply(samples: Samples, out: Floats) -> None:
-    for j in range(len(out)):
-        out[j] = samples.value[j] * samples.weight[j]
-        if samples.scale[j]:
-            out[j] *= 2.0 ** min(samples.scale[j], 1023.0)
+    for i in range(len(out)):
+        out[i] = samples.value[i] * samples.weight[i]
+        if samples.scale[i]:
+            out[i] *= 2.0 ** min(samples.scale[i], 1023.0)
 
 
-@kernel
-def _add_steps(
-    cells: Moments, cell_of: Codes, kind: Codes, episode: Codes, steps: Codes, of: Samples,
-    plain: Floats | None, copies: Codes | None,
-) -> None:  # fmt: skip
-    """Weighted samples into the last layer of `cells`, and any `plain` ones into the first."""
-    for j in steps:
-        cell, times = cell_of[kind[j]], copies_of(copies, episode[j])
-        add_weighted(cells[-1, cell], of.value[j], of.weight[j], of.scale[j], 1.0, times)
-        if plain is not None:
-            add(cells[0, cell], plain[j], times)
+def whole_returns(steps: Steps, _: Guess) -> Backward:
+    """Section 5.5: each return, with the product of all the ratios that follow."""
+    later, v, q = init(steps)
+    weigh(steps, later, v, q)
+    fill_returns(steps.transition, steps.episode, steps.reward, steps.gamma, later.value, q.value)
+    return Backward(later, v._replace(value=q.value), q)
 
 
-@frozen(eq=False)
-class Reweighted(Record, AveragingFold):
-    """First-visit estimates for a target policy. The arrays are by kind of step."""
-
-    gamma: float
-    estimator: str
-    ratio: Floats = array_field(np.float64)
-    q_hat: Floats = array_field(np.float64)
-    v_hat: Floats = array_field(np.float64)
-
-    @property
-    def layers(self) -> int:
-        return layers_for(self.estimator)
-
-    def _backward(self, batch: Batch) -> tuple[Samples, Samples, Samples]:
-        kind, episode, reward, gamma = (
-            batch.transition,
-            batch.episode,
-            batch.transitions.reward,
-            self.gamma,
-        )
-        whole = _samples(batch.listed)
-        q, v = _samples(len(kind)), _samples(len(kind))
-        whole.value.fill(0), whole.weight.fill(1), whole.scale.fill(0)  # type: ignore[func-returns-value]
-        if reach_of(self.estimator, gamma) == 1:
-            _weigh(kind, episode, self.ratio, whole, q, v)
-        else:
-            _weigh_each_horizon(kind, episode, reward, self.ratio, gamma, whole, q, v)
-            if self.estimator == "discounting_aware":
-                return whole, v._replace(value=q.value), q
-            whole.value.fill(0)
-        if self.estimator in ("per_decision", "doubly_robust"):
-            guesses = self.ratio, self.q_hat, self.v_hat
-            _correct_each_decision(
-                kind, episode, reward, *guesses, gamma, whole.value, q.value, v.value
-            )
-            return whole, v, q
-        fill_returns(kind, episode, reward, gamma, whole.value, q.value)
-        return whole, v._replace(value=q.value), q
-
-    def _plain(self, samples: Samples) -> Floats | None:
-        """The values to average without weights, if that is what this estimator does."""
-        if self.layers == 1:
-            return None
-        values = samples.value
-        if self.estimator == "ordinary":
-            _multiply(samples, values := np.empty(len(values)))
-        if not max(values.max(initial=0), -values.min(initial=0)) <= 1e10 * LARGEST_REWARD:
-            raise OverflowError(
-                f"the importance weights of a long episode overflow the {self.estimator!r} "
-                'estimator, whose variance is then hopeless anyway; use estimator="weighted"'
-            )
-        return values
-
-    def step(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
-        if batch.group is not None:
-            raise ValueError("importance sampling needs episodes that are independent")
-        cells = accumulator.cells_for(batch)
-        if batch.repeats:
-            batch, _ = in_sequence(batch)
-        whole, v, q = self._backward(batch)
-        kind, played = batch.transition, batch.played
-        cells.unweighted = self.layers == 2
-        for values, samples in zip(cells.v_and_q(batch, on_policy=False), (v, q), strict=True):
-            steps = first_visits(batch, values.cell_of, values.last_seen)
-            steps = np.arange(len(kind), dtype=np.uint32) if steps is None else steps
-            plain = self._plain(samples)
-            _add_steps(
-                values.moments, values.cell_of, kind, batch.episode, steps, samples, plain,
-                batch.copies,
-            )  # fmt: skip
-        checkpoints, history = cells.checkpoints(batch)
-        add_weighted_series(cells.episode_return[-1], whole, played, checkpoints, history[-1], None)
-        if (plain := self._plain(whole)) is not None:
-            cells.add_episode_returns(batch, plain)
-        return accumulator
+def partial_returns(steps: Steps, guess: Guess) -> Backward:
+    """Section 5.8: the flat returns up to each horizon, each with the ratios up to there."""
+    if steps.gamma == 1:  # The only horizon is the end.
+        return whole_returns(steps, guess)
+    later, v, q = init(steps)
+    weigh_each_horizon(steps, later, v, q)
+    return Backward(later, v._replace(value=q.value), q)
 
 
-def reach_of(estimator: str, gamma: float) -> float:
-    """The discount on an estimator's weights: two of them use the whole episode's, whatever γ."""
-    return 1.0 if estimator in ("ordinary", "weighted") else gamma
+def corrected_rewards(steps: Steps, guess: Guess) -> Backward:
+    """Section 5.9 where the guess is 0, and else doubly robust. W serves only to judge them."""
+    later, v, q = init(steps)
+    (weigh if steps.gamma == 1 else weigh_each_horizon)(steps, later, v, q)
+    later.value.fill(0)
+    correct_each_decision(steps, guess, later.value, v.value, q.value)
+    return Backward(later, v, q)
 
 
-def layers_for(estimator: str) -> int:
-    """An estimator that averages plainly needs a second layer for its weights."""
-    return 1 if estimator in ("weighted", "discounting_aware") else 2
+def times_weight(samples: Samples) -> Floats:
+    _multiply(samples, products := np.empty(len(samples.value)))
+    return products
+
+
+def as_it_is(samples: Samples) -> Floats:
+    return samples.value
+
+
+@frozen
+class Estimator:
+    name: str
+    samples: Callable[[Steps, Guess], Backward]
+    averaged: Callable[[Samples], Floats] | None
+    """What it takes the plain average of; None for the weighted average of the values."""
+
+    def reach(self, gamma: float) -> float:
+        """The discount on its weights. Whole returns have the whole episode's, whatever γ."""
+        return 1.0 if self.samples is whole_returns else gamma
+
+
+ESTIMATORS = {
+    estimator.name: estimator
+    for estimator in (
+        Estimator("weighted", whole_returns, None),
+        Estimator("ordinary", whole_returns, times_weight),
+        Estimator("per_decision", corrected_rewards, as_it_is),
+        Estimator("doubly_robust", corrected_rewards, as_it_is),
+        Estimator("discounting_aware", partial_returns, None),
+    )
+}

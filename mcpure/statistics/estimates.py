@@ -14,7 +14,7 @@ from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.estimate import Estimate, intervals
 from mcpure.core.policy import missing
 from mcpure.core.record import Floats, Ints, Record, array_field, sealed
-from mcpure.statistics.moments import Moments, Summary, summary
+from mcpure.statistics.moments import MOMENTS, Moments, Summary, summary
 from mcpure.tabular.index import Index
 
 V = TypeVar("V")
@@ -69,9 +69,23 @@ def summary_of(layers: Moments) -> Summary:
     return first if len(layers) == 1 else first._replace(effective=summary(layers[1]).effective)
 
 
-def estimate_at(of: Summary | Estimates, i: int, bounds: Bounds, kind: type[Estimate]) -> Estimate:
+def moments_for(estimates: Summary) -> Moments:
+    """One layer of cells whose summary this is, for estimates that were not made by averaging."""
+    cells, known = np.zeros((1, len(estimates.mean)), MOMENTS), ~np.isnan(estimates.mean)
+    mean, stderr, visits, effective, skew_term = (each[known] for each in estimates)
+    second = np.where(effective > 1, stderr, 0) ** 2 * effective * (effective - 1)
+    third = np.where(np.isfinite(second), second, 0) * effective * skew_term
+    sums = {"centre": mean, "s2": second, "s3": third, "visits": visits}
+    for name, values in (sums | dict.fromkeys(("s0", "weight", "samples"), effective)).items():
+        cells[name][0, known] = values
+    return cells
+
+
+def estimate_at(
+    of: Summary | Estimates, i: int, bounds: Bounds, kind: type[Estimate], caveat: str = ""
+) -> Estimate:
     spread = float(of.stderr[i]), int(of.visits[i]), float(of.effective[i]), float(of.skew_term[i])
-    return kind(float(of.mean[i]), *spread, bounds)
+    return kind(float(of.mean[i]), *spread, bounds, caveat)
 
 
 @frozen(eq=False, repr=False, slots=False)
@@ -84,9 +98,12 @@ class Estimates(Keyed[Estimate]):
     skew_term: Floats = array_field(np.float64)
     bounds: Bounds = UNBOUNDED
     kind: type[Estimate] = Estimate
+    caveats: tuple[str, ...] = ()
+    """By number in the index, if any estimate has one."""
 
     def _at(self, number: int) -> Estimate:
-        return estimate_at(self, number, self.bounds, self.kind)
+        caveat = self.caveats[number] if self.caveats else ""
+        return estimate_at(self, number, self.bounds, self.kind, caveat)
 
     def intervals(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """Every interval at once: the lows and the highs, by number in the index."""

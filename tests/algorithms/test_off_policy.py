@@ -17,10 +17,9 @@ ESTIMATORS = ["ordinary", "weighted", "per_decision", "doubly_robust", "discount
 GAME = Blackjack(GYMNASIUM)
 
 
-def fold(target, estimator, gamma=1.0, q=None):
-    return mc.off_policy(
-        target, estimator, gamma, q=(q or {}) if estimator == "doubly_robust" else None
-    )
+def fold(target, estimator, gamma=1.0, q=None, **settings):
+    q = (q or {}) if estimator == "doubly_robust" else None
+    return mc.off_policy(target, estimator, gamma, q=q, **settings)
 
 
 def by_definition(steps, target, estimator, gamma, guess, given_action):
@@ -52,19 +51,22 @@ def by_definition(steps, target, estimator, gamma, guess, given_action):
     return total, 1, sum(shares)
 
 
-@given(tasks(scales=[1.0]), gammas, st.sampled_from(ESTIMATORS), st.booleans())
-def test_each_estimator_is_its_definition(task, gamma, estimator, as_records):
+@given(tasks(scales=[1.0]), gammas, st.sampled_from(ESTIMATORS), st.booleans(), st.booleans())
+def test_each_estimator_is_its_definition(task, gamma, estimator, as_records, every_visit):
     model, target, _ = task
     stream = mc.play(mc.uniform, episodes=30)(model)
     guess = {(state, action): state - ord(action) % 3 for state in target for action in "abc"}
-    result = fold(target, estimator, gamma, guess)(list(stream) if as_records else stream)
+    stage = fold(target, estimator, gamma, guess, every_visit=every_visit)
+    result = stage(list(stream) if as_records else stream)
     for estimates, by_pair in ((result.v, False), (result.q, True)):
         samples = defaultdict(list)
         for episode in stream:
             keys = [(s.state, s.action) if by_pair else s.state for s in episode]
             for key in set(keys):
-                tail = episode.transitions[keys.index(key) :]
-                samples[key].append(by_definition(tail, target, estimator, gamma, guess, by_pair))
+                visits = [t for t, each in enumerate(keys) if each == key]
+                tails = (episode.transitions[t:] for t in (visits if every_visit else visits[:1]))
+                own = [by_definition(t, target, estimator, gamma, guess, by_pair) for t in tails]
+                samples[key].append([sum(column) for column in zip(*own, strict=True)])
         for key, own in samples.items():
             tops, bottoms, weights = zip(*own, strict=True)
             if not sum(bottoms):
@@ -75,17 +77,27 @@ def test_each_estimator_is_its_definition(task, gamma, estimator, as_records):
             assert estimates[key].effective == pytest.approx(effective)
 
 
-@given(tasks(), gammas, st.sampled_from(ESTIMATORS))
-def test_each_reduces_to_on_policy_when_the_target_is_the_behaviour(task, gamma, estimator):
+@given(tasks(), gammas, st.sampled_from(ESTIMATORS), st.booleans())
+def test_each_reduces_to_on_policy_if_the_target_is_the_behaviour(task, gamma, estimator, every):
     model, policy, scale = task
     stream = mc.play(policy, episodes=200)(model)
-    assert_close(fold(policy, estimator, gamma)(stream), mc.first_visit(gamma)(stream), scale)
+    on_policy = (mc.every_visit if every else mc.first_visit)(gamma)(iter(stream))
+    for episodes in (stream, iter(stream)):
+        assert_close(fold(policy, estimator, gamma, every_visit=every)(episodes), on_policy, scale)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_batches_and_records_agree(estimator):
     stream, stage = mc.play(mc.uniform, episodes=50_000)(GAME), fold(stick_at(19), estimator, 0.9)
-    assert_close(stage(stream), stage(iter(stream)))
+    one, other = stage(stream), stage(iter(stream))
+    for a, b in ((one.v, other.v), (one.q, other.q)):
+        assert set(a) == set(b)
+        for key in a:
+            assert (a[key].mean, a[key].count) == pytest.approx((b[key].mean, b[key].count))
+            # One is checked against the table, and the other against the model counted.
+            if not a[key].caveat and not b[key].caveat:
+                assert a[key].stderr == pytest.approx(b[key].stderr)
+    assert one.episode_return.interval() == pytest.approx(other.episode_return.interval())
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -158,6 +170,12 @@ def test_a_behaviour_that_never_takes_the_targets_action_is_refused(behaviour):
     for episodes in (playing(arms), list(playing(arms)), playing(simulator_of(arms))):
         with pytest.raises(ValueError, match="never takes action 2 in state 's'"):
             mc.off_policy({"s": 2})(episodes)
+
+
+def test_probabilities_that_are_all_one_are_refused_for_their_sum():
+    log = [mc.Episode.from_steps([("hall", action, 1, 1.0)]) for action in ("left", "right")]
+    with pytest.raises(ValueError, match="in state 'hall' sum to 2"):
+        mc.off_policy({"hall": "left"})(log)
 
 
 def test_different_targets_do_not_merge():

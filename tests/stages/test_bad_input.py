@@ -56,7 +56,7 @@ CASES = {
     "executor must be": lambda: mc.first_visit(executor=4),
     "level must be between": lambda: values().episode_return.interval(95),
     "estimator must be one of": lambda: mc.off_policy(STICK_20, "wieghted"),
-    "takes q=": lambda: mc.off_policy(STICK_20, "doubly_robust"),
+    "takes q=": lambda: mc.off_policy(STICK_20, "weighted", q={}),
     "first_decision must be": lambda: Rules(first_decision=15),
     "episodes must be at most": lambda: mc.control(mc.EpsilonGreedy(), episodes=1e30),
     "and not all 0": lambda: learned(GAME, NoStarts()),
