@@ -137,7 +137,7 @@ def test_a_log_whose_states_never_repeat_says_so(read, recwarn):
     text = of_states(*(n / 7 for n in range(100)), *[0.5] * 200)
     read(text, observe=round)
     assert not recwarn
-    with pytest.warns(UserWarning, match=r"100 of the 101 states .* only once.*observe="):
+    with pytest.warns(UserWarning, match=r"nearly all the 101 states .* only once.*observe="):
         read(text)
 
 

@@ -18,6 +18,8 @@ import mcpure as mc
 from mcpure.envs import blackjack
 from mcpure.files.logs import cells
 
+pytestmark = pytest.mark.filterwarnings("ignore:nearly all")
+
 FORMATS = ["csv", "tsv", "jsonl", "parquet"]
 AWKWARD = [
     *(1, "1", -1, "-1", 1.5, "1.5", "1,5", 2**70, 1e-7, 1e22, math.inf, -math.inf, "inf", "1e5"),

@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -46,7 +46,6 @@ def opened() -> Iterator[Database]:
                 "enable_external_file_cache": False,
                 "temp_directory": scratch,
                 "threads": threads,
-                "async_threads": 0,  # Reading ahead gains nothing on a local file.
                 "arrow_large_buffer_size": True,  # So that a text's edges have 64 bits.
                 "memory_limit": f"{_MEGABYTES_A_THREAD * (threads + 1)}MB",
             }
@@ -54,6 +53,8 @@ def opened() -> Iterator[Database]:
         with closing(connection), ThreadPoolExecutor(1) as thread:
             connection.execute("SET enable_progress_bar = false")
             connection.execute("SET streaming_buffer_size = '64MB'")  # Else threads wait in turn.
+            with suppress(duckdb.CatalogException):  # Older releases never read ahead.
+                connection.execute("SET async_threads = 0")  # It gains nothing on a local file.
             try:
                 yield Database(connection, Path(scratch), thread)
             except RuntimeError as error:

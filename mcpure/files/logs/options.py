@@ -40,7 +40,7 @@ def _bounds(bounds: Any) -> Bounds:
     return low, checks.number("the upper bound", bounds[1], low)
 
 
-def _function(_: object, __: object, observe: object) -> None:
+def _function(_: Any, __: Any, observe: Any) -> None:
     if observe is not None and not callable(observe):
         raise TypeError(f"observe= is a function of the state, not {checks.brief(observe)}")
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mcpure.core.checks import brief
 from mcpure.core.labels import as_label
@@ -152,7 +153,7 @@ class Pairs:
         texts = [chunk[i] for i, column in enumerate(columns) if column.role in LABELS]
         return self._spellings.numbers(hashes_of(texts), read)
 
-    def index(self, pairs: Codes) -> Index:
+    def index(self, pairs: NDArray[Any]) -> Index:
         """The index of just these pairs, in this order."""
         labels, codes, halves = [], [], np.divmod(self._pairs.keys[pairs], 1 << 32)
         for side, numbers in zip(self._sides, halves, strict=True):

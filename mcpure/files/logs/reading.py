@@ -80,9 +80,9 @@ class Log(Record, Source):
             dropped = " that was not cut short" if self.options.cut_short == "drop" else ""
             raise ValueError(f"{self.name} is empty: it holds no episode{dropped}")
         states = len(store.index.states)
-        if states >= _MANY_STATES and (once := store.states_seen_once()) >= _NEARLY_ALL * states:
+        if states >= _MANY_STATES and store.most_states_occur_once(_NEARLY_ALL):
             warnings.warn(
-                f"{once:,} of the {states:,} states in {self.name} occur only once, so the value "
+                f"nearly all the {states:,} states in {self.name} occur only once, so the value "
                 "of each rests on one return. If they are measurements, sort them into a few "
                 "buckets with observe=",
                 stacklevel=3,

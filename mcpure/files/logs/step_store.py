@@ -54,12 +54,14 @@ class StepStore:
                 yield {name: c.read(start, count) for name, c in self._columns.items() if c.size}
             start, size = start + count, usual if count else 2 * size
 
-    def states_seen_once(self) -> int:
-        counts = np.zeros(len(self.index.state_of))
-        pairs = self._columns["pair"]
-        for start in range(0, pairs.size, size := max(1 << 20, len(counts))):
-            counts += np.bincount(pairs.read(start, size), minlength=len(counts))
-        return int(np.count_nonzero(np.bincount(self.index.state_of, counts) == 1))
+    def most_states_occur_once(self, share: float) -> bool:
+        """Whether at least this share do. In most logs, the first block shows otherwise."""
+        counts = np.zeros(len(self.index.states), np.int64)
+        for steps in self._blocks():
+            counts += np.bincount(self.index.state_of[steps["pair"]], minlength=len(counts))
+            if np.mean(counts <= 1) < share:
+                return False
+        return True
 
     def _batch(self, steps: Steps) -> Batch:
         pair, episode = steps["pair"], steps["starts"].cumsum(dtype=np.uint32) - np.uint32(1)

@@ -63,7 +63,7 @@ class StepReader:
         ends = closes(steps["flags"])
         names = ends.cumsum(dtype=np.uint64) - ends + np.uint64(self._closed)
         self._closed += int(np.count_nonzero(ends))
-        return names
+        return np.asarray(names)
 
     def _steps(self, chunk: Chunk, columns: Sequence[Column]) -> Steps:
         if errors := list(_errors(chunk, columns, self._rows)):

@@ -13,7 +13,7 @@ from mcpure.files.logs.hashing import Bytes
 from mcpure.jit.compiling import kernel
 
 _LONGEST_LINE = 1 << 24  # Characters. DuckDB reads no longer one.
-_WINDOW = 1 << 24  # Bytes.
+_WINDOW = 1 << 22  # Bytes.
 
 
 class LongLineError(Exception):
@@ -55,7 +55,7 @@ def _has_false_number(data: Bytes) -> bool:
         found = np.uint8(
             found | (between_digits & (middle == 95)) | ((before == 43) & (middle == 45))
         )
-    return found != 0
+    return bool(found)
 
 
 def has_false_numbers(path: Path) -> bool:

@@ -14,7 +14,7 @@ from mcpure.core.checks import brief
 from mcpure.core.labels import as_label
 from mcpure.files.logs.columns import ENDS, FLAGS, LABELS, UNEVEN_LISTS, Columns
 from mcpure.files.logs.database import Database
-from mcpure.files.logs.raw_table import UNTYPED, RawTable, all_null, column_of
+from mcpure.files.logs.raw_table import UNTYPED, Column, RawTable, all_null, column_of
 from mcpure.tabular.index import Numbering, offsets
 
 _TYPES = {"b": "BOOLEAN", "i": "INTEGER", "u": "INTEGER", "f": "DOUBLE"}
@@ -47,6 +47,12 @@ def _numbered(title: str, values: list[Any]) -> tuple[NDArray[Any], list[Hashabl
     labels = [key[0] for key in numbers] if apart else list(numbers)  # type: ignore[index]
     kept = [-1 if _is_gap(label) else code for code, label in enumerate(labels)]
     return np.array(kept, np.int64)[codes], labels
+
+
+def _coded(column: Column, labels: list[Hashable]) -> Column:
+    return column._replace(
+        read=lambda code: labels[int(code)], spelled=lambda code: str(labels[int(code)])
+    )
 
 
 def _without_structs(value: Any) -> Any:
@@ -185,10 +191,7 @@ class Frame:
                 column = column_of(role, title, f"c{i}", _TYPES[values.dtype.kind])
             elif role in LABELS:  # DuckDB would give 1 and "1" one type.
                 values, labels = _numbered(title, values.tolist())
-                column = column_of(role, title, f"nullif(c{i}, -1)", "BIGINT")._replace(
-                    read=lambda code, labels=labels: labels[int(code)],
-                    spelled=lambda code, labels=labels: str(labels[int(code)]),
-                )
+                column = _coded(column_of(role, title, f"nullif(c{i}, -1)", "BIGINT"), labels)
             else:
                 values = np.array(list(map(_text, values.tolist())), object)
                 column = column_of(role, title, f"nullif(c{i}::VARCHAR, '')", UNTYPED)
