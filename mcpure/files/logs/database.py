@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
@@ -78,7 +79,7 @@ def only(path: Path) -> str:
 
 def complaint(error: Exception) -> str:
     """What DuckDB found wrong, without its advice on options that our users cannot set."""
-    said = str(error)
+    said = re.sub(r' in file ".*?"', "", str(error))  # It may be our own copy.
     for advice in ("\nPossible", "\nTry ", "\n\n"):
         said = said.split(advice)[0]
     return "; ".join(line[:300] for line in said.strip().splitlines())
