@@ -9,6 +9,7 @@ from mcpure.core.estimate import to_precision
 from mcpure.core.labels import built_in, for_json
 from mcpure.exact.assessment import Assessment
 from mcpure.reporting.names import Names
+from mcpure.results.return_distribution import USUAL_SHARES, ReturnDistribution
 
 Data = dict[str, Any]
 
@@ -84,20 +85,27 @@ def _predictions_text(results: Sequence[Any]) -> str:
         columns.append([f"{name} [95%]", *map(_with_interval, estimates)])
     if truth := assessment.truth:
         columns.append(["exact", *map(_figure, [truth.episode_return, *map(truth.v.get, states)])])
-    more = f"\n  and {len(first) - len(states):,} more states" if len(first) > len(states) else ""
-    return f"Prediction: {heading(first)}\n{table(zip(*columns, strict=True))}{more}"
+    lines = [f"Prediction: {heading(first)}", table(zip(*columns, strict=True))]
+    if len(first) > len(states):
+        lines.append(f"  and {len(first) - len(states):,} more states")
+    if caveat := first.episode_return.caveat:
+        lines.append(f"  Note: {caveat}")
+    return "\n".join(lines)
+
+
+def _ends(low: float, high: float) -> Data:
+    return {"low": for_json(low), "high": for_json(high)}
 
 
 def _estimate(estimate: Any, low: float, high: float) -> Data:
-    ends = {"low": for_json(low), "high": for_json(high)}
-    return _fields(estimate, "mean", "stderr", "count") | ends
+    return _fields(estimate, "mean", "stderr", "count") | _ends(low, high)
 
 
 def _prediction_data(result: Any) -> Data:
     whole, v = result.episode_return, result.v
     lows, highs = (ends[v.numbers] for ends in v.intervals())
     return _about(result, "prediction") | {
-        "episode_return": _estimate(whole, *whole.interval()),
+        "episode_return": _estimate(whole, *whole.interval()) | {"caveat": whole.caveat or None},
         "exact_return": for_json(Assessment(result).exact_return),
         "v": [
             {"state": for_json(state), **_estimate(estimate, low, high)}
@@ -106,19 +114,46 @@ def _prediction_data(result: Any) -> Data:
     }
 
 
+def _distribution_text(result: ReturnDistribution) -> str:
+    mean = _with_interval(result.episode_return)
+    spread = {"mean [95%]": mean, "standard deviation": _figure(result.std)}
+    rows = [["share", "quantile [95%]", "mean up to there (CVaR) [95%]"]]
+    for share in USUAL_SHARES if result.episodes else ():
+        figures = result.quantile(share), result.cvar(share)
+        rows.append([f"{share:.0%}", *("{} [{}, {}]".format(*each.written()) for each in figures)])
+    return f"Returns: {heading(result)}\n{table(spread.items())}\n\n{table(rows)}"
+
+
+def _distribution_data(result: ReturnDistribution) -> Data:
+    def listed(figure: Callable[[float], Any]) -> list[Data]:
+        figures = {share: figure(share) for share in USUAL_SHARES if result.episodes}
+        return [
+            {"share": p, **_fields(f, "value"), **_ends(*f.interval())} for p, f in figures.items()
+        ]
+
+    mean = result.episode_return
+    return _about(result, "distribution") | {
+        "episode_return": _estimate(mean, *mean.interval()),
+        **_fields(result, "std", "groups", "relative_error"),
+        "quantiles": listed(result.quantile),
+        "cvar": listed(result.cvar),
+    }
+
+
 def _run_text(run: Any) -> str:
     assessment, rows = Assessment(run), {}
     if last := assessment.outcomes:
         rates = f"; won {last.win:.1%}, drew {last.draw:.1%}, lost {last.loss:.1%}"
         window = f"{_figure(last.mean)} in the last {last.episodes:,} episodes"
-        rows["return while exploring"] = window + rates if assessment.contest else window
+        rows[assessment.played_return] = window + rates if assessment.contest else window
     for name, value in (("greedy", assessment.exact_return), ("best", assessment.optimum)):
         if not math.isnan(value):
             rows[f"return of the {name} policy"] = f"{_figure(value)}, exactly"
     why = next(iter(assessment.refusals.values()), "").partition(". ")[0]
     rows["exact regret"] = f"unknown: {why}" if why else _figure(assessment.regret)
     undecided = len(assessment.undecided)
-    rows["states visited"] = f"{len(run.policy):,}, of which {undecided:,} are undecided"
+    rows["states visited"] = f"{len(run.policy):,}"
+    rows["close calls"] = f"{undecided:,} undecided, which is no measure of convergence"
     if run.abandoned:
         rows["abandoned for looping"] = f"{run.abandoned:,} episodes"
     return f"Control: {heading(run)}\n{table(rows.items())}"
@@ -139,9 +174,13 @@ def of_results(groups: Sequence[Sequence[Any]], written: dict[str, str]) -> Summ
     """Each group is one run, or folds of one stream."""
 
     def text(group: Sequence[Any]) -> str:
+        if isinstance(group[0], ReturnDistribution):
+            return _distribution_text(group[0])
         return _run_text(group[0]) if isinstance(group[0], mc.Run) else _predictions_text(group)
 
     def data(result: Any) -> Data:
+        if isinstance(result, ReturnDistribution):
+            return _distribution_data(result)
         return _run_data(result) if isinstance(result, mc.Run) else _prediction_data(result)
 
     return _summary(
@@ -170,7 +209,8 @@ def of_solution(
 
     def data() -> list[Data]:
         about = _fields(assessment, "environment", "gamma") | {"version": mc.__version__}
-        by_state = {"v": _pairs(values.v, "value"), "best": _pairs(best.best, "actions")}
+        v = None if values.v.refusal else _pairs(values.v, "value")
+        by_state = {"v": v, "v_refusal": values.v.refusal, "best": _pairs(best.best, "actions")}
         return [{"kind": "solution", **about, **_judged(assessment), **by_state}]
 
     return _summary(text, data, written)

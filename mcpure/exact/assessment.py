@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from attrs import frozen
 
+from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.estimate import Estimate
 from mcpure.core.layout import Layout
 from mcpure.core.policy import uniform
@@ -58,12 +59,13 @@ class Assessment:
     def table(self) -> Table | None:
         """The model: the same for all results on one task, whatever their policies."""
         result = self.result
-        table = (result.v.visiting.target if isinstance(result, Values) else result.origin).table
+        table = (result if isinstance(result, Values) else result.origin).table
         return table and table.rolled
 
     @property
     def environment(self) -> str:
-        return self.table.name if self.table else self.result.origin.environment
+        result = self.result
+        return str(result.table.name if isinstance(result, Values) else result.origin.environment)
 
     @property
     def gamma(self) -> float:
@@ -101,7 +103,11 @@ class Assessment:
     @cached_property
     def _truth(self) -> Values | str:
         result = self.result
-        return result if isinstance(result, Values) else or_reason(lambda: of(result))
+        try:
+            return result if isinstance(result, Values) else of(result)
+        except ValueError as refusal:
+            looping = isinstance(result, Run) and isinstance(refusal, EndlessEpisodeError)
+            return "the greedy policy can enter a loop that never ends" if looping else str(refusal)
 
     @cached_property
     def _solution(self) -> Solution | str:
@@ -151,6 +157,12 @@ class Assessment:
     def chose_starts(self) -> bool:
         """Whether a run's episodes began where its learner chose, unlike real play."""
         return self.result.learner_state.starts is not None
+
+    @property
+    def played_return(self) -> str:
+        """What to call the return of a run's own episodes."""
+        name = "return from chosen starts" if self.chose_starts else "return while exploring"
+        return f"discounted {name}" if self.gamma < 1 else name
 
     @property
     def undecided(self) -> set[Hashable]:

@@ -57,7 +57,15 @@ class Text:
     text: str
 
 
-Block = Figure | Listing | Findings | Text
+@frozen
+class Opening:
+    """What was learned. The page opens with the first of these; the rest stay in their sections."""
+
+    title: str
+    blocks: tuple["Block", ...] = field(converter=lambda blocks: tuple(blocks))
+
+
+Block = Figure | Listing | Findings | Text | Opening
 
 
 @frozen
@@ -65,6 +73,8 @@ class Section:
     title: str
     subtitle: str
     blocks: tuple[Block, ...] = field(converter=tuple[Block, ...])
+    opens: bool = False
+    """Whether it comes before the answers."""
 
 
 @frozen
@@ -77,3 +87,5 @@ class Answer:
     figures: Pairs = field(converter=tuple[tuple[str, str], ...])
     setup: Pairs = field(default=(), converter=tuple[tuple[str, str], ...])
     notes: tuple[str, ...] = field(default=(), converter=tuple[str, ...])
+    mark: str = ""
+    """What makes it the best of those that it is compared with, if it is."""

@@ -28,9 +28,10 @@ def _setup(entry: Entry) -> Iterator[tuple[str, str]]:
     yield "Environment", entry.view.environment
     if policy_name(first):
         yield "Policy", policy_name(first)
-        if first.origin.algorithm.target:
+        if not isinstance(first, Values) and first.origin.algorithm.target:
             yield "Behaviour", first.origin.policy or ""
-    yield "Method", f"{method_name(first)}, γ = {entry.view.gamma:g}"
+    methods = dict.fromkeys(map(method_name, (first, *entry.twins)))
+    yield "Method", f"{words.together(list(methods))}, γ = {entry.view.gamma:g}"
     if not isinstance(first, Values):
         counts = [result.episodes for result in entry.results]
         span = " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
@@ -79,7 +80,10 @@ def _table(quantity: str, answers: Sequence[Answer]) -> Listing:
         which = [each.label for each in answers if note in each.notes]
         said.append(note if len(which) == len(answers) else f"{words.listed(which)}: {note}")
     body = [
-        [each.label, *(row.get(name, words.ABSENT) for name in head)]
+        [
+            f"{each.label} ({each.mark})".removesuffix(" ()"),
+            *(row.get(name, words.ABSENT) for name in head),
+        ]
         for each, row in zip(answers, rows, strict=True)
     ]
     return Listing(quantity, " ".join(said), ["Result", *head], body, wide=True)

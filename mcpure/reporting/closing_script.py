@@ -10,13 +10,14 @@ from mcpure.reporting.entries import Entry
 from mcpure.reporting.script_writer import Script, literal
 from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
+from mcpure.tabular.policy import rolled
 
 
 def _fold(script: Script, view: StateView) -> str:
     origin, method = view.result.origin, view.result.origin.algorithm
     if method.target is None:
         return script.either(origin.method, "fold")
-    arguments = [script.policy(method.target, "target", view, origin.target)]
+    arguments = [script.policy(method.target, "target", view, view.target)]
     for name, text in method.settings:
         value = literal(text) or script.blank(name, f"Your own {name}", origin.method_fingerprint)
         arguments.append(f"{name}={value}")
@@ -24,14 +25,14 @@ def _fold(script: Script, view: StateView) -> str:
 
 
 def _exact(script: Script, view: StateView) -> str:
-    visiting = view.result.v.visiting
-    if visiting.behaviour is not visiting.target:
+    values = view.result
+    if values.behaviour is not values.target:
         return f"mc.exact.of({script.blank('prediction', 'The off-policy prediction')})"
     environment = script.environment(view)
     if isinstance(view.result, Solution):
         return f"mc.exact.solve({environment}, gamma={view.gamma})"
-    policy = script.blank("policy", "The policy that was evaluated")
-    every = ", every_visit=True" if visiting.every_visit else ""
+    policy = script.policy(values.policy_name, "policy", view, values.target)
+    every = ", every_visit=True" if values.every_visit else ""
     return f"mc.exact.evaluate({environment}, {policy}, gamma={view.gamma}{every})"
 
 
@@ -49,7 +50,8 @@ def _pipeline(script: Script, entry: Entry) -> str:
         return f"pipe({episodes}, {_fold(script, view)})"
     environment = script.environment(view)
     if not isinstance(first, Run):
-        policy = script.policy(origin.policy or "", "policy", view, origin.behaviour)
+        played = origin.table and rolled(origin.table, origin.behaviour)
+        policy = script.policy(origin.policy or "", "policy", view, played)
         source, rest, folds = f"mc.play({policy}", "", [_fold(script, view)]
     else:
         learner = script.either(origin.method, "learner", origin.method_fingerprint)

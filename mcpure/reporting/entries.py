@@ -24,7 +24,9 @@ Labelled: TypeAlias = tuple[str | None, Any]
 Results: TypeAlias = Any
 """A result, a tuple of them from `mc.repeat`, a list of either, or a dict of label to either."""
 
+CHOSEN_STARTS = "From chosen starts: not comparable with real play"
 MOST_KEY_STATES = 100
+_METHODS = {"return_distribution": "Return distribution", "td": "TD"}
 _MOST_APART = 4
 """More unnamed results than this that differ only in their seed are taken together."""
 
@@ -44,6 +46,8 @@ class Entry:
 
     label: str
     results: tuple[Any, ...]
+    twins: tuple[Any, ...] = ()
+    """Results of other methods that agree with it in every state, and are shown with it."""
 
     @property
     def first(self) -> Any:
@@ -65,6 +69,11 @@ class Entry:
     @property
     def view_label(self) -> str:
         return f"{self.label}, seed {self.first.origin.seeds[0]}" if self.repeated else self.label
+
+    @property
+    def played_label(self) -> str:
+        """For figures of a run's own episodes."""
+        return f"{self.label} (chosen starts)" if self.view.chose_starts else self.label
 
     def pooled(self, estimates: Sequence[Estimate]) -> Estimate:
         """One estimate from one for each seed."""
@@ -142,15 +151,16 @@ def method_name(result: Any) -> str:
     method = result.origin.algorithm
     if isinstance(result, Run):
         return repr(method)
-    name = str(method.name.replace("_", "-").capitalize())
+    name = _METHODS.get(method.name) or str(method.name.replace("_", "-").capitalize())
     estimator = method.setting("estimator")
     return f"{name}, {estimator[1:-1].replace('_', ' ')}" if estimator else name
 
 
 def policy_name(result: Any) -> str:
-    """The policy whose values a fold estimated, if it has a name."""
-    origin = getattr(result, "origin", None)
-    return (origin and (origin.algorithm.target or origin.policy)) or ""
+    """The policy whose values these are, if it has a name."""
+    if isinstance(result, Values):
+        return "" if isinstance(result, Solution) else result.policy_name
+    return result.origin.algorithm.target or result.origin.policy or ""
 
 
 def _traits(results: tuple[Any, ...]) -> tuple[str, ...]:

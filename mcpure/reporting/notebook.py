@@ -14,8 +14,10 @@ from mcpure.core.policy import Policy, TimedPolicy
 from mcpure.exact import Solution, Values
 from mcpure.exact.assessment import Assessment
 from mcpure.reporting import words
+from mcpure.reporting.names import named, shortened
 from mcpure.reporting.templates import TEMPLATES
 from mcpure.results.prediction import Prediction
+from mcpure.results.return_distribution import USUAL_SHARES, ReturnDistribution
 from mcpure.results.run import Run
 from mcpure.statistics.estimates import Estimates, Keyed
 
@@ -32,10 +34,11 @@ def form(
     title: str, subtitle: str, figures: Iterable[tuple[str, str]] = (), table: Table = _NO_TABLE
 ) -> str:
     head, rows, total = table
-    shown = [[words.clipped(cell, 120) for cell in row] for row in islice(rows, MOST_ROWS)]
+    columns = zip(*islice(rows, MOST_ROWS), strict=True)
+    shown = list(zip(*(shortened(column, 200) for column in columns), strict=True))
     return TEMPLATES.get_template("notebook.jinja").render(
         title=title,
-        subtitle=words.clipped(subtitle, 300),
+        subtitle=shortened([subtitle], 300)[0],
         figures=list(figures),
         head=head,
         rows=shown,
@@ -53,33 +56,33 @@ def _figures(estimate: Estimate) -> dict[str, str]:
 
 def _keyed(values: Keyed[Any]) -> Table:
     name = "state, action" if values.by_pair else "state"
-    if not isinstance(values, Estimates):
-        rows = ([words.named(key), words.number(values[key], 6)] for key in values)
-        return [name, "value"], rows, len(values)
     index, numbers = values.index, values.numbers
-    foremost = numbers[np.argsort(-values.visits[numbers], kind="stable")[:MOST_ROWS]].tolist()
-    keys = [index.pair(n) if values.by_pair else index.states[n] for n in foremost]
+    if isinstance(values, Estimates):
+        numbers = numbers[np.argsort(-values.visits[numbers], kind="stable")]
+    keys = [index.pair(n) if values.by_pair else index.states[n] for n in numbers[:MOST_ROWS]]
+    if not isinstance(values, Estimates):
+        return [name, "value"], [[named(k), words.number(values[k], 6)] for k in keys], len(values)
     figures = [_figures(values[key]) for key in keys]
-    lines = [[words.named(key), *each.values()] for key, each in zip(keys, figures, strict=True)]
+    lines = [[named(key), *each.values()] for key, each in zip(keys, figures, strict=True)]
     return [f"{name} (most visited first)", *(figures[0] if figures else ())], lines, len(values)
 
 
 def _choice(choice: object) -> str:
     if isinstance(choice, Mapping):
         odds = islice(choice.items(), MOST_ROWS)
-        return ", ".join(f"{words.named(action)}: {p:.3g}" for action, p in odds)
-    return words.named(choice)
+        return ", ".join(f"{named(action)}: {p:.3g}" for action, p in odds)
+    return named(choice)
 
 
 def _policy(policy: Mapping[Any, Any]) -> Table:
-    rows = ([words.named(state), _choice(policy[state])] for state in policy)
+    rows = ([named(state), _choice(policy[state])] for state in policy)
     return ["state", "action"], rows, len(policy)
 
 
 def _episode(episode: Episode) -> str:
     odds = any(step.probability is not None for step in episode.transitions[:MOST_ROWS])
     rows = (
-        [str(at), words.named(step.state), words.named(step.action), words.number(step.reward)]
+        [str(at), named(step.state), named(step.action), words.number(step.reward)]
         + ([words.number(step.probability or math.nan)] if odds else [])
         for at, step in enumerate(episode)
     )
@@ -91,20 +94,34 @@ def _episode(episode: Episode) -> str:
     return form("Episode", about, total, (head, rows, len(episode)))
 
 
-def _played(result: Prediction | Run) -> list[tuple[str, str]]:
+def _played(result: Prediction | Run | ReturnDistribution) -> list[tuple[str, str]]:
     timed_out = [("timed out", words.share(result.timed_out))] if result.timed_out else []
     return [("episodes", f"{result.episodes:,}"), *timed_out]
 
 
+def _return(estimate: Estimate) -> list[tuple[str, str]]:
+    figures = [("return", words.figures(estimate)["mean"])]
+    figures += [] if estimate.no_interval else [("95% interval", words.interval(estimate))]
+    return [*figures, ("note", estimate.caveat)] if estimate.caveat else figures
+
+
 def _prediction(result: Prediction) -> str:
     estimate = result.episode_return
-    shown = [
-        ("return", words.figures(estimate)["mean"]),
-        ("95% interval", words.interval(estimate)),
-    ]
+    figures = [*_played(result), *_return(estimate)]
     if estimate.effective < result.episodes * (1 - 1e-9):
-        shown.append(("effective sample size", words.number(estimate.effective, 3)))
-    return form("Prediction", str(result.origin), [*shown, *_played(result)], _keyed(result.v))
+        figures.append(("effective sample size", words.number(estimate.effective, 3)))
+    return form("Prediction", str(result.origin), figures, _keyed(result.v))
+
+
+def _distribution(result: ReturnDistribution) -> str:
+    spread = "standard deviation", words.number(result.std)
+    figures = [*_played(result), *_return(result.episode_return), spread]
+    rows = [
+        [f"{share:.0%}", result.quantile(share).written()[0], result.cvar(share).written()[0]]
+        for share in (USUAL_SHARES if result.episodes else ())
+    ]
+    table = ["share", "quantile", "CVaR"], rows, len(rows)
+    return form("Distribution of returns", str(result.origin), figures, table)
 
 
 def _run(run: Run) -> str:
@@ -112,10 +129,10 @@ def _run(run: Run) -> str:
     if run.abandoned:
         figures.append(("abandoned", f"{run.abandoned:,}"))
     if late := assessment.outcomes:
-        figures.append(("return while exploring, last tenth", words.number(late.mean, 3)))
-    figures.append(("undecided states", f"{len(assessment.undecided):,}"))
+        figures.append((f"{assessment.played_return}, last tenth", words.number(late.mean, 3)))
+    figures.append(("close calls (no measure of convergence)", f"{len(assessment.undecided):,}"))
     rows = (
-        [words.named(state), words.named(action), words.number(q.mean, 3), f"{q.count:,}"]
+        [named(state), named(action), words.number(q.mean, 3), f"{q.count:,}"]
         for state, action in run.policy.items()
         for q in [run.q[state, action]]
     )
@@ -134,6 +151,8 @@ def html(value: object) -> str | None:
             return _prediction(value)
         case Run():
             return _run(value)
+        case ReturnDistribution():
+            return _distribution(value)
         case Estimate():
             return form(type(value).__name__, "", _figures(value).items())
         case Keyed():

@@ -3,25 +3,22 @@
 import base64
 import gzip
 import html
-import json
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
 
-import altair as alt
-from attrs import evolve, field, frozen
-from toolz import groupby
+from attrs import field, frozen
 
 from mcpure.atomic import replacing, writable
 from mcpure.core import checks
 from mcpure.core.checks import brief, counted
-from mcpure.core.estimate import Estimate
 from mcpure.core.version import VERSION
-from mcpure.reporting import closing_script, sections, vega_bundle
-from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Section, Text
+from mcpure.reporting import closing_script, vega_bundle
+from mcpure.reporting.blocks import Answer, Figure, Section, Text
 from mcpure.reporting.cards import as_tables
-from mcpure.reporting.entries import Entry, Labelled, checked_states, gathered
-from mcpure.reporting.sections import Kind, Options
+from mcpure.reporting.entries import Entry, checked_states, gathered
+from mcpure.reporting.outline import outline
+from mcpure.reporting.sections import Options
 from mcpure.reporting.templates import TEMPLATES
 
 MOST_RESULTS = 200
@@ -71,78 +68,6 @@ class Report:
         return f"Report({self.title!r}: {results}, {counted(len(self.figures), 'chart')})"
 
 
-def _own_figure(chart: Any) -> Figure:
-    # Whatever transformer is switched on, the data has to be in the page.
-    with alt.data_transformers.enable("default", max_rows=None):
-        spec = json.loads(json.dumps(chart.to_dict()), parse_constant=lambda _: None)
-    return Figure("", "", json.dumps(spec, separators=(",", ":")), size="wide", fluid=False)
-
-
-def _refusal(item: object) -> TypeError:
-    hint = ""
-    if hasattr(item, "batches"):
-        hint = "; fold the episodes first, as with mc.first_visit()"
-    elif callable(item):
-        hint = "; mc.report takes results, not stages: pipe(environment, ..., mc.report)"
-    return TypeError(
-        "mc.report takes predictions, runs, exact values, estimates, Altair charts and text, "
-        f"or lists or dicts of them, not {brief(item)}{hint}"
-    )
-
-
-def _kind_of(entry: Entry) -> Kind:
-    kinds: list[Kind] = [k for k in sections.defined("KIND") if isinstance(entry.first, k.result)]
-    if not kinds:
-        raise _refusal(entry.first)
-    return max(kinds, key=lambda kind: len(kind.result.__mro__))
-
-
-def _as_section(label: str | None, item: Any) -> Section:
-    """Of an item that is no result."""
-    if isinstance(item, Section):
-        return item
-    if isinstance(item, alt.TopLevelMixin | str):
-        item = Text(item) if isinstance(item, str) else _own_figure(item)
-    if not isinstance(item, Block):
-        raise _refusal(item)
-    return Section(label or "", "", [item])
-
-
-def _task(entry: Entry) -> Hashable:
-    """The same for the entries that share a section. A bare estimate is of no known task."""
-    if isinstance(entry.first, Estimate):
-        return entry
-    view = entry.view
-    return _kind_of(entry), view.environment, view.table and view.table.digest, view.drawing
-
-
-def _section(entries: Sequence[Entry], options: Options) -> Section:
-    kind = _kind_of(entries[0])
-    blocks = [
-        b for make in (kind.blocks, *sections.defined("extra")) for b in make(entries, options)
-    ]
-    filled = [block for block in blocks if block != Findings(())]
-    return Section(kind.title, entries[0].view.environment, filled)
-
-
-def _sections(items: Sequence[Labelled], options: Options) -> list[Section]:
-    """In the order given. Results join the first one of their kind on their environment."""
-    entries = [item for _, item in items if isinstance(item, Entry)]
-    groups = {group[0]: group for group in groupby(_task, entries).values()}
-    spread = {k: e for k, e in groupby(_kind_of, entries).items() if len(groups.keys() & e) > 1}
-    made = [Section("Side by side", "", (b for k, e in spread.items() for b in k.side_by_side(e)))]
-    told = set()
-    for label, item in items:
-        if not isinstance(item, Entry):
-            made.append(_as_section(label, item))
-        elif item in groups and not isinstance(item.first, Estimate):
-            stated = item.view.drawing.facts if item.view.drawing else ()
-            facts = tuple((f.event, *(round(p, 12) for p in f.probabilities)) for f in stated)
-            made.append(_section(groups[item], evolve(options, new_facts=facts not in told)))
-            told.add(facts)
-    return [section for section in made if section.blocks]
-
-
 def report(
     *items: Any,
     title: str = "Monte Carlo report",
@@ -175,12 +100,11 @@ def report(
     introduction = []
     while labelled and labelled[0][0] is None and isinstance(labelled[0][1], str):
         introduction.append(Text(labelled.pop(0)[1]))
-    made = tuple(_sections(labelled, Options(states, window)))
-    answers = tuple(_kind_of(entry).answer(entry) for entry in entries)
+    answers, sections = outline(labelled, Options(states, window))
     code, complete = (
         closing_script.script(entries, title, states, window) if entries else ("", True)
     )
-    return Report(title, tuple(introduction), answers, made, code, complete)
+    return Report(title, tuple(introduction), tuple(answers), tuple(sections), code, complete)
 
 
 @frozen

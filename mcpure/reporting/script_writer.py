@@ -15,12 +15,16 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from mcpure.core.labels import built_in
-from mcpure.core.record import Floats
+from mcpure.exact import Solution
 from mcpure.reporting.state_view import StateView
+from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy
 
 _READY_MADE = "mcpure.envs"
-_PLAIN = (ast.Call, ast.keyword, ast.Constant, ast.Tuple, ast.List, ast.UnaryOp, ast.USub, ast.Load)
+_PLAIN = (ast.Call, ast.keyword, ast.Constant, ast.UnaryOp, ast.USub, ast.Load)
+_COLLECTIONS = (ast.Tuple, ast.List, ast.Dict)
 _WIDTH, _MOST_SPELLED = 88, 64
 
 
@@ -51,13 +55,26 @@ def literal(text: str) -> str | None:
     return None
 
 
-def _spelled(view: StateView, chance: Floats | None) -> str | None:
+def _is_optimal(policy: AnyTabularPolicy, solution: Solution) -> bool:
+    """Whether it is the solution's own policy, and so plays the same episodes."""
+    steps = range(policy.table.time_limit or 1)
+    return all(np.array_equal(policy.at(step), solution.target.at(step)) for step in steps)
+
+
+def _constant(name: str) -> str | None:
+    """The code for a policy that is named as the command names `always:ACTION`."""
+    match _parsed(name):
+        case ast.Call(func=ast.Name(id="always"), args=[action], keywords=[]):
+            written = literal(ast.unparse(action))
+            return written and f"lambda state: {written}"
+    return None
+
+
+def _spelled(policy: AnyTabularPolicy | None) -> str | None:
     """A small policy as a dict, from the probabilities with which it acted."""
-    table = view.table
-    if table is None or chance is None or table.rows > _MOST_SPELLED:
+    if not isinstance(policy, TabularPolicy) or policy.table.rows > _MOST_SPELLED:
         return None
-    if len(chance) > len(table.pair_of):  # It changes with time.
-        return None
+    table, chance = policy.table, policy.probability
     odds: dict[object, dict[object, float]] = {}
     for pair, probability in zip(table.pair_of.tolist(), chance.tolist(), strict=True):
         if probability:
@@ -125,7 +142,10 @@ class Script:
                     return None
                 node.id = found[1]
                 needed.append(found)
-            elif not isinstance(node, _PLAIN) or getattr(node, "value", None) is Ellipsis:
+            elif (
+                not isinstance(node, _PLAIN + _COLLECTIONS)
+                or getattr(node, "value", None) is Ellipsis
+            ):
                 return None
         if not isinstance(tree, ast.Call | ast.Name):
             return None
@@ -137,13 +157,15 @@ class Script:
     def either(self, text: str, stem: str, key: Hashable = None) -> str:
         return self.code(text) or self.blank(stem, f"Your own: {text!r}", (text, key))
 
-    def policy(self, text: str, stem: str, view: StateView, chance: Floats | None) -> str:
-        """By its name if it is ready-made, or else spelled out if it is small."""
-        if code := self.code(text):
+    def policy(self, text: str, stem: str, view: StateView, acted: AnyTabularPolicy | None) -> str:
+        """By its name if it is ready-made or optimal, or else spelled out if it is small."""
+        if code := self.code(text) or _constant(text):
             return code
-        key = text, (view.result.origin.task_fingerprint if chance is None else chance.tobytes())
+        if acted and view.solution and _is_optimal(acted, view.solution):
+            return f"mc.exact.solve({self.environment(view)}, gamma={view.gamma}).policy"
+        key = text, acted or view.result.origin.task_fingerprint
         if (stem, key) not in self.variables:
-            if (spelled := _spelled(view, chance)) is None:
+            if (spelled := _spelled(acted)) is None:
                 return self.blank(stem, f"Your own: {text!r}", key)
             self.variables[stem, key] = name = self.fresh(stem)
             self.lines += [f"# {text!r}, as it acted:", f"{name} = {spelled}"]

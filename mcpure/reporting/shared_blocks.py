@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import altair as alt
-import numpy as np
 from attrs import evolve
 from toolz import unique
 
@@ -47,7 +47,8 @@ def about(entry: Entry, among: Sequence[Entry], found: Iterable[Finding]) -> lis
 def by_state(entries: Sequence[Entry], repeated: bool = True) -> tuple[list[Entry], list[Finding]]:
     """The results to show state by state, and a word on that choice if it needs one."""
     able = [entry for entry in entries if entry.view.known and (repeated or not entry.repeated)]
-    layout = entries[0].view.layout
+    layout = able[0].view.layout if able else None
+    able = [entry for entry in able if bool(entry.view.layout) == bool(layout)]
     shown = able[: min(MOST_SHOWN, MOST_CELLS // (cell_count(layout) if layout else 1))]
     if not shown or (len(shown) == len(entries) and not any(e.repeated for e in shown)):
         return shown, []
@@ -61,18 +62,16 @@ def _table(title: str, caption: str, entries: Sequence[Entry], listed: list[Hash
     for entry in entries:
         found, numbers = entry.view.numbers_of(listed)
         known[entry] = dict(zip(found, details(entry.view, numbers), strict=True))
-    rows = [
-        {"state": e.view.names.state(state), "result": e.view_label}
-        | known[e].get(at, {"count": "0"})
-        for at, state in enumerate(listed)
-        for e in entries
-    ]
-    titles = {"state": "State", "result": "Result"} if len(entries) > 1 else {}
-    titles |= titles_of(rows)
+    rows = []
+    for (at, state), entry in product(enumerate(listed), entries):
+        name = entry.view.names.state(state)  # With its result in one cell, which stays in view.
+        name += f" · {entry.view_label}" if len(entries) > 1 else ""
+        rows.append(known[entry].get(at, {"count": "0"}) | {"state": name})
+    titles = titles_of(rows)
     head = list(titles.values())
     body = [[row.get(key, words.ABSENT) for key in titles] for row in rows]
     characters = sum(max(map(len, column)) + 2 for column in zip(head, *body, strict=True))
-    names = len({"state", "result", "action", "best"} & set(titles))
+    names = len({"state", "action", "best"} & set(titles))
     return Listing(title, caption, head, body, names, wide=characters > 72)
 
 
@@ -114,14 +113,14 @@ def is_map(entry: Entry) -> bool:
 
 def paths(shown: Sequence[Entry]) -> Iterator[Block]:
     """On a map: the paths of each different policy."""
-    if is_map(shown[0]):
-        different = list(unique(shown, key=lambda entry: np.asarray(entry.view.chance).tobytes()))
+    if is_map(shown[0]) and shown[0].view.table:
+        different = list(unique(shown, key=lambda entry: entry.view.target))
         caption = "The likeliest episode from a start."
         yield figure("Most likely paths", caption, charts.paths(different))
 
 
 def policy(shown: Sequence[Entry], title: str, caption: str) -> Iterator[Block]:
-    """The action in each cell, unless states share cells."""
-    if not shown[0].view.cells.shared:
+    """The action in each cell, unless states share cells; and on a map, where they lead."""
+    if shown[0].view.layout and not shown[0].view.cells.shared:
         yield figure(title, caption, charts.policy(shown))
-        yield from strategy.threshold_table(shown)
+    yield from paths(shown)

@@ -12,6 +12,7 @@ from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 
 TITLES = {
+    "result": "Result",
     "state": "State",
     "action": "Action",
     "best": "Optimal",

@@ -14,6 +14,7 @@ from mcpure.reporting import layouts
 from mcpure.reporting.names import Names
 from mcpure.reporting.policy_view import PolicyView
 from mcpure.results.run import Run
+from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy, rolled
 
 EXACT_WORK = 2e9
 """The effort allowed for exact values that take a computation each: about a second."""
@@ -27,10 +28,10 @@ class StateView(Assessment):
     def names(self) -> Names:
         return Names(self.drawing and layouts.checked(self.drawing, self.environment))
 
-    @property
+    @cached_property
     def layout(self) -> Layout | None:
-        """The environment's layout, if it is small enough to draw."""
-        layout = self.names.layout
+        """The environment's layout or else a default one, if it is small enough to draw."""
+        layout = self.names.layout or layouts.default_layout(self.index.states)
         return layout if layout and layouts.cell_count(layout) <= layouts.MOST_CELLS else None
 
     @cached_property
@@ -106,14 +107,14 @@ class StateView(Assessment):
         """How many states have an exact value that would take too long to show."""
         return len(self.result.v) - self.known if isinstance(self.result, Values) else 0
 
-    @property
-    def chance(self) -> Floats | None:
-        """By choice in the table: its probability under the policy that the result is about."""
-        if isinstance(self.result, Values):
-            return self.result.v.visiting.target.probability
-        if isinstance(self.result, Run) and (table := self.table):
-            return np.where(
-                self.policy.chosen[table.observation[table.row_of]] == table.pair_of, 1, 0.0
-            )
-        origin = self.result.origin
-        return origin.behaviour if origin.target is None else origin.target  # type: ignore[no-any-return]
+    @cached_property
+    def target(self) -> AnyTabularPolicy | None:
+        """The policy that the result is about, on its model."""
+        result, table = self.result, self.table
+        if table is None or isinstance(result, Values):
+            return table and result.target
+        if isinstance(result, Run):
+            chosen = self.policy.chosen[table.observation[table.row_of]]
+            return TabularPolicy(table, 1.0 * (chosen == table.pair_of))
+        origin = result.origin
+        return rolled(origin.table, origin.behaviour if origin.target is None else origin.target)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from mcpure.core.checks import brief, counted
+from mcpure.core.checks import counted
 from mcpure.core.estimate import Estimate, to_precision
 from mcpure.exact.assessment import interval_of
 
@@ -85,6 +85,14 @@ def listed(things: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
+def together(titles: Sequence[str]) -> str:
+    """
+    >>> together(["First-visit", "Every-visit"])
+    'First-visit and every-visit'
+    """
+    return listed([titles[0], *map(inline, titles[1:])])
+
+
 def first_few(things: Sequence[str], most: int) -> list[str]:
     """
     >>> first_few("abcd", 2)
@@ -114,13 +122,8 @@ def spans(positions: Iterable[int], labels: Sequence[str]) -> str:
     return ", ".join("–".join(labels[at] for at in pair) for pair in ends)
 
 
-def named(thing: object) -> str:
-    """A state or an action, briefly."""
-    return clipped(thing, 120) if isinstance(thing, str) and thing else brief(thing)
-
-
-def clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+def sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].rstrip('.')}."
 
 
 def inline(title: str) -> str:

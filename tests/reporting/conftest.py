@@ -29,11 +29,12 @@ def visit(browser, tmp_path):
     """Opens a report. On leaving, it must have logged no fault and asked for nothing."""
 
     @contextmanager
-    def opened(report, width=DESKTOP, framed=False):
+    def opened(report, width=DESKTOP, framed=False, **device):
         path, faults = mc.save_html(tmp_path / "page.html")(report), []
         if framed:
             path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', "utf-8")
-        with browser.new_context(offline=True, viewport={"width": width, "height": 900}) as context:
+        viewport = {"width": width, "height": 900}
+        with browser.new_context(offline=True, viewport=viewport, **device) as context:
             tab = context.new_page()
             tab.on("console", lambda line: faults.append(line.text))
             tab.on("pageerror", lambda error: faults.append(str(error)))

@@ -51,7 +51,7 @@ def learners():
 def maps():
     lake = mc.from_gymnasium(gymnasium.make("FrozenLake-v1"))
     both = [predicted(lake, LAKE_POLICY, 2000, f) for f in (mc.first_visit(), mc.every_visit())]
-    track = learned(racetrack.Racetrack(racetrack.BEND), 3000)
+    track = learned(racetrack.Racetrack(racetrack.CHICANE), 3000)
     return [*both, learned(lake, 5000), mc.exact.solve(lake), track, learned(Gridworld(), 300)]
 
 
@@ -111,7 +111,19 @@ def marked_up():
     return [MARKUP, named, runs, learned(map_, 50), {MARKUP + "c": own}, MARKUP]
 
 
-KINDS = [main, estimators, learners, maps, scarce, modelless, marked_up]
+def long_names():
+    """States that are alike but for one part, wherever it is."""
+    boards = [tuple("XO XO X" + a + b) for a in "XO" for b in "XO"]
+    urls = [f"https://shop.example/{'aisle/' * 12}{item}/{'shelf/' * 12}" for item in range(20)]
+    states = [7, "7", *boards, *urls]
+    start = dict.fromkeys(states, 1 / len(states))
+    task = mc.Model(
+        start, [0], lambda s, a: {(states.index(s) - 30, mc.END): 0.5, (0, mc.END): 0.5}
+    )
+    return [predicted(task, mc.uniform, 2000)]
+
+
+KINDS = [main, estimators, learners, maps, scarce, modelless, marked_up, long_names]
 
 
 @cache

@@ -4,6 +4,9 @@ import json
 import math
 import os
 import pickle
+import subprocess
+import sys
+from functools import partial
 
 import altair as alt
 import attrs
@@ -66,8 +69,12 @@ def test_every_kind_of_report_has_an_answer_and_charts_in_strict_json(kind):
 
 
 def test_the_main_job_opens_with_its_answers():
-    first, every, run = page(main).answers
-    assert [first.label, every.label] == ["First-visit", "Every-visit"]
+    first, run = page(main).answers
+    assert (
+        first.label
+        == dict(first.setup)["Method"].removesuffix(", γ = 1")
+        == "First-visit and every-visit"
+    )
     assert number(first.value) == round(items(main)[0].episode_return.mean, 4)
     assert dict(first.figures)["Exact value"] == "−0.3501"
     assert dict(first.figures)["Regret"] == "0.307"
@@ -77,7 +84,7 @@ def test_the_main_job_opens_with_its_answers():
 
 
 def test_the_return_while_exploring_is_kept_apart_from_the_greedy_one():
-    run, answer = items(main)[2], page(main).answers[2]
+    run, answer = items(main)[2], page(main).answers[1]
     assert number(answer.value) == round(mc.exact.of(run).episode_return, 5)
     played = dict(answer.figures)["Return while exploring"]
     assert number(played) == round(run.history.outcomes().mean, 4)
@@ -102,14 +109,14 @@ def test_the_main_page_is_small_and_has_all_its_parts():
         *("The learned policy", "Learning curve", "Regret of the greedy policy"),
         *("Wins, draws and losses", "The gap between the actions", "How often the dealer busts"),
     }
-    assert "agree in all 280 states" in findings(report)["First-visit beside every-visit"]
+    assert "agree in all 280 states" in findings(report)["First-visit and every-visit"]
 
 
 def test_findings_on_the_optimum_are_the_books():
     told = findings(mc.report(mc.exact.solve(GAME)))
     assert told["Where to STICK, no usable ace"] == (
         "The optimal policy chooses STICK on player sum 17–21 with dealer showing A, 7–10; "
-        "on 12–21 with 4–6; on 13–21 with 2–3."
+        "on 12–21 with 4–6; on 13–21 with 2–3. Elsewhere it chooses HIT."
     )
     assert "with dealer showing 2–8; on 19–21 with A, 9–10" in told["Where to STICK, usable ace"]
     # The book's thresholds differ by 2 + 5 + 5 + 6 + 6 + 6 + 1 + 1 + 2 + 2 cells.
@@ -205,7 +212,8 @@ def test_default_labels_are_what_tells_results_apart():
     assert labels((short, long)) == ["10 episodes", "1,000 episodes"]
     assert labels(short, predicted(GAME, STICK_20, 10, seed=1)) == ["seed 0", "seed 1"]
     assert labels(short, predicted(GAME, mc.uniform, 10)) == ["stick_at(20)", "uniform"]
-    assert labels(short, short, short) == ["First-visit", "First-visit (2)", "First-visit (3)"]
+    run = learned(GAME, 5)
+    assert labels(run, run, run) == [run.origin.method + end for end in ("", " (2)", " (3)")]
 
 
 def test_many_answers_are_a_table_that_says_once_what_they_share():
@@ -340,10 +348,9 @@ def test_saving_gives_the_path_and_a_failure_keeps_the_old_page(tmp_path, monkey
 
 def test_a_damaged_copy_of_vega_is_built_again(tmp_path, monkeypatch):
     built = []
-    monkeypatch.setattr(vega_bundle, "_shelves", lambda: [tmp_path / "file" / "cache", tmp_path])
-    monkeypatch.setattr("vl_convert.javascript_bundle", lambda **_: built.append(1) or "vega" * 99)
+    monkeypatch.setattr("vl_convert.javascript_bundle", lambda *_: built.append(1) or "vega" * 99)
     (tmp_path / "file").touch()  # Nothing can be written under it.
-    script = vega_bundle.script.__wrapped__
+    script = partial(vega_bundle.kept_in, [tmp_path / "file" / "cache", tmp_path])
     assert script() == script() and len(built) == 1
     (kept,) = tmp_path.glob("*.gz")
     kept.write_bytes(kept.read_bytes()[:-6])
@@ -386,3 +393,13 @@ def test_an_item_of_plain_data_brings_its_own_blocks():
     assert report.introduction == (Text("Why."),)
     assert report.sections == (section, Section("More", "", [table]))
     assert "Outlined: a close call" in specs(report) and "Six decks" in report.html
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this limit")
+def test_vega_is_bundled_where_addresses_are_limited():
+    code = """if True:
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (6_000_000_000,) * 2)
+        from mcpure.reporting.vega_bundle import kept_in
+        assert "vegaEmbed" in kept_in([])"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

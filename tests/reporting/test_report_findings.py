@@ -79,7 +79,7 @@ def test_targets_that_are_named_alike_are_not_taken_for_seeds_of_one():
 def test_each_discount_has_its_own_optimum_in_the_table():
     runs = [mc.control(mc.EpsilonGreedy(0.1), episodes=50, gamma=g)(GAME) for g in (1, 0)]
     (table,) = blocks(mc.report(runs), Listing)
-    rows = {row[1]: row[2:] for row in table.rows if row[0] == "No usable ace"}
+    rows = {row[0].removeprefix("No usable ace: "): row[1:] for row in table.rows}
     assert rows["The optimum, γ = 1"] != rows["The optimum, γ = 0"]
 
 

@@ -1,6 +1,9 @@
 """The script at the end of a page."""
 
 import ast
+import shlex
+from html import unescape
+from pathlib import Path
 
 import gymnasium
 import pytest
@@ -19,6 +22,7 @@ from report_cases import (
 from toolz import pipe
 
 import mcpure as mc
+from mcpure import cli
 from mcpure.envs import blackjack
 from mcpure.envs.examples import Gridworld
 
@@ -116,7 +120,7 @@ def test_a_name_never_becomes_code(name):
 def test_markup_stays_inside_strings():
     names = {n.id for n in ast.walk(ast.parse(page(marked_up).code)) if isinstance(n, ast.Name)}
     stems = {name.partition("_")[0] for name in names}
-    assert stems == {"pipe", "mc", "environment", "policy", "values", "run", "results"}
+    assert stems == {"pipe", "mc", "environment", "values", "run", "results"}
 
 
 def test_a_policy_that_changes_with_time_is_of_the_same_task():
@@ -124,7 +128,7 @@ def test_a_policy_that_changes_with_time_is_of_the_same_task():
     best = mc.exact.solve(lake)
     assert len(best.policy.steps) == 12
     report = mc.report(best, mc.exact.evaluate(lake, best.policy), predicted(lake, best.policy, 50))
-    assert [section.title for section in report.sections] == ["Exact values", "Prediction"]
+    assert [section.title for section in report.sections[1:]] == ["Exact values", "Prediction"]
     code = report.code.replace("= ...", "= mine")
     assert numbers(again(report, code, mine=best.policy)) == numbers(report)
 
@@ -146,3 +150,24 @@ def test_a_run_that_abandoned_episodes_asks_for_max_steps():
     run = mc.control(mc.EpsilonGreedy(0.5), episodes=50, max_steps=8)(Gridworld())
     assert run.abandoned and "max_steps=" in mc.report(run).code
     assert "max_steps=" not in page(main).code
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "control racetrack:tracks/my.txt --episodes 50",
+        "predict blackjack --policy optimal --episodes 50",
+        "predict FrozenLake-v1 --time-limit 12 --policy optimal --episodes 50",
+        "predict blackjack --target always:hit --policy always:hit --episodes 50",
+        "solve blackjack --policy stick-at:17",
+    ],
+)
+def test_the_commands_pages_end_with_scripts_that_run(line):
+    Path("tracks").mkdir()
+    Path("tracks/my.txt").write_text("..F\nS.#\n")
+    assert cli.main([*shlex.split(line), "--report", "page.html"]) == 0
+    first = Path("page.html").read_text("utf-8")
+    code = unescape(first.partition('<pre tabindex="0"><code>')[2].partition("</code>")[0])
+    assert "..." not in code
+    for answer in again(mc.report("Any title"), code).answers:
+        assert f'<p class="number">{answer.value}</p>' in first

@@ -8,7 +8,8 @@ from mcpure.reporting.charts.bars import facts, mistakes, outcomes
 from mcpure.reporting.charts.curves import convergence, error_curve, learning_curve, regret_curve
 from mcpure.reporting.charts.dots import agreement, key_states, ranked, returns
 from mcpure.reporting.charts.heat_maps import errors, gaps, values, visits
-from mcpure.reporting.charts.policies import paths, policy
+from mcpure.reporting.charts.paths import paths
+from mcpure.reporting.charts.policies import policy
 from mcpure.reporting.charts.return_distribution import cdf, distribution
 
 __all__ = [

@@ -11,7 +11,8 @@ from mcpure.reporting import words
 from mcpure.reporting.charts import style
 from mcpure.reporting.charts.grid import laid_out
 from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
-from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.reporting.entries import CHOSEN_STARTS, Entry, Results, entries_of
+from mcpure.reporting.names import shortened
 from mcpure.results.run import Run
 
 _MOST_KINDS, _BINS = 8, 30
@@ -25,10 +26,11 @@ def _bars(
     """A labelled bar for each of `names` in each series."""
     longest = max((row["size"] for row in rows), default=0) or 1
     x = x | {"scale": {"domain": [0, longest * (1.25 if len(labels) < 2 else 2)], "nice": False}}
-    down = style.lines_down(names, labels, y)
+    down = style.lines_down(shortened(names, 36), labels, y)
+    series = dict(zip(labels, shortened(labels, 26), strict=True)) if len(labels) > 1 else {}
     for row in rows:  # Named in place, so that colour is not the only sign.
-        series = words.clipped(row["series"], 26) if len(labels) > 1 else ""
-        row |= {"label": f"{row['shown']}  {series}".rstrip(), "name": names[row["line"]]}
+        row["label"] = f"{row['shown']}  {series.get(row['series'], '')}".rstrip()
+        row["name"] = names[row["line"]]
     tips = tooltip(series="Result", name="Bar", shown="Size")
     beside = {"align": "left", "dx": 4, "fontSize": 11, "color": style.INK}
     layers = [
@@ -61,7 +63,7 @@ def _outcome_counts(entry: Entry) -> Floats:
     return sum((o.episodes * np.array([o.win, o.draw, o.loss]) for o in late), np.zeros(3))
 
 
-def _histogram(samples: dict[str, Floats], window: str) -> Chart:
+def _histogram(samples: dict[str, Floats], *notes: str) -> Chart:
     everything = np.concatenate(list(samples.values()))
     low, high = np.quantile(everything, [0.005, 0.995], method="nearest")
     if low == high:
@@ -85,7 +87,7 @@ def _histogram(samples: dict[str, Floats], window: str) -> Chart:
     ]
     beyond = float(((everything < edges[0]) | (everything > edges[-1])).mean())
     cut = f"Beyond the axis: {words.share(beyond)} of them" if beyond else ""
-    return style.plot(rows, layers, list(samples), window, cut)
+    return style.plot(rows, layers, list(samples), *notes, cut)
 
 
 def outcomes(results: Results) -> Chart:
@@ -101,19 +103,22 @@ def outcomes(results: Results) -> Chart:
         each = " of each run" if len(entries) > 1 or entries[0].repeated else ""
         return f"The last {words.episodes(sizes)}{each}"
 
+    starts = CHOSEN_STARTS if any(entry.view.chose_starts for entry in entries) else ""
     if all(entry.view.contest for entry in entries):
-        counts = {entry.label: _outcome_counts(entry) for entry in entries}
+        counts = {entry.played_label: _outcome_counts(entry) for entry in entries}
         shares = {label: each / each.sum() for label, each in counts.items() if each.sum()}
         span = window([each.sum() for each in counts.values()])
-        return _shares(shares, ("Win", "Draw", "Loss"), "Share of episodes", "Outcome", span)
-    samples = {entry.label: _last_returns(entry) for entry in entries}
+        return _shares(
+            shares, ("Win", "Draw", "Loss"), "Share of episodes", "Outcome", span, starts
+        )
+    samples = {entry.played_label: _last_returns(entry) for entry in entries}
     span = window(list(map(len, samples.values())))
     kinds = np.unique(np.concatenate(list(samples.values())))[::-1]
     if len(kinds) > _MOST_KINDS:
-        return _histogram(samples, span)
+        return _histogram(samples, span, starts)
     shares = {label: (s == kinds[:, None]).mean(axis=1) for label, s in samples.items() if len(s)}
     names = [words.number(kind, 6) for kind in kinds.tolist()]
-    return _shares(shares, names, "Share of episodes", "Return", span)
+    return _shares(shares, names, "Share of episodes", "Return", span, starts)
 
 
 def mistakes(run: Results, *, most: int = 8) -> Chart:
@@ -128,7 +133,7 @@ def mistakes(run: Results, *, most: int = 8) -> Chart:
     costs = {entry.view_label: [mistake.cost for mistake in found[:most]]}
     rows = _sizes(costs, lambda cost: words.number(cost, 2))
     names = [
-        f"{view.names.on_an_axis(m.state)}: "
+        f"{view.names.state(m.state)}: "
         + (view.names.mention_action(m.action) if m.state in view.result.policy else "unvisited")
         for m in found[:most]
     ]

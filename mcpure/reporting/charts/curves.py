@@ -10,7 +10,7 @@ from mcpure.core.environment import UNBOUNDED
 from mcpure.reporting import words
 from mcpure.reporting.charts.lines import line_chart
 from mcpure.reporting.charts.style import Chart
-from mcpure.reporting.entries import Entry, Results, entries_of
+from mcpure.reporting.entries import CHOSEN_STARTS, Entry, Results, entries_of
 from mcpure.results.curve import Curve
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -82,19 +82,21 @@ def learning_curve(results: Results, *, window: int | None = None) -> Chart:
     `window` is in episodes; by default, a hundredth of the run.
     """
     entries = entries_of(results, "learning_curve", Run)
-    windows = {entry.label: _window_of(entry, window) for entry in entries}
+    named = {entry.played_label: entry for entry in entries}
+    windows = {label: _window_of(entry, window) for label, entry in named.items()}
     lines = {}
-    for entry in entries:
-        curves = [run.history.learning_curve(windows[entry.label]) for run in entry.results]
-        lines[entry.label] = [Curve.across(curves, UNBOUNDED)]
-    above = any(e.view.optimum < lines[e.label][0].mean.max(initial=-math.inf) for e in entries)
-    why = "Luck, or an easier start," if any(e.view.chose_starts for e in entries) else "Luck"
+    for label, entry in named.items():
+        curves = [run.history.learning_curve(windows[label]) for run in entry.results]
+        lines[label] = [Curve.across(curves, UNBOUNDED)]
+    optima = {label: entry.view.optimum for label, entry in named.items()}
+    above = any(optima[label] < lines[label][0].mean.max(initial=-math.inf) for label in named)
+    chosen = any(entry.view.chose_starts for entry in entries)
     return line_chart(
         lines,
         "Return while exploring",
         f"Moving average over {words.episodes(windows.values())}",
-        f"{why} can lift it above the optimum" if above else "",
+        CHOSEN_STARTS if chosen else "Luck can lift it above the optimum" if above else "",
         log_x=False,
         level="Optimum",
-        levels={entry.label: entry.view.optimum for entry in entries},
+        levels=optima,
     )

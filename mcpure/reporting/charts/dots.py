@@ -12,6 +12,7 @@ from mcpure.reporting import words
 from mcpure.reporting.charts import style
 from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
 from mcpure.reporting.entries import Entry, Results, checked_states, entries_of
+from mcpure.reporting.names import shortened
 from mcpure.reporting.state_details import details, titles_of
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
@@ -71,7 +72,7 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> Ch
                     row["low"], row["high"] = (float(end[number]) for end in view.intervals)
             rows.append(row)
     seen = {row["line"] for row in rows if not math.isnan(row["value"])}
-    names = [entries[0].view.names.on_an_axis(state) for state in states]
+    names = entries[0].view.names.on_an_axis(states)
     runs = [isinstance(entry.first, Run) for entry in entries]
     return _dots(
         rows,
@@ -109,7 +110,12 @@ def returns(results: Results | Estimate) -> Chart:
     rows = []
     for at, entry in enumerate(entries):
         estimate = entry.estimate
-        row: Row = {"line": at, "series": "", "value": estimate.mean, **words.figures(estimate)}
+        row: Row = {
+            "line": at,
+            "result": entry.label,
+            "value": estimate.mean,
+            **words.figures(estimate),
+        }
         if ends := interval_of(estimate):
             row["low"], row["high"] = ends
         if isinstance(entry.first, Prediction):
@@ -117,7 +123,7 @@ def returns(results: Results | Estimate) -> Chart:
             row["exact"] = words.number(row["truth"])
         rows.append(row)
     predicted = all(isinstance(entry.first, Prediction) for entry in entries)
-    names = [entry.label for entry in entries]
+    names = shortened(entry.label for entry in entries)
     return _dots(rows, names, [""], "Return of an episode" if predicted else "Estimate", "Result")
 
 
@@ -136,8 +142,8 @@ def agreement(results: Results) -> Chart:
     ]
     scale = style.padded([row[key] for row in rows for key in ("one", "other")])
     look = {"scale": scale, "axis": {"tickCount": 6}}
-    x = amount("one", f"Value: {words.clipped(one.view_label, 36)}", **look)
-    y = amount("other", f"Value: {words.clipped(other.view_label, 36)}", **look)
+    across, up = shortened([one.view_label, other.view_label])
+    x, y = amount("one", f"Value: {across}", **look), amount("other", f"Value: {up}", **look)
     tips = [category("state", "State"), amount("one", "Across"), amount("other", "Up")]
     dot = {"filled": True, "color": style.COLOURS[0], "size": 30, "opacity": 0.7}
     layers = [

@@ -14,7 +14,7 @@ from mcpure.reporting.charts import style
 from mcpure.reporting.charts.style import Chart, Row, category, layer, tooltip
 from mcpure.reporting.entries import Entry, Results, entries_of
 from mcpure.reporting.layouts import MOST_CELLS
-from mcpure.reporting.words import clipped
+from mcpure.reporting.names import shortened
 
 
 class Grid(NamedTuple):
@@ -65,10 +65,11 @@ def is_roomy(layout: Layout) -> bool:
 
 def _position(field: str, axis: Axis, step: int, whole: bool) -> Row:
     count = len(axis.labels)
-    needs = 8 * max(map(len, axis.labels), default=0) + 6 if field == "column" else 16
-    every = next((n for n in (1, 2, 5, 10, 20, 50) if n * step >= min(needs, 40)), 100)
-    look = {"labelExpr": style.pick(axis.labels), "labelAngle": 0, "ticks": False, "domain": False}
-    look |= {"labelPadding": 5, "labelOverlap": False, "labelLimit": max(every * step, 80)}
+    labels = shortened(axis.labels, 12)
+    needs = 8 * max(map(len, labels), default=0) + 6 if field == "column" else 16
+    every = next((n for n in (1, 2, 5, 10, 20, 50) if n * step >= needs), 100)
+    look = {"labelExpr": style.pick(labels), "labelAngle": 0, "ticks": False, "domain": False}
+    look |= {"labelPadding": 5, "labelOverlap": False, "labelLimit": 0}
     if every > 1:
         look["values"] = list(range(0, count, every))
     scale: Row = {"type": "band", "padding": 0} | ({"domain": list(range(count))} if whole else {})
@@ -198,7 +199,7 @@ def _alike(grids: Sequence[Grid], layers: list[Any], notes: Sequence[str]) -> Ch
     small_print = style.note(key, *notes)
     if len(facets) == 1:
         return style.layered(rows, layers, title=small_print, **shared)
-    names = [clipped(grid.label, 44) if len(grids) > 1 else "" for grid in grids]
+    names = shortened(grid.label for grid in grids) if len(grids) > 1 else [""]
     titles = [" · ".join(filter(None, (names[at], layout.panels[panel]))) for panel, at in facets]
     header = {"labelExpr": style.pick(titles), "labelFontSize": 12, "labelFontWeight": "bold"}
     header |= {"labelColor": style.INK, "labelPadding": 4}

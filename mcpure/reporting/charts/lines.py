@@ -8,6 +8,7 @@ import numpy as np
 from mcpure.reporting import words
 from mcpure.reporting.charts import style
 from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
+from mcpure.reporting.names import shortened
 from mcpure.results.curve import Curve
 
 _MOST_POINTS = 500
@@ -160,5 +161,5 @@ def line_chart(
         *notes,
         "Shaded: 95% interval" if banded else "",
         "A few values lie beyond the axis" if cut else "",
-        *(f"Nothing to draw for {words.clipped(label, 36)}" for label in empty),
+        *(f"Nothing to draw for {label}" for label in shortened(empty)),
     )

@@ -1,26 +1,22 @@
-"""What a policy does: its action in each cell, and its paths across a map."""
+"""What a policy does: its action in each cell."""
 
 from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import altair as alt
 
-from mcpure.core import checks
 from mcpure.core.checks import counted
-from mcpure.core.layout import Layout, Place
+from mcpure.core.layout import Layout
 from mcpure.exact import Solution
-from mcpure.reporting import words
 from mcpure.reporting.charts import grid, style
-from mcpure.reporting.charts.style import Chart, Row, amount, category, layer, tooltip
+from mcpure.reporting.charts.style import Chart, Row, category, tooltip
 from mcpure.reporting.entries import Results
-from mcpure.reporting.likeliest_paths import likeliest_paths
-from mcpure.reporting.names import Names
+from mcpure.reporting.names import Names, named, shortened
 from mcpure.reporting.state_details import TITLES, details, titles_of
 from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
 
 _TINTS = ("#b4d5ea", "#fbe0bb", "#bfe5d6", "#ecd0e1", "#f5efb4", "#d5d2ee")
-_PLAIN = "#eef2f6"
 _CHECKPOINT: Row = {"orient": "bottom", "anchor": "start", "offset": 14, "fontSize": 13}
 _CHECKPOINT |= {
     "color": style.INK,
@@ -36,7 +32,11 @@ Moves = dict[Hashable, tuple[str, str]]
 
 def _moves(layouts: Iterable[Layout], actions: Iterable[Hashable]) -> Moves:
     moves = {m.action: (m.name, m.symbol) for layout in layouts for m in layout.moves}
-    return moves | {a: (words.named(a), words.named(a)[:2]) for a in actions if a not in moves}
+    names = {action: named(action) for action in actions if action not in moves}
+    symbols = [name if len(name) <= 3 else name[:2] for name in names.values()]
+    if len(set(symbols)) < len(symbols):  # The tooltip and the key then tell them apart.
+        symbols = [f"#{number}" for number in range(1, len(names) + 1)]
+    return moves | dict(zip(names, zip(names.values(), symbols, strict=True), strict=True))
 
 
 def _rows(view: StateView, actions: list[Hashable], stops: list[int]) -> list[Row]:
@@ -97,14 +97,25 @@ def _actions(
         width, height = grid.cell_size(layout)
         spelled = grid.is_roomy(layout) and not layout.squares and max(map(len, names)) * 7 < width
         tinted = len(names) <= len(_TINTS)
-        scale = {"domain": list(names), "range": list(_TINTS[: len(names)]) if tinted else [_PLAIN]}
-        key = {"orient": "bottom", "symbolType": "square"} if tinted and not spelled else None
+        scale = {
+            "domain": list(names),
+            "range": list(_TINTS[: len(names)]) if tinted else [style.PLAIN],
+        }
+        labels = [
+            f"{symbol}  {name}" for symbol, name in zip(symbols, shortened(names), strict=True)
+        ]
+        key = {
+            "orient": "bottom",
+            "symbolType": "square",
+            "labelExpr": style.pick(labels, "datum.index"),
+        }
+        key |= style.legend_columns(labels)
         move = style.pick(names if spelled else symbols, "datum.move")
         text = {
             "text": f"{move} + (datum.undecided && {at} == {last} ? '?' : '')",
             "fontSize": 10 if spelled else min(height * 0.7, 20),
         }
-        colour = category("shown", scale=scale, legend=key)
+        colour = category("shown", scale=scale, legend=key if tinted and not spelled else None)
         return grid.cell_layers(layout, colour, "datum.move < 0", f"datum.wrongs[{at}]", text, tips)
 
     chart: Any = grid.on_grids(
@@ -129,52 +140,3 @@ def _actions(
             chart = alt.vconcat(chart)
         chart.params = [alt.VariableParameter(name=at, value=last, bind=bind)]
     return chart  # type: ignore[no-any-return]
-
-
-def paths(results: Results, *, starts: int = 6) -> Chart:
-    """On a map, the policy's most likely episode from each of up to `starts` starts."""
-    entries = grid.laid_out(results, "paths")
-    starts = checks.whole("starts", starts, 1)
-    grids = []
-    for entry, layout in entries.items():
-        placed: list[tuple[Place, Row]] = [
-            (place, {"road": True}) for place in entry.view.cells.places
-        ]
-        for number, path in enumerate(likeliest_paths(entry.view, starts)):
-            about: Row = {"path": number, "chance": words.share(path.probability)}
-            for step, place in enumerate(path.places):
-                state = entry.view.names.state(place.state)
-                leaving = step == len(path.places) - 1 and path.goal is not None
-                placed.append(
-                    (place, about | {"step": step, "state": state, "last": leaving or None})
-                )
-            if path.goal is not None:
-                placed.append((path.goal, about | {"step": len(path.places), "last": True}))
-        grids.append(grid.Grid(entry.view_label, layout, placed))
-
-    def layers(layout: Layout) -> list[Any]:
-        side = grid.cell_size(layout)[0]
-        colour = category(
-            "path", scale={"range": [style.COLOURS[i] for i in (0, 1, 3, 4, 5, 6)]}, legend=None
-        )
-        along = {"color": colour, "order": amount("step")}
-        line = {"strokeWidth": 2, "strokeJoin": "round"}
-        dot = {"filled": True, "opacity": 1, "size": min(side * 3, 70), "stroke": "white"}
-        tips = tooltip(state="State", step="Step", chance="Chance of this whole path")
-        return [
-            layer("rect", "datum.road", {"fill": _PLAIN, **grid.gutters(layout)}),
-            layer("line", "datum.state", line, **along),
-            layer("line", "datum.last", line | {"strokeDash": [3, 3]}, **along),
-            layer("point", "datum.state", dot | {"strokeWidth": 0.6}, color=colour, tooltip=tips),
-        ]
-
-    timed = any(entry.view.table and entry.view.table.time_limit for entry in entries)
-    why = "no likely way to the end in time" if timed else "no way to the end"
-    dashed = any(row.get("last") for each in grids for _, row in each.cells)
-    lost = [not any("path" in row for _, row in each.cells) for each in grids]
-    return grid.on_grids(
-        grids,
-        layers,
-        "Dashed: the last step, drawn to the nearest goal" if dashed else "",
-        f"No path: the policy has {why}" if any(lost) else "",
-    )

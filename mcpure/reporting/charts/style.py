@@ -12,10 +12,13 @@ from typing import Any, TypeAlias
 
 import altair as alt
 
+from mcpure.reporting.names import shortened
+
 Chart: TypeAlias = alt.LayerChart | alt.FacetChart | alt.VConcatChart
 Row: TypeAlias = dict[str, Any]
 
 INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
+PLAIN = "#eef2f6"
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
@@ -86,13 +89,21 @@ def _scale(domain: Sequence[Any], styles: Sequence[Any]) -> Row:
     return {"domain": list(domain), "range": list(islice(cycle(styles), len(domain)))}
 
 
+def legend_columns(labels: Sequence[str]) -> Row:
+    """About as many as a phone has room for. The labels are short already, so Vega cuts none."""
+    across = max(54 // (max(map(len, labels)) + 7), 1)
+    return {"columns": math.ceil(len(labels) / math.ceil(len(labels) / across)), "labelLimit": 0}
+
+
+def _keys(labels: Sequence[str]) -> list[str]:
+    """Vega trips over some names in a scale, such as "constructor", so each gets a space."""
+    return [f"{label} " for label in shortened(labels, 48)]
+
+
 def series(labels: Sequence[str], styles: Sequence[Any], **legend: Any) -> Row:
     """A channel that tells results apart. One result alone needs no legend."""
-    across = max(54 // (max(map(len, labels)) + 7), 1)  # About what a phone has room for.
-    columns = math.ceil(len(labels) / math.ceil(len(labels) / across))
-    legend |= {"orient": "bottom", "columns": columns, "labelLimit": 300}
-    # Vega trips over some names in a scale, such as "constructor", so each gets a space.
-    scale = _scale([f"{label} " for label in labels], styles)
+    legend |= {"orient": "bottom", **legend_columns(_keys(labels))}
+    scale = _scale(_keys(labels), styles)
     return category("key", scale=scale, legend=legend if len(labels) > 1 else None)
 
 
@@ -108,8 +119,8 @@ def tone(labels: Sequence[str]) -> Row:
 
 
 def lines_down(names: Sequence[str], labels: Sequence[str], title: str, **axis: Any) -> Row:
-    """The channels that give each of `names` a line, on which each result has its own level."""
-    axis |= {"labelExpr": pick(names), "labelLimit": 190, "ticks": False, "labelPadding": 6}
+    """The channels that give each of some short `names` a line, with a level for each result."""
+    axis |= {"labelExpr": pick(names), "labelLimit": 0, "ticks": False, "labelPadding": 6}
     scale = {"domain": list(range(len(names))), "paddingInner": 0.25, "paddingOuter": 0.15}
     channels = {"y": category("line", title, scale=scale | {"type": "band"}, axis=axis)}
     if len(labels) > 1:
@@ -126,7 +137,7 @@ def plot(
     height: int = 250,
 ) -> alt.LayerChart:
     """A whole chart. A row's `series` is one of `labels`, and gives it the `tone` to draw with."""
-    marks = {label: {"tone": at, "key": f"{label} "} for at, label in enumerate(labels)}
+    marks = {labels[at]: {"tone": at, "key": key} for at, key in enumerate(_keys(labels))}
     toned = (row | marks.get(row.get("series", ""), {}) for row in rows)
     return layered(toned, layers, width=WIDTH, height=height, title=note(*notes))
 

@@ -1,7 +1,7 @@
 """How predictions stand against the exact values, and against each other."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import bdtr
@@ -84,17 +84,31 @@ def errors_compared(entries: Sequence[Entry]) -> Iterator[Finding]:
 
 
 def agree(one: Entry, other: Entry) -> bool:
-    """Whether two predictions saw the same returns in every state."""
+    """Whether two predictions of the same thing have the same estimate in every state."""
+    if one.repeated or other.repeated or _subject(one) != _subject(other):
+        return False
     a, b = one.first.v, other.first.v
-    return (
-        not (one.repeated or other.repeated)
-        and len(a) > 0
-        and a.index.states == b.index.states
-        and np.array_equal(a.visits, b.visits)
-        and np.allclose(
-            a.mean, b.mean, rtol=1e-12, atol=1e-12 * np.nanmax(abs(a.mean)), equal_nan=True
-        )
-    )
+    if not len(a) or a.index.states != b.index.states or not np.array_equal(a.visits, b.visits):
+        return False
+    slack = 1e-12 * np.nanmax(abs(a.mean))
+    return np.allclose([a.mean, a.stderr], [b.mean, b.stderr], 1e-9, slack, equal_nan=True)
+
+
+def _subject(entry: Entry) -> Hashable:
+    """What was estimated, and from which episodes. Where states recur, the visit rule counts."""
+    origin, table = entry.first.origin, entry.view.table
+    rule = origin.every_visit if table and table.repeats else None
+    return origin.task_fingerprint, origin.algorithm.target, origin.gamma, origin.seeds, rule
+
+
+def agreement(entry: Entry) -> Iterator[Finding]:
+    """Why several methods share a card."""
+    view, rules = entry.view, {r.origin.every_visit for r in (entry.first, *entry.twins)}
+    if entry.twins:
+        text = f"They agree in all {counted(view.known, 'state')}, so they are shown as one."
+        if len(rules) == 2 and view.table is not None:
+            text += " No state can come twice in an episode, so every visit is a first visit."
+        yield Finding(entry.label, text)
 
 
 def difference(one: Entry, other: Entry) -> Iterator[Finding]:
@@ -102,12 +116,6 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     lead, view = f"{one.label} beside {words.inline(other.label)}", one.view
     origins = one.first.origin, other.first.origin
     rules = {o.every_visit for o in origins if o.task_fingerprint == origins[0].task_fingerprint}
-    if agree(one, other):
-        text = f"They agree in all {counted(view.known, 'state')}."
-        if len(rules) == 2 and view.table is not None and not view.table.repeats:
-            text += " No state can come twice in an episode, so every visit is a first visit."
-        yield Finding(lead, text)
-        return
     why = ""
     if len(rules) == 2 and view.table is not None and view.table.time_limit:
         why = " Their exact values can differ too, because a later visit has less time left."

@@ -15,6 +15,27 @@ from mcpure.reporting.state_view import StateView
 _LONGEST_LIST = 150  # In characters.
 
 
+def summary(view: StateView) -> str:
+    """A run in a sentence or two."""
+    learned = f"After {counted(view.result.episodes, 'episode')}, the learned policy"
+    visited = counted(view.known, "state")
+    if view.truth is None:
+        return f"{learned} {'may never end an episode' if view.table else f'covers {visited}'}."
+    text = f"{learned} earns {words.number(view.exact_return)} an episode"
+    if view.solution is None:
+        return f"{text}."
+    if view.regret == 0:
+        return f"{text}, which is the best possible."
+    return (
+        f"{text}, where the best possible is {words.number(view.optimum)}. Its action is "
+        f"optimal in {view.known - _wrong(view):,} of the {visited} that it visited."
+    )
+
+
+def _wrong(view: StateView) -> int:
+    return sum(starmap(view.policy.is_wrong, enumerate(view.policy.chosen.tolist())))
+
+
 def optimality(entry: Entry) -> Iterator[Finding]:
     """How near a run came to the optimum. Only a policy with no regret is said to reach it."""
     view = entry.view
@@ -33,11 +54,15 @@ def optimality(entry: Entry) -> Iterator[Finding]:
     if not view.known:
         return
     visited, undecided = counted(view.known, "visited state"), len(view.policy.undecided)
-    doubt = f"The samples leave {counted(undecided, 'state') if undecided else 'none'} undecided."
+    doubt = (
+        f"In {counted(undecided, 'state')} the best action is a close call." if undecided else ""
+    )
     if view.solution is None:
-        yield Finding("How settled it is", f"The policy has an action for {visited}. {doubt}")
+        doubt = doubt or "No state is a close call."
+        caution = "That is no measure of convergence: an early mistake can look settled."
+        yield Finding("Close calls", f"The policy has an action for {visited}. {doubt} {caution}")
         return
-    wrong = sum(starmap(view.policy.is_wrong, enumerate(view.policy.chosen.tolist())))
+    wrong = _wrong(view)
     differs = f"differs from the optimum in {wrong:,} of {visited}"
     if view.truth is None:
         text = f"The greedy policy may never end an episode. It {differs}."
@@ -54,7 +79,7 @@ def optimality(entry: Entry) -> Iterator[Finding]:
         text += f", and {differs}." if wrong else "."
         if view.table is not None and view.table.time_limit:
             text += " Under a time limit, the best action can also change as time runs out."
-    yield Finding("Against the optimum", f"{text} {doubt}")
+    yield Finding("Against the optimum", f"{text} {doubt}".rstrip())
 
 
 def costliest(view: StateView) -> Iterator[Finding]:
@@ -66,8 +91,8 @@ def costliest(view: StateView) -> Iterator[Finding]:
         action, where = view.names.mention_action(mistake.action), view.names.mention(mistake.state)
         if mistake.state not in view.result.policy:
             told.append(f"{where} (never visited)")
-        elif mistake.action in mistake.best:
-            told.append(f"{where} ({action}, as time runs out)")
+        elif mistake.cause == "time":
+            told.append(f"{where} ({action}, which is best until time runs short)")
         else:
             told.append(
                 f"{where} ({action} in place of {view.names.mention_action(mistake.best[0])})"
@@ -105,15 +130,28 @@ def _reach(estimate: Estimate, end: int) -> float:
     return estimate.interval()[end] if estimate.stderr else estimate.mean
 
 
+def _regrets(entries: Sequence[Entry]) -> dict[Entry, Estimate]:
+    """Of those whose every policy ends, the least first. Other discounts are other tasks."""
+    judged = [entry for entry in entries if all(view.regret >= 0 for view in entry.views)]
+    if len({entry.view.gamma for entry in judged}) > 1:
+        return {}
+    regrets = {entry: across(view.regret for view in entry.views) for entry in judged}
+    return dict(sorted(regrets.items(), key=lambda each: each[1].mean))
+
+
+def best(entries: Sequence[Entry]) -> dict[Entry, str]:
+    """The learners with the least regret, unless they all tie."""
+    regrets = {entry: regret.mean for entry, regret in _regrets(entries).items()}
+    least = [entry for entry in regrets if regrets[entry] == min(regrets.values())]
+    return dict.fromkeys(least, "least regret") if len(least) < len(entries) else {}
+
+
 def ranking(entries: Sequence[Entry]) -> Iterator[Finding]:
     """Which learner ends with least regret, and whether the runs can tell."""
-    judged = [entry for entry in entries if all(view.regret >= 0 for view in entry.views)]
-    regrets = {entry.label: across(view.regret for view in entry.views) for entry in judged}
-    order = sorted((each.mean, label) for label, each in regrets.items())
-    if len(order) < 2:
+    if len(regrets := _regrets(entries)) < 2:
         return
-    told = [f"{label} ({words.number(mean, 2)})" for mean, label in order[:6]]
-    one, other = (regrets[label] for _, label in order[:2])
+    told = [f"{entry.label} ({words.number(each.mean, 2)})" for entry, each in regrets.items()][:6]
+    one, other, *_ = regrets.values()
     if one.count < 2 or other.count < 2:
         caution = "A single run cannot rank a learner: use mc.repeat."
     elif _reach(one, 1) < _reach(other, 0):

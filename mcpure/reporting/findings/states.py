@@ -6,10 +6,12 @@ import numpy as np
 
 from mcpure.core.checks import counted
 from mcpure.core.record import Ints
+from mcpure.exact import Solution
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Finding
 from mcpure.reporting.findings.strategy import panel_effects
 from mcpure.reporting.state_view import StateView
+from mcpure.results.run import Run
 
 MOST_LISTED = 100
 """The rows in a table of states."""
@@ -41,6 +43,8 @@ def coverage(view: StateView) -> Iterator[Finding]:
     elif view.layout is not None and view.cells.shared:
         total = "" if view.visits is None else " Visits are summed over all of them."
         sentences.append(f"Several states share a cell, which shows the {which} of them.{total}")
+        if isinstance(view.result, Run | Solution):
+            sentences.append("Their actions differ, so the policy has no chart of its own.")
     if sentences:
         yield Finding("What is left out", " ".join(sentences))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from toolz import groupby
 
 from mcpure.core.checks import counted
 from mcpure.core.layout import Layout
@@ -14,6 +15,7 @@ from mcpure.reporting.blocks import Finding, Listing
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
+from mcpure.tabular.policy import TabularPolicy
 
 Grid = dict[tuple[int, int, int], Any]
 """By (panel, column, row): the action taken, or the value."""
@@ -52,34 +54,62 @@ def _where(grid: Grid, layout: Layout, panel: int, column: int) -> str:
     return words.spans(taken, labels[::-1]) or ("never" if there else words.ABSENT)
 
 
-def thresholds(view: StateView) -> Iterator[Finding]:
-    """For each panel, where the first of two moves is taken."""
-    layout = view.layout
-    if layout is None or not _is_a_chart_of_two_moves(view):
-        return
-    grid, move = _actions(view), layout.moves[0].name
-    who = "The optimal policy" if isinstance(view.result, Solution) else "The learned policy"
+def _clauses(grid: Grid, layout: Layout, panel: int) -> list[str]:
+    """Where in one panel the first move is taken, the commonest pattern first."""
     rows, columns = words.inline(layout.rows.title), words.inline(layout.columns.title)
-    for panel, name in enumerate(layout.panels):
-        patterns: dict[str, list[int]] = {}
-        for column in range(len(layout.columns.labels)):
-            if (where := _where(grid, layout, panel, column)) != words.ABSENT:
-                patterns.setdefault(where, []).append(column)
-        ranked = sorted(patterns.items(), key=lambda each: -len(each[1]))
-        clauses: list[str] = []
-        for where, found in ranked:
-            down, along = ("", "") if clauses else (f"{rows} ", f"{columns} ")  # Said just once.
-            chosen = "nowhere" if where == "never" else f"on {down}{where}"
-            clauses.append(f"{chosen} with {along}{words.spans(found, layout.columns.labels)}")
-        if clauses and len(layout.rows.labels) == 1:
-            found = patterns.get(layout.rows.labels[0], [])
-            which = words.spans(found, layout.columns.labels)
-            clauses = [f"with {columns} {which}" if found else "nowhere"]
+    patterns = groupby(lambda c: _where(grid, layout, panel, c), range(len(layout.columns.labels)))
+    patterns.pop(words.ABSENT, None)
+    if patterns and len(layout.rows.labels) == 1:
+        found = patterns.get(layout.rows.labels[0], [])
+        return [
+            f"with {columns} {words.spans(found, layout.columns.labels)}" if found else "nowhere"
+        ]
+    clauses: list[str] = []
+    for where, found in sorted(patterns.items(), key=lambda each: -len(each[1])):
+        down, along = ("", "") if clauses else (f"{rows} ", f"{columns} ")  # Said just once.
+        clauses.append("nowhere" if where == "never" else f"on {down}{where}")
+        if len(found) < len(layout.columns.labels):
+            clauses[-1] += f" with {along}{words.spans(found, layout.columns.labels)}"
+    return clauses
+
+
+def _thresholds(grid: Grid, layout: Layout, who: str) -> Iterator[Finding]:
+    """For each panel, where the first of two moves is taken; once, if they are all alike."""
+    move, other = (move.name for move in layout.moves)
+    panels = {name: _clauses(grid, layout, at) for at, name in enumerate(layout.panels)}
+    if len(set(map(tuple, panels.values()))) == 1:
+        panels = {"": panels[layout.panels[0]]}
+    for name, clauses in panels.items():
         if clauses:
-            rest = " The table has the rest." if len(clauses) > _MOST_PATTERNS else ""
+            cut = len(clauses) > _MOST_PATTERNS
+            rest = "; and so on." if cut else f". Elsewhere it chooses {other}."
             rest += " That is among the states visited." if len(grid) < len(layout.places) else ""
-            text = f"{who} chooses {move} {'; '.join(clauses[:_MOST_PATTERNS])}.{rest}"
+            text = f"{who} chooses {move} {'; '.join(clauses[:_MOST_PATTERNS])}{rest}"
             yield Finding(f"Where to {move}, {words.inline(name)}".removesuffix(", "), text)
+
+
+def thresholds(view: StateView) -> Iterator[Finding]:
+    """The policy that a run or a solution found."""
+    if view.layout and _is_a_chart_of_two_moves(view):
+        who = "The optimal policy" if isinstance(view.result, Solution) else "The learned policy"
+        yield from _thresholds(_actions(view), view.layout, who)
+
+
+def in_words(view: StateView) -> Iterator[Finding]:
+    """The policy that a prediction or exact values are of, where it is simple enough to say."""
+    policy = view.target
+    if not isinstance(policy, TabularPolicy) or len(policy.probability) == policy.table.rows:
+        return
+    table, chance = policy.table, policy.probability
+    taken = {table.index.pair(pair) for pair in np.unique(table.pair_of[chance > 0]).tolist()}
+    chosen, actions = dict(taken), {action for _, action in taken}
+    if np.allclose(chance * np.diff(table.first_choice)[table.row_of], 1):
+        yield Finding("The policy", "It chooses among the legal actions at random.")
+    elif len(actions) == 1:
+        yield Finding("The policy", f"It always chooses {view.names.mention_action(*actions)}.")
+    elif len(chosen) == len(taken) and view.layout and _is_a_chart_of_two_moves(view):
+        grid = _grid(view, (chosen.get(place.state, _NOTHING) for place in view.cells.places))
+        yield from _thresholds(grid, view.layout, "The policy")
 
 
 def threshold_table(entries: Sequence[Entry]) -> Iterator[Listing]:
@@ -99,18 +129,19 @@ def threshold_table(entries: Sequence[Entry]) -> Iterator[Listing]:
                 views[f"The optimum{which}"] = StateView(solution)
     grids = {label: _actions(view) for label, view in views.items()}
     columns = range(len(layout.columns.labels))
-    skip = 0 if any(layout.panels) else 1  # The column that names the panel.
     yield Listing(
         f"Where to {layout.moves[0].name}",
         f"{layout.rows.title} on which each policy chooses {layout.moves[0].name}, "
         f"by {words.inline(layout.columns.title)}.",
-        ["", "Policy", *layout.columns.labels][skip:],
+        ["Policy", *layout.columns.labels],
         [
-            [name, label, *(_where(grid, layout, panel, c) for c in columns)][skip:]
+            [
+                f"{name}: {label}" if name else label,
+                *(_where(grid, layout, panel, c) for c in columns),
+            ]
             for panel, name in enumerate(layout.panels)
             for label, grid in grids.items()
         ],
-        names=2 - skip,
         wide=True,
     )
 

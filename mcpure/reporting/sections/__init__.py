@@ -5,7 +5,7 @@ page, or `extra(entries, options)`, which yields more blocks for the end of any 
 """
 
 import pkgutil
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -35,6 +35,10 @@ class Kind:
     """For the entries on one environment."""
     side_by_side: Callable[[Sequence[Entry]], Iterable[Block]] = lambda entries: ()
     """For all the entries, if they are on several environments."""
+    marks: Callable[[Sequence[Entry]], Mapping[Entry, str]] = lambda entries: {}
+    """The best of the entries on one environment, with what makes them so."""
+    agree: Callable[[Entry, Entry], bool] = lambda one, other: False
+    """Whether two entries on one environment can be shown as one."""
 
 
 def defined(name: str) -> list[Any]:

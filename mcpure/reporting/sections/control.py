@@ -5,7 +5,7 @@ from typing import Any
 
 from mcpure.core.checks import counted
 from mcpure.reporting import cards, charts, shared_blocks, words
-from mcpure.reporting.blocks import Answer, Block, Findings
+from mcpure.reporting.blocks import Answer, Block, Findings, Opening, Text
 from mcpure.reporting.entries import Entry, across
 from mcpure.reporting.findings import learning, states, strategy
 from mcpure.reporting.sections import Kind, Options
@@ -15,7 +15,7 @@ from mcpure.results.run import Run
 
 def _answer(entry: Entry) -> Answer:
     view, played = entry.view, entry.pooled([each.exploring_return for each in entry.views])
-    name = "Return from exploring starts" if view.chose_starts else "Return while exploring"
+    name = view.played_return.capitalize()
     mean, notes = words.measured(played.mean, played.stderr), cards.refusals(entry)
     worth = across(each.exact_return for each in entry.views)
     if endless := len(entry.results) - worth.count:
@@ -59,7 +59,7 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         return
     caption = "What the learner earned as it played, exploration included."
     if any(entry.view.chose_starts for entry in played):
-        caption = "As played. Exploring starts begin anywhere, unlike the optimum."
+        caption = "As played. A learner that chooses its starts plays an easier or harder game."
     curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
     yield from [*_regret(entries), curve] if len(entries) > 1 else [curve, *_regret(entries)]
     title = "Wins, draws and losses" if played[0].view.contest else "Distribution of returns"
@@ -87,27 +87,23 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         found += [*strategy.thresholds(view), *strategy.panel_effects(view), *facts]
     if shown:
         found += about(shown[0], shown, states.coverage(shown[0].view))
+    caption = "The greedy action in each state: the one with the highest estimated value."
+    policy = list(shared_blocks.policy(shown, "The learned policy", caption)) if shown else []
+    if alone:
+        yield Opening("What was learned", [Text(learning.summary(view)), *policy])
     yield Findings([*found, *caveats])
-    policy: list[Block] = []
-    values = []
-    if shown and view.layout is None:
-        values = list(shared_blocks.without_layout(shown))
-    elif shown:
-        policy += shared_blocks.paths(shown)
-        policy += shared_blocks.policy(
-            shown, "The learned policy", "The greedy action in each state."
-        )
-        values = list(_learned(shown)) if len(shown) <= 2 else []
-    if shared_blocks.is_map(first):  # Maps are small, and read best together.
-        policy, values = [*policy, *values], []
-    yield from policy if alone else ()
     yield from _learning(entries, options)
     if alone and view.mistakes:
         caption = "The loss in a state, times how often it comes up. All of them make the regret."
         yield figure("What the mistakes cost", caption, charts.mistakes(shown))
-    yield from values if alone else [*policy, *values]
+    if shown and shown[0].view.layout is None:
+        yield from shared_blocks.without_layout(shown)
+    elif shown:
+        yield from () if alone else policy
+        yield from strategy.threshold_table(shown)
+        yield from _learned(shown) if len(shown) <= 2 else ()
     yield from shared_blocks.key_states(shown, options.key_states) if shown else ()
     yield from facts_chart
 
 
-KIND = Kind(Run, "Control", _answer, _blocks, _regret)
+KIND = Kind(Run, "Control", _answer, _blocks, _regret, learning.best)

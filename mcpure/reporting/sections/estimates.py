@@ -1,6 +1,5 @@
 """A bare estimate on the page, such as the difference that `mc.compare` gives."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from mcpure.core.estimate import Estimate
@@ -18,8 +17,7 @@ def _answer(entry: Entry) -> Answer:
         figures["95% interval"] = words.interval(estimate)
         side = "lies above" if ends[0] > 0 else "lies below" if ends[1] < 0 else "includes"
         notes.append(f"The interval {side} zero.")
-    elif not math.isnan(estimate.mean):
-        notes.append("It averages over changing policies, so it has no interval.")
+    notes += map(words.sentence, filter(None, (estimate.no_interval, estimate.caveat)))
     figures["Standard error"] = words.number(estimate.stderr, 2)
     figures["Runs" if entry.repeated else "Count"] = f"{estimate.count:,}"
     quantity = "Mean over runs" if entry.repeated else "Mean"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mcpure.exact import Solution, Values
 from mcpure.reporting import cards, charts, shared_blocks, words
-from mcpure.reporting.blocks import Answer, Block, Findings
+from mcpure.reporting.blocks import Answer, Block, Findings, Opening
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.findings import states, strategy
 from mcpure.reporting.sections import Kind, Options
@@ -24,18 +24,18 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     solved = [entry for entry in shown if isinstance(entry.first, Solution)]
     first = (solved or shown)[0]
     view, (facts, facts_chart) = first.view, shared_blocks.facts(first, options)
-    found = [*(strategy.thresholds(view) if solved else ()), *states.overview(view)]
-    yield Findings([*shared_blocks.about(first, shown, found), *facts, *caveats])
+    if solved and view.layout:
+        caption = "Of equally good actions, it shows one."
+        caption += " All the time is still to go." if view.table and view.table.time_limit else ""
+        policy = list(shared_blocks.policy(solved, "An optimal policy", caption))
+        yield from [Opening("The best that can be done", policy)] if policy else ()
+    told = strategy.thresholds(view) if solved else strategy.in_words(view)
+    found = shared_blocks.about(first, shown, [*told, *states.overview(view)])
+    yield Findings([*found, *facts, *caveats])
     if view.layout is None:
         yield from shared_blocks.without_layout(shown)
     else:
-        if solved:
-            caption = "Of equally good actions, it shows one."
-            caption += (
-                " All the time is still to go." if view.table and view.table.time_limit else ""
-            )
-            yield from shared_blocks.paths(solved)
-            yield from shared_blocks.policy(solved, "An optimal policy", caption)
+        yield from strategy.threshold_table(solved) if solved else ()
         yield shared_blocks.figure("State values", "By dynamic programming.", charts.values(shown))
     yield from shared_blocks.key_states(shown, options.key_states)
     yield from facts_chart

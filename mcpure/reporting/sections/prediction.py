@@ -10,7 +10,7 @@ from mcpure.exact.assessment import interval_of, outside
 from mcpure.reporting import cards, charts, shared_blocks, words
 from mcpure.reporting.blocks import Answer, Block, Findings
 from mcpure.reporting.entries import Entry, policy_name
-from mcpure.reporting.findings import accuracy, states
+from mcpure.reporting.findings import accuracy, states, strategy
 from mcpure.reporting.sections import Kind, Options
 from mcpure.reporting.shared_blocks import MOST_SHOWN, about, figure
 from mcpure.results.prediction import Prediction
@@ -21,7 +21,9 @@ def _answer(entry: Entry) -> Answer:
     figures, notes = {}, []
     if ends := interval_of(estimate):
         figures["95% interval"] = words.interval(estimate)
-        if math.isinf(estimate.stderr):
+        if estimate.caveat:
+            notes.append(words.sentence(estimate.caveat))
+        elif math.isinf(estimate.stderr):
             notes.append("One effective episode says nothing of the spread of returns.")
         elif entry.repeated and not estimate.stderr:
             figures.clear()
@@ -33,6 +35,8 @@ def _answer(entry: Entry) -> Answer:
             notes.append(
                 f"The interval misses the exact value. One in twenty does by chance{often}."
             )
+    elif estimate.no_interval:
+        notes.append(words.sentence(estimate.no_interval))
     elif entry.first.episodes:
         notes.append("No episode followed the target policy to its end, so none has any weight.")
     if view.truth is not None:
@@ -69,11 +73,11 @@ def _estimation(entries: Sequence[Entry]) -> Iterator[Block]:
 def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     # One seed's states say little about many seeds, so they appear only on request.
     shown, caveats = shared_blocks.by_state(entries, repeated=options.key_states is not None)
-    distinct = [
-        e for at, e in enumerate(shown) if not any(accuracy.agree(d, e) for d in shown[:at])
-    ]
-    told = [entry for entry in entries if entry in distinct or entry not in shown][:MOST_SHOWN]
-    found = list(accuracy.errors_compared(entries))
+    told = entries[:MOST_SHOWN]
+    policies = list(unique(told, key=lambda entry: entry.view.target))
+    found = [each for e in policies for each in about(e, policies, strategy.in_words(e.view))]
+    found += [each for entry in told for each in accuracy.agreement(entry)]
+    found += accuracy.errors_compared(entries)
     found += [each for entry in told for each in about(entry, told, accuracy.against_exact(entry))]
     if not shown:
         yield from (Findings(found), *_estimation(entries))
@@ -81,9 +85,9 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     repeated = any(entry.repeated for entry in entries)
     pair = len(entries) == len(shown) == 2 and not repeated
     found += accuracy.difference(*shown) if pair else ()
-    fullest = max(distinct, key=lambda entry: entry.first.episodes)
+    fullest = max(shown, key=lambda entry: entry.first.episodes)
     view, (facts, facts_chart) = fullest.view, shared_blocks.facts(fullest, options)
-    yield Findings([*found, *about(fullest, distinct, states.overview(view)), *facts, *caveats])
+    yield Findings([*found, *about(fullest, shown, states.overview(view)), *facts, *caveats])
     drawn = view.layout is not None
     returns_first = repeated or not drawn or len(entries) > 2
     yield from _estimation(entries) if returns_first else ()
@@ -92,23 +96,23 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         yield figure("State values", caption, charts.values(shown))
         yield from shared_blocks.paths(shown)
     by_default = view.key_states if drawn and options.key_states is None else None
-    yield from shared_blocks.key_states(distinct, options.key_states or by_default)
+    yield from shared_blocks.key_states(shown, options.key_states or by_default)
     yield from () if returns_first else _estimation(entries)
-    if pair and len(distinct) == 2 and view.known > 2:
+    if pair and view.known > 2:
         caption = "Each dot is a state. Where the two agree, it lies on the diagonal."
         yield figure("One against the other", caption, charts.agreement(shown))
     yield from facts_chart
     if not drawn:
-        yield from shared_blocks.without_layout(distinct)
+        yield from shared_blocks.without_layout(shown)
         return
-    if judged := [entry for entry in distinct if entry.view.truth is not None]:
+    if judged := [entry for entry in shown if entry.view.truth is not None]:
         caption = "About one interval in twenty should miss."
         yield figure("Error against the exact values", caption, charts.errors(judged))
-    yield figure("Visits", "The returns behind each estimate.", charts.visits(distinct))
+    yield figure("Visits", "The returns behind each estimate.", charts.visits(shown))
 
 
 def _side_by_side(entries: Sequence[Entry]) -> Iterator[Block]:
     yield figure("Returns", "Across environments.", charts.returns(entries))
 
 
-KIND = Kind(Prediction, "Prediction", _answer, _blocks, _side_by_side)
+KIND = Kind(Prediction, "Prediction", _answer, _blocks, _side_by_side, agree=accuracy.agree)

@@ -5,7 +5,9 @@
   const specs = packed ? unpacked(Uint8Array.from(atob(packed), (c) => c.charCodeAt(0))).text() : "[]";
   const places = [...document.querySelectorAll(".chart")];
   const drawn = new Map();
-  const AXIS = 42, SPACING = 20;
+  const AXIS = 42, SPACING = 20, MARGIN = 8;
+
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
   const text = { labelColor: "#46515e", labelFontSize: 11, titleColor: "#46515e", titleFontSize: 12 };
   const config = (width) => ({
@@ -15,13 +17,30 @@
     legend: { ...text, titleFontWeight: "normal", offset: 12, ...(width < 400 && { columnPadding: 6 }) },
   });
 
-  // Grids keep their cells' shape, and go under one another where two would be cramped.
+  // Our own tooltip, because Vega's runs off a narrow screen and does not answer a tap.
+  const tip = document.body.appendChild(element("dl", { id: "vg-tooltip-element", role: "tooltip" }));
+  function showTip(event, value) {
+    const shown = value !== undefined && value !== null && value !== "";
+    tip.classList.toggle("visible", shown);
+    if (!shown) return;
+    const rows = typeof value === "object" ? Object.entries(value) : [["", value]];
+    tip.replaceChildren(...rows.filter(([, told]) => told !== undefined && told !== "undefined")
+      .flatMap(([name, told]) => [element("dt", { textContent: name }), element("dd", { textContent: told })]));
+    const { clientWidth, clientHeight } = document.documentElement;
+    const within = (start, size, room) => `${Math.max(MARGIN, Math.min(start, room - size - MARGIN))}px`;
+    const above = event.clientY - tip.offsetHeight - 2 * MARGIN;
+    tip.style.left = within(event.clientX + MARGIN, tip.offsetWidth, clientWidth);
+    tip.style.top = within(above < MARGIN ? event.clientY + 2 * MARGIN : above, tip.offsetHeight, clientHeight);
+  }
+  for (const kind of ["scroll", "pointerdown"]) addEventListener(kind, (event) => showTip(event), true);
+
+  // Grids keep their cells' shape, and go under one another where they would be cramped.
   function fitGrid(spec, width) {
     const grid = spec.spec ?? spec;
     const was = grid.width.step, square = was === grid.height.step;
     const room = (across) =>
       ((width - SPACING * (across - 1)) / across - AXIS) / grid.encoding.x.scale.domain.length;
-    if (spec.facet && room(spec.columns) < 0.72 * was) spec.columns = 1;
+    while (spec.facet && spec.columns > 1 && room(spec.columns) < 0.72 * was) spec.columns -= 1;
     const step = Math.min(room(spec.columns ?? 1), was * 1.2);
     grid.width.step = step;
     if (square) grid.height.step = step;
@@ -41,20 +60,30 @@
     return fluid ? { ...spec, padding: { left: 1, right: 3, top: 3, bottom: 3 } } : spec;
   }
 
+  async function draw(place, spec, width) {
+    const before = drawn.get(place);
+    for (const param of before ? spec.params ?? [] : []) { // A slider stays where the reader left it.
+      if (param.bind && !param.select) param.value = before.view.signal(param.name);
+    }
+    before?.finalize();
+    const tooltip = (_handler, event, _item, value) => event?.pointerType === "touch" || showTip(event, value);
+    const options = { mode: "vega-lite", renderer: "svg", actions: false, config: config(width), tooltip };
+    const { view, finalize } = await vegaEmbed(place, fitted(spec, width, "fluid" in place.dataset), options);
+    view.addEventListener("click", (event, item) => showTip(event, item?.tooltip));
+    drawn.set(place, { width, view, finalize });
+  }
+
   async function drawAll() {
     const widths = places.map((place) => place.clientWidth);
     for (const [at, spec] of JSON.parse(await specs).entries()) {
       const place = places[at], width = widths[at];
       if (!width || drawn.get(place)?.width === width) continue;
       try {
-        drawn.get(place)?.finalize();
-        const options = { mode: "vega-lite", renderer: "svg", actions: false, config: config(width) };
-        const { finalize } = await vegaEmbed(place, fitted(spec, width, "fluid" in place.dataset), options);
-        drawn.set(place, { width, finalize });
+        await draw(place, spec, width);
       } catch (error) {
         console.error(error);
         const message = `This chart could not be drawn: ${error.message}`;
-        place.replaceChildren(Object.assign(document.createElement("p"), { className: "failure", textContent: message }));
+        place.replaceChildren(element("p", { className: "failure", textContent: message }));
       }
       await new Promise((next) => setTimeout(next)); // Lets the browser show what is ready.
     }
@@ -67,4 +96,12 @@
     clearTimeout(timer);
     timer = setTimeout(() => matchMedia("print").matches || (queue = queue.then(drawAll)), 150);
   });
+
+  // In a notebook's frame, a link within the page would load the notebook's own address.
+  for (const link of location.protocol === "about:" ? document.querySelectorAll("nav a") : []) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      document.querySelector(link.getAttribute("href")).scrollIntoView();
+    });
+  }
 })();
