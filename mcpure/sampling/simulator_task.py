@@ -44,7 +44,7 @@ class SimulatorTask(Task):
         return SimulatorSampler(self.environment, _untimed(policy), max_steps or MAX_STEPS)
 
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
-        if chosen_starts:
+        if chosen_starts and self.environment.start_at is None:
             raise TypeError(
                 f"{self.environment} can only be stepped, because {self.environment.reason}. "
                 "Chosen starts need a model, or a simulator that is told how to make them with "

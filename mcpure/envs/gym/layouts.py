@@ -66,13 +66,13 @@ def _map(
 def _taxi(decoded: Sequence[tuple[int, ...]], states: Sequence[int]) -> Layout:
     def place(state: int) -> Place:
         row, column, passenger, destination = decoded[state]
-        where = "aboard" if passenger == len(_STANDS) else f"at {_STANDS[passenger]}"
-        name = f"taxi at ({row}, {column}), passenger {where}, bound for {_STANDS[destination]}"
+        where = "aboard" if passenger == len(_STANDS) else _STANDS[passenger]
+        name = f"taxi ({row}, {column}), fare {where} to {_STANDS[destination]}"
         return Place(state, column, row, name=name)
 
     moves = *arrows(enumerate(["down", "up", "right", "left"])), *_TAXI_MOVES
     rules = (
-        "A taxi fetches a passenger from one of the stands R, G, Y and B, and an episode ends when "
+        "A taxi fetches a fare from one of the stands R, G, Y and B, and an episode ends when "
         "it drops them at the one they are bound for. Its place is (row, column)."
     )
     return map_layout(5, 5, places=map(place, states), squares=(), moves=moves, description=rules)
