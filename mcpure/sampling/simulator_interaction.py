@@ -100,8 +100,8 @@ class SimulatorInteraction(Interaction):
         self._buffer = EpisodeBuffer.empty(256, 0)
         self._job: tuple[int, float, Floats, Floats] | None = None
         self._learner: Any = None
-        self._cumulative: list[float] | None = [] if chosen_starts else None
-        """By pair: the weights of the starts, summed."""
+        self._cumulative: list[float] | None = None
+        """By pair: the weights of the starts, summed; None while episodes start as usual."""
         self._mean_weight, self._first_action = 0.0, 0.0
         """The action is a share of the way through the legal ones, which may not be known yet."""
         if chosen_starts:
@@ -125,6 +125,15 @@ class SimulatorInteraction(Interaction):
 
     def start_from(self, weights: Floats) -> None:
         self._cumulative, self._mean_weight = weights.cumsum().tolist(), float(weights.mean())
+
+    def start_as_usual(self) -> None:
+        self._cumulative = None
+
+    def startable(self) -> Flags:
+        """Which look-alike `start_at` gives is the user's choice, and need not be a fair one."""
+        simulator = self._runner.simulator
+        able = simulator.start_at is not None and simulator.observe is None
+        return np.full(len(self._runner.states), able)
 
     def _starts(self, cumulative: list[float]) -> Iterator[int | None]:
         """Each episode's first state. Pairs that are newer than the weights have the mean one."""
@@ -200,12 +209,14 @@ class SimulatorInteraction(Interaction):
         if self._agent.behaviour is not None:
             probabilities = soft_probabilities(self._agent.behaviour, observation, legal)
             chosen = self._overruled(chosen, probabilities)
-        return chosen if self._cumulative is None else self._after_start(chosen, len(legal))
+        if self._runner.simulator.start_at is not None:
+            chosen = self._after_start(chosen, len(legal))
+        return chosen
 
     def _after_start(self, chosen: Iterator[int], actions: int) -> Iterator[int]:
         """An episode's first action comes with its start."""
         for action in chosen:
-            if not self._runner.rewards:
+            if self._cumulative is not None and not self._runner.rewards:
                 action = self._now.last_action[0] = int(self._first_action * actions)
             yield action
 

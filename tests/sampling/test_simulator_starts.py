@@ -38,15 +38,24 @@ def lock(state, action, rng):
     return (1, mc.END) if depth == 11 else (0, (door, depth + 1))
 
 
-@pytest.mark.parametrize("learner", [mc.ExploringStarts(), mc.AdaptiveStarts()], ids=repr)
+@pytest.mark.parametrize(
+    "learner", [mc.ExploringStarts(), mc.AdaptiveStarts()], ids=repr
+)
 def test_chosen_starts_reach_every_state_and_resume(learner, tmp_path):
     task = mc.Simulator(
         lambda rng: (int(rng.integers(2)), 0), range(4), lock, start_at=lambda state, rng: state
     )
-    run = mc.control(learner, episodes=20_000)(task)
+    run = mc.control(learner, episodes=10_000)(task)
     assert dict(run.policy) == {(d, n): (n + d) % 4 for d in range(2) for n in range(12)}
     mc.save(path := tmp_path / "run.mcpure")(mc.control(learner, episodes=333)(task))
-    assert mc.control(learner, episodes=20_000, resume=mc.load(path))(task) == run
+    assert mc.control(learner, episodes=10_000, resume=mc.load(path))(task) == run
+
+
+def test_the_default_learner_uses_them_at_times_and_resumes():
+    asked = set()
+    task = simulator_of(MODEL, start_at=lambda state, rng: asked.add(state) or state, identity="a")
+    resumed = mc.control(episodes=900, resume=mc.control(episodes=333)(task))(task)
+    assert resumed == mc.control(episodes=900)(task) and asked == set(range(5))
 
 
 def test_a_gymnasium_environment_is_moved_by_the_users_function():
