@@ -1,5 +1,6 @@
 from . import exact as exact
 from .algorithms.adaptive_starts import AdaptiveStarts as AdaptiveStarts
+from .algorithms.automatic import Automatic as Automatic
 from .algorithms.exploring_starts import ExploringStarts as ExploringStarts
 from .algorithms.learner import Learner as Learner
 from .algorithms.off_policy_control import OffPolicy as OffPolicy

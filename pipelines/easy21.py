@@ -34,7 +34,7 @@ def dealer_finishes() -> np.ndarray:
     return np.linalg.matrix_power(moves, 4096)
 
 
-def step(state: tuple[int, int], action: str) -> mc.Distribution[tuple[int, object]]:
+def step(state: tuple[int, int], action: str) -> mc.Distribution[tuple[float, object]]:
     player, dealer = state
     if action == "stick":
         finals = enumerate(dealer_finishes()[dealer])

@@ -14,7 +14,7 @@ ABOUT = (
 )
 
 
-def step(state: str, action: str) -> dict[tuple[int, object], float]:
+def step(state: str, action: str) -> dict[tuple[float, object], float]:
     row = [mc.END, *"ABCDE", mc.END]
     at = row.index(state)
     return {(0, row[at - 1]): 0.5, (int(state == "E"), row[at + 1]): 0.5}

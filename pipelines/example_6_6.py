@@ -14,7 +14,7 @@ ABOUT = (
     "falls more often while it explores. Sarsa allows for its own exploring, and keeps away."
 )
 
-cliff = mc.tabulate(mc.from_gymnasium(gymnasium.make("CliffWalking-v1")))
+cliff = mc.from_gymnasium(gymnasium.make("CliffWalking-v1"))
 learners = {"Sarsa": mc.Sarsa(0.1, step_size=0.5), "Q-learning": mc.QLearning(0.1, step_size=0.5)}
 runs = {
     name: pipe(cliff, mc.repeat(mc.control(learner, episodes=500), seeds=RUNS))

@@ -51,7 +51,7 @@ class SarsaState(NamedTuple):
         delta = target - q.pairs[step.pair].value
         bump(z, step.pair)
         self.state_of[step.pair] = step.state
-        for i in range(z.count[0]):
+        for i in range(z.size[0]):
             pair = z.key[i]
             change = step_size_for(self, pair) * delta * z.value[i]
             if set_value(q, pair, q.pairs[pair].value + change):

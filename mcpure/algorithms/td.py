@@ -36,7 +36,7 @@ def update(
         if not (last and episodes.timed_out[episode[t]]):
             delta = episodes.reward[t] + (0.0 if last else gamma * v[state[t + 1]]) - v[state[t]]
             bump(z, state[t])
-            for i in range(z.count[0]):
+            for i in range(z.size[0]):
                 v[z.key[i]] += step_size * delta * z.value[i]
             decay(z, gamma * lambda_)
         if last:

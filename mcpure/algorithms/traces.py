@@ -14,11 +14,11 @@ _NEGLIGIBLE = 1e-20
 
 
 class Traces(NamedTuple):
-    """The trace of `key[i]` is `value[i]`, for i below `count[0]`."""
+    """The trace of `key[i]` is `value[i]`, for i below `size[0]`."""
 
     key: Ints
     value: Floats
-    count: Ints
+    size: Ints
 
     @staticmethod
     def empty(keys: int) -> "Traces":
@@ -29,22 +29,22 @@ class Traces(NamedTuple):
 def bump(z: Traces, key: Any) -> None:
     """z(key) += 1."""
     i = 0
-    while i < z.count[0] and z.key[i] != key:
+    while i < z.size[0] and z.key[i] != key:
         i += 1
-    if i == z.count[0]:
-        z.key[i], z.value[i], z.count[0] = key, 0.0, i + 1
+    if i == z.size[0]:
+        z.key[i], z.value[i], z.size[0] = key, 0.0, i + 1
     z.value[i] += 1
 
 
 @inlined
 def decay(z: Traces, factor: float) -> None:
     kept = 0
-    for i in range(z.count[0]):
+    for i in range(z.size[0]):
         z.key[kept], z.value[kept] = z.key[i], z.value[i] * factor
         kept += z.value[kept] > _NEGLIGIBLE
-    z.count[0] = kept
+    z.size[0] = kept
 
 
 @inlined
 def clear(z: Traces) -> None:
-    z.count[0] = 0
+    z.size[0] = 0

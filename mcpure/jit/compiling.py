@@ -53,12 +53,12 @@ def distinct(record: Any) -> Any:
     numba tells them apart by their names, so a class that a notebook has defined again would run
     the old one's methods. Ours have names of their own.
     """
-    kind = type(record)
+    kind: Any = type(record)
     return record if kind.__module__.startswith("mcpure.") else _renamed(kind)._make(record)
 
 
 @cache
-def _renamed(kind: type) -> Any:
+def _renamed(kind: Any) -> Any:
     attributes = {"__slots__": (), "__module__": kind.__module__}
     return type(f"{kind.__name__}_{id(kind):x}", (kind,), attributes)
 

@@ -113,8 +113,9 @@ def draw_whole(
     size = len(listed.entry) + count * listed.longest if together else episodes * listed.longest
     transition, episode = np.empty((2, size + steps), np.uint32)
     steps = _write(listed, draws, together, rest, steps, transition, episode)
-    same = (draws.entry, draws.copies[: listed.whole + count]) if together else (None, None)
-    return transition[:steps], episode[:steps], *same
+    if not together:
+        return transition[:steps], episode[:steps], None, None
+    return transition[:steps], episode[:steps], draws.entry, draws.copies[: listed.whole + count]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Format 1, field by field, as docs/results.md states it.
+"""Format 1, field by field, as docs/format.md states it.
 
 Every later release has to read these names with these meanings. To store something new, add a
 field that may be absent; to change a meaning, start format 2 beside this one.
