@@ -20,6 +20,7 @@ MOST_STEPS, MOST_OUTCOME_STEPS = 10_000, 100_000_000
 
 _FAR_BELOW = 0.5
 _BY_CHANCE = 1e-3  # A sample is not suspect if normal returns would vary as little this often.
+_LOPSIDED = 0.25  # A skewness of the mean that a handful of far-out returns gives.
 _ROUNDING = 1e-9
 
 
@@ -64,7 +65,11 @@ def return_variance(table: Table, played: TabularPolicy, gamma: float) -> float:
 
 
 def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
-    """Summaries of the episode's return, with the exact error where theirs is far below."""
+    """Summaries of the episode's return, with the exact error where theirs is far below.
+
+    One that met rare returns too often overstates the variance, and its skew would cut the
+    interval short on the truth's side. So that one's interval is made symmetric.
+    """
     from scipy.special import chdtri
 
     table, count = origin.table, sampled.effective
@@ -73,11 +78,15 @@ def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
     low, high = origin.bounds
     with np.errstate(all="ignore"):
         share = np.minimum(chdtri(count - 1, 1 - _BY_CHANCE) / (count - 1), _FAR_BELOW)
-        tolerated = sampled.stderr**2 * count / share
+        variance = sampled.stderr**2 * count
+        tolerated = variance / share
+        lopsided = (np.abs(sampled.skew_term) > _LOPSIDED * sampled.stderr) & (count > FEW)
     if np.isfinite(high - low):  # A small sample's interval allows for returns at the bounds.
         tolerated = np.where(count > FEW, tolerated, np.inf)
-    if not (tolerated < (high - low) ** 2 / 4).any():  # No variance within the bounds is greater.
+    greatest = (high - low) ** 2 / 4  # Of any variance within the bounds.
+    if not (lopsided | (tolerated < greatest)).any():
         return sampled
     exact = return_variance(table, TabularPolicy(table, origin.behaviour), origin.gamma)
-    stderr = np.sqrt(exact / np.maximum(count, 1))
-    return sampled._replace(stderr=np.where(tolerated < exact, stderr, sampled.stderr))
+    stderr = np.where(tolerated < exact, np.sqrt(exact / np.maximum(count, 1)), sampled.stderr)
+    skew_term = np.where(lopsided & (_FAR_BELOW * variance > exact), 0, sampled.skew_term)
+    return sampled._replace(stderr=stderr, skew_term=skew_term)

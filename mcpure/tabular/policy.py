@@ -26,6 +26,7 @@ from mcpure.tabular.purity import generator_states
 from mcpure.tabular.table import Table, memoised
 
 _SECOND_OPINIONS = 1000
+MOST_UNROLLED = 100_000_000
 
 
 def expect_pure(policy: AnyPolicy, states: list[Hashable], steps: int = 10**6) -> None:
@@ -200,7 +201,13 @@ def tabulate_policy(table: Table, policy: AnyPolicy) -> TabularPolicy:
     found = tabulate_any_policy(table, policy)
     if isinstance(found, TabularPolicy):
         return found
-    steps = range(table.time_limit or 1)
+    steps, outcomes = range(table.time_limit or 1), len(found.table.reward)
+    if len(steps) * outcomes > MOST_UNROLLED:
+        raise ValueError(
+            f"sampling a policy that changes with time takes a copy of the table for each step, "
+            f"and {len(steps):,} steps of {outcomes:,} outcomes is past the limit of "
+            f"{MOST_UNROLLED:,}. Use mc.exact.evaluate, or play one step's policy, .steps[0]"
+        )
     return TabularPolicy(found.table.unrolled(), np.concatenate(list(map(found.at, steps))))
 
 

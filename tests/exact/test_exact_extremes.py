@@ -81,6 +81,15 @@ def test_too_many_first_visit_values_are_refused_at_once():
     assert len(values) == 9000 and 5 in values and "past the limit" in values.refusal
 
 
+def test_a_timed_policy_too_large_to_sample_is_still_evaluated():
+    payouts = {(reward, "s"): 1 / 60_000 for reward in range(60_000)}
+    model = mc.Model("s", [0, 1], lambda s, a: {(9e4, END): 1} if a else payouts, time_limit=2000)
+    policy = mc.exact.solve(table := mc.tabulate(model)).policy
+    assert mc.exact.evaluate(table, policy).episode_return == pytest.approx(1999 * 29999.5 + 9e4)
+    with pytest.raises(ValueError, match="a copy of the table"):
+        mc.play(policy, episodes=1)(table)
+
+
 def squared_return(model, policy, gamma):
     """E[G] and E[G²], by iterating their recurrences."""
     table, moments = mc.tabulate(model), {}
