@@ -3,7 +3,9 @@
 from functools import lru_cache
 from typing import Any
 
+import attrs
 import numpy as np
+from attrs import field, frozen
 from scipy import sparse
 
 from mcpure.core.deck_game import DeckGame
@@ -84,7 +86,23 @@ def _matrix(weights: Floats, here: Any, there: Any, shape: tuple[int, int]) -> A
     return sparse.csr_matrix((weights, (here, there)), shape=shape)
 
 
-def deck_table(game: DeckGame[Any], automaton: Automaton | None = None) -> Table:
+@frozen(repr=False, slots=False, kw_only=True, eq=False)
+class DeckTable(Table):
+    """A table that knows its game, so that whoever samples it is dealt real rounds."""
+
+    game: DeckGame[Any] = field()
+
+
+def deck_table(game: DeckGame[Any]) -> DeckTable:
+    """What `mc.tabulate` gives for a deck game."""
+    return (_remembered_with_game if is_built_in(game) else _with_game)(game)
+
+
+def _with_game(game: DeckGame[Any]) -> DeckTable:
+    return DeckTable(game=game, **attrs.asdict(table_of(game), recurse=False))
+
+
+def table_of(game: DeckGame[Any], automaton: Automaton | None = None) -> Table:
     """A row for each position in which the agent decides.
 
     A choice's reward is its expected one. So the table gives exact values, but its returns vary
@@ -94,9 +112,7 @@ def deck_table(game: DeckGame[Any], automaton: Automaton | None = None) -> Table
         raise NoTableError(
             f"{game} deals from a shoe, so it has no table: exact values need an infinite deck"
         )
-    if is_built_in(game):
-        return _remembered(game, automaton_of(game))
-    return _table(game, automaton or automaton_of(game))
+    return (_remembered if is_built_in(game) else _table)(game, automaton or automaton_of(game))
 
 
 def _table(game: DeckGame[Any], automaton: Automaton) -> Table:
@@ -141,3 +157,4 @@ def _table(game: DeckGame[Any], automaton: Automaton) -> Table:
 
 
 _remembered = lru_cache(maxsize=2)(_table)
+_remembered_with_game = lru_cache(maxsize=2)(_with_game)

@@ -96,7 +96,7 @@ def test_the_count_is_of_the_cards_seen_and_so_waits_for_the_hole_card():
             deal = casino.deal(SMALL, cards=cards[gone:])
             for step in steps:
                 seen = cards[: gone + 3] + cards[gone + 4 : 52 - len(deal.shoe)]
-                assert step.state == evolve(deal.state, true_count=true_count(seen))
+                assert step.state == deal.state._replace(true_count=true_count(seen))
                 deal = deal.step(step.action)
             gone = 52 - len(deal.shoe)
 

@@ -154,8 +154,9 @@ class Chart(FixedPolicy):
         raise ValueError(f"the chart has no play for {cell}")
 
     def __call__(self, state: State) -> str:
-        if not isinstance(state, State):
+        if not isinstance(state, tuple) or len(state) != len(State._fields):
             raise TypeError(f"a chart plays casino.Casino(...), which has no state {brief(state)}")
+        state = State(*state)  # A log gives plain tuples.
         cell = cell_of(state)
         if cell is None:
             return state.actions[0]

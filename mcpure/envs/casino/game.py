@@ -69,7 +69,7 @@ class Casino(DeckGame[Round]):
         return payoff(self.rules, bet, dealer)
 
     def counted(self, state: State | None, true_count: int) -> State:
-        return evolve(state or State(0, 0, False, False, (DEAL,)), true_count=true_count)
+        return (state or State(0, 0, False, False, (DEAL,)))._replace(true_count=true_count)
 
     def layout(self, states: Sequence[State]) -> Layout:
         return layout(self.rules, states)

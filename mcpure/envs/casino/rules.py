@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import attrs
 from attrs import Factory, field, frozen
@@ -87,9 +87,8 @@ class Rules:
         return f"Rules({', '.join(changed)})"
 
 
-@frozen(cache_hash=True)
-class State:
-    """What the player sees. An ace shows as 1, and before the deal both sums are 0."""
+class State(NamedTuple):
+    """What the player sees. An ace shows as 1, and before the deal both numbers are 0."""
 
     player_sum: int
     dealer_card: int

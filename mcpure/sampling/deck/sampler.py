@@ -91,6 +91,10 @@ class DeckSampler(Sampler):
             behaviour=None,
         )
 
+    def for_pairing(self) -> DeckSampler:
+        """From an infinite deck each round then has cards of its own, whatever earlier ones took."""
+        return evolve(self, pack=self.pack._replace(cut=1)) if self.pack.infinite else self
+
     def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
         pack, by_step = self.pack, detail > Detail.TOTAL_REWARDS
         rules, key = self.shortcuts[by_step], key_of(seed, start // self.span)

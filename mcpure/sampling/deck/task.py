@@ -18,7 +18,7 @@ from mcpure.sampling.deck.sampler import DeckSampler
 from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.sampling.task import Sampler, Task, task_of
 from mcpure.tabular.automaton import is_built_in
-from mcpure.tabular.infinite_deck import NoTableError, deck_table
+from mcpure.tabular.infinite_deck import DeckTable, NoTableError, table_of
 from mcpure.tabular.policy import tabulate_policy
 from mcpure.tabular.table import Table
 
@@ -44,7 +44,7 @@ class DeckTask(Task):
     @cached_property
     def table(self) -> Table | None:
         with suppress(NoTableError):
-            return deck_table(self.game, self.prepared.automaton)
+            return table_of(self.game, self.prepared.automaton)
         return None
 
     def return_bounds(self, gamma: float) -> Bounds:
@@ -85,3 +85,8 @@ def deck_task(game: DeckGame[Any], stage: str = "") -> DeckTask:
 @task_of.register
 def _(task: DeckTask, stage: str) -> Task:
     return task
+
+
+@task_of.register
+def _(table: DeckTable, stage: str) -> Task:
+    return deck_task(table.game)
