@@ -170,6 +170,33 @@ def test_values_by_state_are_stored_whole(tmp_path):
     assert dict(mc.load(tmp_path / "values.mcpure").v) == dict(values.v)
 
 
+def test_the_table_is_sampled_as_the_game_is():
+    game = Casino(evolve(SMALL, decks=None, cut=0))
+    play = mc.play(eager_to_split, episodes=200)
+    assert list(play(mc.tabulate(game))) == list(play(game))
+
+
+def test_rounds_go_to_a_log_and_on_to_an_off_policy_estimate(tmp_path):
+    rules = evolve(SMALL, decks=None, cut=0)
+    rounds, chart = (
+        mc.play(mc.uniform, episodes=30_000)(Casino(rules)),
+        casino.basic_strategy(rules),
+    )
+    mc.write_episodes(tmp_path / "rounds.csv")(rounds)
+    truth = mc.exact.evaluate(Casino(rules), chart).episode_return
+    logged = mc.off_policy(chart)(mc.read_episodes(tmp_path / "rounds.csv")).episode_return
+    assert_holds({0: logged}, {0: truth})
+
+
+def test_two_charts_are_compared_on_the_same_cards():
+    game = Casino(evolve(SMALL, decks=None, cut=0))
+    best = casino.basic_strategy(game.rules)
+    timid = casino.Chart({**best.plays, casino.Cell("hard", 11, 6): (casino.HIT,)})
+    gain = mc.compare(best, timid, episodes=200_000)(game)
+    assert_holds({0: gain}, {0: mc.exact.regret(game, timid)})
+    assert gain.stderr < 0.0005  # On different cards it would be 0.0036.
+
+
 def test_a_policys_fault_is_raised_only_where_it_is_reached():
     def timid(state):
         if state.from_split:
@@ -183,7 +210,7 @@ def test_a_policys_fault_is_raised_only_where_it_is_reached():
 
 def test_control_learns_the_game():
     game = Casino(evolve(SMALL, decks=None, cut=0))
-    run = pipe(game, mc.control(mc.AdaptiveStarts(), episodes=3e6))
+    run = pipe(game, mc.control(episodes=3e6))
     assert mc.exact.regret(game, run.policy) < 0.002  # Random play loses 0.6.
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.core.record import Codes, Floats, Ints
+from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.jit.compiling import by_class, inlined, kernel
 from mcpure.jit.random_bits import HALF, Words, below, key_of, random_bits
 from mcpure.sampling.alias import AliasTables, alias_tables, sample
@@ -204,6 +204,12 @@ class DeckInteraction(Interaction):
         node, action, pair, share = self._look_alikes
         tables = alias_tables(np.zeros_like(pair), weights[pair] * share, 1)
         self._starts = _Starts(tables, node, action, self._prepared.automaton.face_down[node])
+
+    def start_as_usual(self) -> None:
+        self._starts = None
+
+    def startable(self) -> Flags:
+        return np.full(len(self.index().states), self._game.pack.infinite)
 
     @cached_property
     def _look_alikes(self) -> tuple[Ints, Ints, Ints, Floats]:

@@ -59,7 +59,7 @@ class DeckTask(Task):
         if chosen_starts and not self.prepared.pack.infinite:
             raise ValueError(
                 f"{self.name} deals from a shoe, whose cards depend on how the round began, so it "
-                "cannot start at chosen pairs. Use an infinite deck, or mc.EpsilonGreedy"
+                "cannot start at chosen pairs. Use an infinite deck, or the default learner"
             )
         return DeckInteraction(self.prepared, agent, seed)
 
