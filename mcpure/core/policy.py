@@ -169,7 +169,7 @@ class ArrayPolicy(FixedPolicy):
                 f"{brief(state)}. States must be whole numbers from 0, or tuples of them with an "
                 "axis for each; for others, use a dict or a function"
             )
-        return self.array[(*map(int, place), ...)].tolist()
+        return np.asarray(self.array[tuple(map(int, place))]).tolist()
 
     def __repr__(self) -> str:
         return f"array of shape {self.array.shape}"
@@ -222,7 +222,7 @@ def _by_action(
 
 
 def choices(
-    policy: AnyPolicy, state: Hashable, legal: Sequence[Hashable] | None
+    policy: AnyPolicy, state: Any, legal: Sequence[Hashable] | None
 ) -> Mapping[Hashable, float]:
     """The probability of each action that `policy` may take. `legal` is None where unknown."""
     if isinstance(policy, Policy) and policy.fallback is not None and state not in policy:

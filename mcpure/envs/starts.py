@@ -101,6 +101,8 @@ class starting_anywhere:
     """
 
     def __call__(self, environment: Environment) -> Table:
+        if isinstance(environment, type) or not isinstance(environment, Environment):
+            raise TypeError(f"random starts need a model, and {brief(environment)} is not one")
         table = tabulate(environment)
         could_start = np.bincount(table.observation, table.initial)[table.observation] > 0
         reached = graph.reached(table.initial > 0, *table.edges())

@@ -256,10 +256,12 @@ def memoised(function: Callable[Concatenate[Table, P], R]) -> Callable[Concatena
         """By identity too, since equal tables may hold states of different classes."""
         return function(table, *arguments, **options)
 
+    remembered: Callable[..., R] = cached
+
     @wraps(function)
     def call(table: Table, /, *arguments: P.args, **options: P.kwargs) -> R:
         if len(table.reward) > _MOST_MEMOISED:
             return function(table, *arguments, **options)
-        return cached(id(table), table, *arguments, **options)
+        return remembered(id(table), table, *arguments, **options)
 
     return call
