@@ -75,7 +75,7 @@ def _in_order(actions: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return tuple(sorted(actions, key=repr) if isinstance(actions, set | frozenset) else actions)
 
 
-def _actions(actions: Any) -> Callable[[Any], Sequence[Hashable]]:
+def as_actions(actions: Any) -> Callable[[Any], Sequence[Hashable]]:
     is_function = callable(actions) and not isinstance(actions, enum.EnumType)
     return actions if is_function else Always(_in_order(actions))
 
@@ -154,7 +154,7 @@ class Model:
     """
 
     start: Callable[[], Mapping[Any, float]] = field(converter=_start)
-    actions: Callable[[Any], Sequence[Hashable]] = field(converter=_actions)
+    actions: Callable[[Any], Sequence[Hashable]] = field(converter=as_actions)
     step: Callable[[Any, Any], Mapping[Outcome, float]] = field(validator=is_callable())
     observe: Callable[[Any], Hashable] | None = field(default=None, kw_only=True)
     time_limit: int | None = field(default=None, kw_only=True, converter=limit_of_time)
@@ -165,7 +165,7 @@ class Model:
         return self.name
 
 
-def _bounds(bounds: Bounds) -> Bounds:
+def as_bounds(bounds: Bounds) -> Bounds:
     low = checks.number("the lower bound", bounds[0])
     return low, checks.number("the upper bound", bounds[1], low)
 
@@ -180,7 +180,7 @@ class Simulator:
     """
 
     reset: Callable[[np.random.Generator], Any] = field(validator=is_callable())
-    actions: Callable[[Any], Sequence[Hashable]] = field(converter=_actions)
+    actions: Callable[[Any], Sequence[Hashable]] = field(converter=as_actions)
     step: Callable[[Any, Any, np.random.Generator], Outcome] = field(validator=is_callable())
     observe: Callable[[Any], Hashable] | None = field(default=None, kw_only=True)
     time_limit: int | None = field(default=None, kw_only=True, converter=limit_of_time)
@@ -188,7 +188,7 @@ class Simulator:
         default=None, kw_only=True, validator=optional(is_callable())
     )
     """`start_at(observation, rng)` is a `reset` that gives a state which looks like that."""
-    bounds: Bounds = field(default=UNBOUNDED, kw_only=True, converter=_bounds)
+    bounds: Bounds = field(default=UNBOUNDED, kw_only=True, converter=as_bounds)
     layout: Callable[[Sequence[Any]], Layout] | None = field(default=None, kw_only=True)
     name: str = field(default="Simulator", kw_only=True)
     reason: str = field(default="it was given as a Simulator", kw_only=True)

@@ -19,7 +19,7 @@ from mcpure.sampling.vector_sampler import VectorSampler
 from mcpure.tabular.source import discounted_bounds
 
 
-def _untimed(policy: AnyPolicy) -> AnyPolicy:
+def untimed(policy: AnyPolicy) -> AnyPolicy:
     if isinstance(policy, TimedPolicy):
         raise TypeError(
             "a policy that depends on the step needs a model; on a simulator, play one step's "
@@ -41,7 +41,7 @@ class SimulatorTask(Task):
         return discounted_bounds(self.environment.bounds, gamma)
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
-        return SimulatorSampler(self.environment, _untimed(policy), max_steps or MAX_STEPS)
+        return SimulatorSampler(self.environment, untimed(policy), max_steps or MAX_STEPS)
 
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
         if chosen_starts and self.environment.start_at is None:
@@ -72,7 +72,7 @@ class VectorTask(Task):
 
     def sampler(self, policy: AnyPolicy, episodes: int, max_steps: int | None) -> Sampler:
         max_steps = max_steps or default_max_steps(self.environment.copies)
-        return VectorSampler(self.environment, _untimed(policy), max_steps)
+        return VectorSampler(self.environment, untimed(policy), max_steps)
 
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
         if chosen_starts:
