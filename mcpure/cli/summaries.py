@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import mcpure as mc
 from mcpure.core.estimate import to_precision
 from mcpure.core.labels import built_in, for_json
@@ -35,6 +37,8 @@ def _figure(value: float | None) -> str:
 
 
 def _with_interval(estimate: Any) -> str:
+    if estimate.no_interval:
+        return _figure(estimate.mean)
     low, high = estimate.interval()
     ends = (estimate.mean, low, high)
     figures = ("-" if math.isnan(x) else to_precision(x + 0, (high - low) / 2) for x in ends)
@@ -52,7 +56,9 @@ def heading(result: Any) -> str:
     seeds = f", seed {', '.join(map(str, origin.seeds))}" if origin.seeds else ""
     cut = f", {result.timed_out:.1%} timed out" if result.timed_out else ""
     sample = f"{result.episodes:,} episodes{seeds}, gamma {origin.gamma:g}{cut}"
-    return f"{origin.environment}, {origin.policy or origin.method}: {sample}"
+    played = origin.policy or origin.method
+    target = f"{origin.algorithm.target} from " if origin.algorithm.target else ""
+    return f"{origin.environment}, {target}{played}: {sample}"
 
 
 def _fields(record: Any, *names: str) -> Data:
@@ -81,7 +87,7 @@ def _predictions_text(results: Sequence[Any]) -> str:
     for result in results:
         estimates = [result.episode_return, *(result[state] for state in states)]
         method = result.origin.algorithm
-        name = repr(method) if method.target else method.name
+        name = (method.setting("estimator") or method.name).strip("'")
         columns.append([f"{name} [95%]", *map(_with_interval, estimates)])
     if truth := assessment.truth:
         columns.append(["exact", *map(_figure, [truth.episode_return, *map(truth.v.get, states)])])
@@ -103,7 +109,8 @@ def _estimate(estimate: Any, low: float, high: float) -> Data:
 
 def _prediction_data(result: Any) -> Data:
     whole, v = result.episode_return, result.v
-    lows, highs = (ends[v.numbers] for ends in v.intervals())
+    ends = np.full((2, len(v.mean)), np.nan) if v.kind.no_interval else v.intervals()
+    lows, highs = (each[v.numbers] for each in ends)
     return _about(result, "prediction") | {
         "episode_return": _estimate(whole, *whole.interval()) | {"caveat": whole.caveat or None},
         "exact_return": for_json(Assessment(result).exact_return),

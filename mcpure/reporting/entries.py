@@ -26,7 +26,7 @@ Results: TypeAlias = Any
 
 CHOSEN_STARTS = "From chosen starts: not comparable with real play"
 MOST_KEY_STATES = 100
-_METHODS = {"return_distribution": "Return distribution", "td": "TD"}
+_METHODS = {"return_distribution": "Return distribution"}
 _MOST_APART = 4
 """More unnamed results than this that differ only in their seed are taken together."""
 
@@ -151,6 +151,11 @@ def method_name(result: Any) -> str:
     method = result.origin.algorithm
     if isinstance(result, Run):
         return repr(method)
+    if step_size := method.setting("step_size"):
+        lambda_ = method.setting("lambda_")
+        return (
+            f"TD({float(lambda_):g}), α = {step_size}" if lambda_ else f"Constant α = {step_size}"
+        )
     name = _METHODS.get(method.name) or str(method.name.replace("_", "-").capitalize())
     estimator = method.setting("estimator")
     return f"{name}, {estimator[1:-1].replace('_', ' ')}" if estimator else name

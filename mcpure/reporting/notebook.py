@@ -27,7 +27,6 @@ Table = tuple[Sequence[str], Iterable[Sequence[str]], int]
 """The head, the rows, of which only the first few are asked for, and how many there are."""
 
 _NO_TABLE: Table = ((), (), 0)
-_TITLES = {"interval": "95% interval"}
 
 
 def form(
@@ -47,8 +46,11 @@ def form(
 
 
 def _figures(estimate: Estimate) -> dict[str, str]:
-    figures = {_TITLES.get(key, key): text for key, text in words.figures(estimate).items()}
+    figures = {"mean": words.figures(estimate)["mean"]}
+    if estimate.no_interval:
+        return figures | {"count": f"{estimate.count:,}"}
     return figures | {
+        "95% interval": words.interval(estimate),
         "standard error": words.number(estimate.stderr, 2),
         "count": f"{estimate.count:,}",
     }
@@ -154,7 +156,7 @@ def html(value: object) -> str | None:
         case ReturnDistribution():
             return _distribution(value)
         case Estimate():
-            return form(type(value).__name__, "", _figures(value).items())
+            return form(type(value).__name__, value.caveat, _figures(value).items())
         case Keyed():
             title = "Estimates" if isinstance(value, Estimates) else "Exact values"
             return form(title, "", (), _keyed(value))

@@ -12,6 +12,7 @@ from mcpure.core.checks import brief
 from mcpure.core.estimate import Estimate
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Opening, Section, Text
+from mcpure.reporting.charts.style import WIDTH
 from mcpure.reporting.entries import Entry, Labelled
 from mcpure.reporting.sections import Kind, Options, defined
 
@@ -20,7 +21,8 @@ def _own_figure(chart: Any) -> Figure:
     # Whatever transformer is switched on, the data has to be in the page.
     with alt.data_transformers.enable("default", max_rows=None):
         spec = json.loads(json.dumps(chart.to_dict()), parse_constant=lambda _: None)
-    return Figure("", "", json.dumps(spec, separators=(",", ":")), size="wide", fluid=False)
+    ours = spec.get("width") == WIDTH  # One of `mc.charts`, whose size the user has left alone.
+    return Figure("", "", json.dumps(spec, separators=(",", ":")), size="wide", fluid=ours)
 
 
 def _refusal(item: object) -> TypeError:

@@ -180,10 +180,12 @@ class Script:
         options = {each.arg: ast.unparse(each.value) for each in call.keywords}
         if call.args or None in options or not all(map(literal, options.values())):
             return None
-        limit = [f"time_limit={options.pop('time_limit')}"] if "time_limit" in options else []
+        ours = [
+            f"{key}={options.pop(key)}" for key in ("time_limit", "action_mask") if key in options
+        ]
         made = ", ".join([repr(found[1]), *(f"{key}={value}" for key, value in options.items())])
         self.imports.setdefault("gymnasium", set()).add("make")
-        code = self.call("mc.from_gymnasium", [f"make({made})", *limit])
+        code = self.call("mc.from_gymnasium", [f"make({made})", *ours])
         return f"{code}  # Add your observe=, if you had one." if found[3] else code
 
     def environment(self, view: StateView) -> str:

@@ -68,6 +68,7 @@ def _table(title: str, caption: str, entries: Sequence[Entry], listed: list[Hash
         name += f" · {entry.view_label}" if len(entries) > 1 else ""
         rows.append(known[entry].get(at, {"count": "0"}) | {"state": name})
     titles = titles_of(rows)
+    titles.pop("caveat", None)  # Too long for a table; the tooltips have it.
     head = list(titles.values())
     body = [[row.get(key, words.ABSENT) for key in titles] for row in rows]
     characters = sum(max(map(len, column)) + 2 for column in zip(head, *body, strict=True))

@@ -17,6 +17,7 @@ TITLES = {
     "action": "Action",
     "best": "Optimal",
     "mean": "Mean",
+    "estimate": "Estimate",
     "q": "Q of the action",
     "interval": "95% interval",
     "exact": "Exact value",
@@ -24,6 +25,7 @@ TITLES = {
     "lead": "Lead over the next",
     "count": "Count",
     "effective": "Effective count",
+    "caveat": "Caveat",
 }
 
 
@@ -44,13 +46,17 @@ def _row(view: StateView, n: int, exact: float, value: float) -> dict[str, str]:
     row = {"state": view.names.state(state)}
     if view.visits is not None:
         row["count"] = f"{view.visits[n]:,.0f}"
-    if isinstance(result, Prediction):
+    if view.intervals:
         stderr, (low, high) = float(result.v.stderr[n]), view.intervals
         seen = not math.isnan(value)
         row["mean"] = words.measured(value, stderr)
         row["interval"] = words.between(low[n], high[n], stderr) if seen else words.ABSENT
-        if result.origin.algorithm.target:
+        if result.origin.reweighting is not None:
             row["effective"] = words.number(float(result.v.effective[n]), 3)
+        if result.v.caveats:
+            row["caveat"] = result.v.caveats[n].partition(";")[0] or words.ABSENT
+    elif isinstance(result, Prediction):
+        row["estimate"] = words.number(value, 3)
     if view.truth is not None:
         row["worth" if isinstance(result, Run) else "exact"] = words.beside(exact, stderr)
     if isinstance(result, Run | Solution):

@@ -13,6 +13,7 @@ from mcpure.exact.assessment import Assessment, outside
 from mcpure.reporting import layouts
 from mcpure.reporting.names import Names
 from mcpure.reporting.policy_view import PolicyView
+from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy, rolled
 
@@ -71,12 +72,15 @@ class StateView(Assessment):
         return self.exact_at(numbers) if self.visits is None else self.result.v.mean[numbers]
 
     @cached_property
-    def intervals(self) -> tuple[Floats, Floats]:
-        """Of a prediction: the lows and the highs."""
-        return self.result.v.intervals()  # type: ignore[no-any-return]
+    def intervals(self) -> tuple[Floats, Floats] | None:
+        """The lows and the highs, for a prediction whose method offers them."""
+        offered = isinstance(self.result, Prediction) and not self.result.v.kind.no_interval
+        return self.result.v.intervals() if offered else None
 
     def misses(self, numbers: Ints) -> Flags:
-        """Whether each state's interval is known to leave out its exact value."""
+        """Whether each state has an interval that is known to leave out its exact value."""
+        if self.intervals is None:
+            return np.zeros(len(numbers), bool)
         missed: Flags = outside(self.exact_at(numbers), *(end[numbers] for end in self.intervals))
         return missed & ~np.isnan(self.value_at(numbers))
 

@@ -1,6 +1,7 @@
 """Sentences that compare results, and those that must not claim too much."""
 
 import numpy as np
+import pytest
 from report_cases import (
     GAME,
     blocks,
@@ -14,6 +15,7 @@ from report_cases import (
 )
 
 import mcpure as mc
+from mcpure.cli import summaries
 from mcpure.core.layout import Axis, Place
 from mcpure.envs import blackjack
 from mcpure.envs.examples import OneStateLoop
@@ -126,3 +128,19 @@ def test_exact_values_that_would_take_too_long_are_said_to_be_left_out(monkeypat
         told = findings(mc.report(mc.exact.solve(drifting(9, **options))))
         assert "only 5 of the 9 states" in told["What is left out"]
         assert "The highest value shown" in told["Best and worst states"]
+
+
+@pytest.mark.parametrize("fold", [mc.td(0.1, lambda_=0.5), mc.constant_alpha(0.1)])
+def test_values_learned_with_a_step_size_are_given_no_interval(fold):
+    values = predicted(GAME, blackjack.stick_at(20), 500, fold)
+    report = mc.report(values)
+    assert report.answers[0].label in ("TD(0.5), α = 0.1", "Constant α = 0.1")
+    truth = mc.exact.of(values).v
+    error = np.sqrt(np.mean([(values[state].mean - truth[state]) ** 2 for state in values]))
+    told = findings(report)["Against the exact values"]
+    assert f"squared error is {words.number(error, 2)}" in told and "95%" not in told
+    by_state = [each.spec for each in report.figures if each.title != "Convergence"]
+    assert "95%" not in "".join(by_state) + values.v._repr_html_()
+    summary = summaries.of_results([[values]], {})
+    assert summary.data()["results"][0]["v"][0]["low"] is None and summary.text().count("[") == 2
+    assert report.code_is_complete

@@ -16,6 +16,7 @@ from mcpure.reporting.names import shortened
 from mcpure.results.run import Run
 
 _MOST_KINDS, _BINS = 8, 30
+_CROWDED = {"grid": False, "tickCount": 6, "labelOverlap": "greedy", "labelSeparation": 6}
 # The room beyond the longest bar is for its label, and may lie past 100%.
 _PERCENT = {"labelExpr": "datum.value > 1 ? '' : format(datum.value, '~%')", "tickCount": 5}
 
@@ -78,7 +79,7 @@ def _histogram(samples: dict[str, Floats], *notes: str) -> Chart:
         sizes = (np.histogram(sample, edges)[0] / max(len(sample), 1)).tolist()
         steps = zip([edges[0], *edges], [0.0, *sizes, 0.0], strict=True)
         rows += [{"series": label, "at": float(at), "size": size} for at, size in steps]
-    x = amount("at", "Return", scale={"zero": False, "nice": False}, axis={"grid": False})
+    x = amount("at", "Return", scale={"zero": False, "nice": False}, axis=_CROWDED)
     y = amount("size", "Share of episodes", axis={"format": "%", "tickCount": 5}, stack=None)
     step = {"interpolate": "step-after"}
     layers = [

@@ -68,11 +68,12 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> Ch
             row |= {"line": at, "series": entry.view_label, "value": value}
             if isinstance(view.result, Prediction):
                 row["truth"] = truth
-                if not math.isnan(value):
+                if view.intervals and not math.isnan(value):
                     row["low"], row["high"] = (float(end[number]) for end in view.intervals)
             rows.append(row)
     seen = {row["line"] for row in rows if not math.isnan(row["value"])}
     names = entries[0].view.names.on_an_axis(states)
+    moving = any(isinstance(e.first, Prediction) and not e.view.intervals for e in entries)
     runs = [isinstance(entry.first, Run) for entry in entries]
     return _dots(
         rows,
@@ -81,6 +82,7 @@ def _states(entries: list[Entry], states: Sequence[Hashable], *notes: str) -> Ch
         "Q of the greedy action" if all(runs) else "Value",
         "State",
         "A run’s Q has no interval" if any(runs) else "",
+        "A value learned with a step size has no interval" if moving else "",
         "A line with no dot: no estimate" if len(seen) < len(states) else "",
         *notes,
     )

@@ -51,8 +51,11 @@ def against_exact(entry: Entry) -> Iterator[Finding]:
         if (judged := np.count_nonzero(~np.isnan(errors))) > 1:
             inside, worst = judged - int(view.misses(numbers).sum()), np.nanargmax(errors)
             part = "all" if inside == judged else f"{inside:,} ({words.share(inside / judged)})"
+            typical = words.number(float(np.sqrt(np.nanmean(errors**2))), 2)
             sentences.append(
                 f"Of the {judged:,} states checked, {part} have a 95% interval that holds theirs."
+                if view.intervals
+                else f"Over the {judged:,} states checked, the root mean squared error is {typical}."
             )
             if errors[worst]:
                 where = view.names.mention(view.index.states[numbers[worst]])
@@ -115,11 +118,12 @@ def difference(one: Entry, other: Entry) -> Iterator[Finding]:
     """How far two predictions are apart."""
     lead, view = f"{one.label} beside {words.inline(other.label)}", one.view
     origins = one.first.origin, other.first.origin
-    rules = {o.every_visit for o in origins if o.task_fingerprint == origins[0].task_fingerprint}
+    alike = origins[0].task_fingerprint == origins[1].task_fingerprint
+    averaged = {origin.algorithm.name for origin in origins} == {"first_visit", "every_visit"}
     why = ""
-    if len(rules) == 2 and view.table is not None and view.table.time_limit:
+    if alike and averaged and view.table is not None and view.table.time_limit:
         why = " Their exact values can differ too, because a later visit has less time left."
-    elif len(rules) == 2 and one.first.origin.runs == other.first.origin.runs:
+    elif alike and averaged and one.first.origin.runs == other.first.origin.runs:
         why = " Every-visit also counts the returns after an episode comes back to a state."
     both = [state for state in one.first if state in other.first]
     gaps = {state: abs(one.first[state].mean - other.first[state].mean) for state in both}

@@ -31,23 +31,20 @@ def _answer(entry: Entry) -> Answer:
         elif not all(map(math.isfinite, ends)):
             notes.append("With no spread seen and no bound known, the interval has no end.")
         if outside(view.exact_return, *ends):
-            often = ", and more if a few weights are very heavy" if off_policy else ""
-            notes.append(
-                f"The interval misses the exact value. One in twenty does by chance{often}."
-            )
-    elif estimate.no_interval:
-        notes.append(words.sentence(estimate.no_interval))
+            notes.append("The interval misses the exact value. One in twenty does by chance.")
     elif entry.first.episodes:
         notes.append("No episode followed the target policy to its end, so none has any weight.")
+    if entry.first.v.kind.no_interval:
+        notes.append("This is the plain average. The values by state have no intervals.")
     if view.truth is not None:
         figures["Exact value"] = words.beside(view.exact_return, estimate.stderr)
     figures |= cards.against_the_optimum(entry)
-    if off_policy:
+    if entry.first.origin.reweighting is not None:
         effective = float(np.median([r.episode_return.effective for r in entry.results]))
         name = "Effective sample size (median)" if entry.repeated else "Effective sample size"
         figures[name] = words.number(effective, 3)
-        if 0 < effective < 100:
-            notes.append("A few heavy weights carry this estimate, so its interval may mislead.")
+    elif off_policy:
+        notes.append("It assumes that states are Markov.")
     quantity = "Return of the target policy" if off_policy else "Return of an episode"
     quantity += ", mean over runs" if entry.repeated else ""
     value = words.measured(estimate.mean, estimate.stderr)
@@ -92,7 +89,7 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     returns_first = repeated or not drawn or len(entries) > 2
     yield from _estimation(entries) if returns_first else ()
     if drawn:
-        caption = "The estimated return from each state. Point at a cell for its interval."
+        caption = "The estimated return from each state. Point at a cell for more."
         yield figure("State values", caption, charts.values(shown))
         yield from shared_blocks.paths(shown)
     by_default = view.key_states if drawn and options.key_states is None else None
@@ -106,7 +103,8 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         yield from shared_blocks.without_layout(shown)
         return
     if judged := [entry for entry in shown if entry.view.truth is not None]:
-        caption = "About one interval in twenty should miss."
+        ranged = any(entry.view.intervals for entry in judged)
+        caption = "About one interval in twenty should miss." if ranged else "State by state."
         yield figure("Error against the exact values", caption, charts.errors(judged))
     yield figure("Visits", "The returns behind each estimate.", charts.visits(shown))
 
