@@ -73,7 +73,7 @@ class Assessment:
 
     @property
     def index(self) -> Index:
-        return self.result.index if isinstance(self.result, Run) else self.result.v.index  # type: ignore[no-any-return]
+        return self.result.index if isinstance(self.result, Run) else self.result.v.index
 
     @property
     def drawing(self) -> Layout | None:
@@ -87,7 +87,10 @@ class Assessment:
     def visits(self) -> Floats | None:
         """By state: the returns seen. Exact values have none."""
         if isinstance(self.result, Run):
-            return np.bincount(self.index.state_of, self.result.q.visits, len(self.index.states))
+            by_state = np.bincount(
+                self.index.state_of, self.result.q.visits, len(self.index.states)
+            )
+            return by_state.astype(float)
         return None if isinstance(self.result, Values) else self.result.v.visits
 
     @property

@@ -62,7 +62,7 @@ class Opening:
     """What was learned. The page opens with the first of these; the rest stay in their sections."""
 
     title: str
-    blocks: tuple["Block", ...] = field(converter=lambda blocks: tuple(blocks))
+    blocks: tuple[Figure | Text, ...] = field(converter=tuple[Figure | Text, ...])
 
 
 Block = Figure | Listing | Findings | Text | Opening

@@ -112,7 +112,7 @@ def is_map(entry: Entry) -> bool:
     return entry.view.layout is not None and bool(entry.view.layout.squares)
 
 
-def paths(shown: Sequence[Entry]) -> Iterator[Block]:
+def paths(shown: Sequence[Entry]) -> Iterator[Figure]:
     """On a map: the paths of each different policy."""
     if is_map(shown[0]) and shown[0].view.table:
         different = list(unique(shown, key=lambda entry: entry.view.target))
@@ -120,7 +120,7 @@ def paths(shown: Sequence[Entry]) -> Iterator[Block]:
         yield figure("Most likely paths", caption, charts.paths(different))
 
 
-def policy(shown: Sequence[Entry], title: str, caption: str) -> Iterator[Block]:
+def policy(shown: Sequence[Entry], title: str, caption: str) -> Iterator[Figure]:
     """The action in each cell, unless states share cells; and on a map, where they lead."""
     if shown[0].view.layout and not shown[0].view.cells.shared:
         yield figure(title, caption, charts.policy(shown))

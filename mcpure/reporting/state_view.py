@@ -115,8 +115,10 @@ class StateView(Assessment):
     def target(self) -> AnyTabularPolicy | None:
         """The policy that the result is about, on its model."""
         result, table = self.result, self.table
-        if table is None or isinstance(result, Values):
-            return table and result.target
+        if table is None:
+            return None
+        if isinstance(result, Values):
+            return result.target
         if isinstance(result, Run):
             chosen = self.policy.chosen[table.observation[table.row_of]]
             return TabularPolicy(table, 1.0 * (chosen == table.pair_of))

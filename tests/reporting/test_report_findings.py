@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from attrs import evolve
 from report_cases import (
     GAME,
     blocks,
@@ -32,9 +33,12 @@ def test_estimators_are_compared_by_their_errors():
 
 
 def test_intervals_that_miss_far_too_often_are_called_out():
-    payouts = {(0, mc.END): 0.5, (1, mc.END): 0.4999, (10_000, mc.END): 0.0001}
-    stages = mc.play(mc.uniform, episodes=1000), mc.first_visit()
-    results = mc.repeat(*stages, seeds=40)(mc.Model("s", [0], lambda state, action: payouts))
+    def coin(heads):
+        return mc.Model("s", [0], lambda s, a: {(1, mc.END): heads, (0, mc.END): 1 - heads})
+
+    played = mc.repeat(mc.play(mc.uniform, episodes=1000), mc.first_visit(), seeds=40)(coin(0.5))
+    other = mc.tabulate(coin(0.53))
+    results = [evolve(each, origin=evolve(each.origin, table=other)) for each in played]
     assert "too few to be chance" in findings(mc.report(results))["Against the exact values"]
 
 

@@ -55,7 +55,7 @@ def against_exact(entry: Entry) -> Iterator[Finding]:
             sentences.append(
                 f"Of the {judged:,} states checked, {part} have a 95% interval that holds theirs."
                 if view.intervals
-                else f"Over the {judged:,} states checked, the root mean squared error is {typical}."
+                else f"Over {judged:,} states, the root mean squared error is {typical}."
             )
             if errors[worst]:
                 where = view.names.mention(view.index.states[numbers[worst]])
