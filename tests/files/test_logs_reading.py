@@ -150,6 +150,7 @@ FAULTS = [
     ("Title\nepisode,state,action,pay\n", "line 2: there is no column 'reward' among .*'pay'"),
     ("Reward," + HEADER, "'Reward' and 'reward' could each be the reward"),
     ("\n", "is empty"),
+    pytest.param("," * 20_000 + CLEAN, "over 20,000 columns", id="too wide"),
 ]
 
 
@@ -377,7 +378,11 @@ def run(script, folder=None):
 def test_logs_need_neither_pyarrow_nor_pandas(tmp_path, absent):
     script = f"""
 import sys
-sys.modules.update(dict.fromkeys({absent}))
+class Absent:
+    def find_spec(name, *_):
+        if name in {absent}:
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, Absent)
 import mcpure as mc
 episodes = [mc.Episode.from_steps([("a", 0, 1), ((1, 2), None, 2, 0.5)])]
 for format in "csv", "tsv", "jsonl", "parquet":

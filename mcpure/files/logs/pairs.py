@@ -3,7 +3,7 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from mcpure.provenance.fingerprint import digest
 from mcpure.tabular.factoriser import Factoriser, by_appearance
 from mcpure.tabular.index import Index, Numbering
 
+_Cell = tuple[str, Column]
 _Observe = Callable[[Any], Hashable]
 MOST_MEASUREMENTS = 1 << 19  # States that `observe` takes may never repeat, so memory is capped.
 
@@ -34,6 +35,16 @@ def _scalar_hash(label: Any) -> int:
 def _hash(label: Hashable) -> int:
     """The same in every process, as Python's own is for tuples of integers but not for strings."""
     return hash(tuple(map(_hash, label))) if isinstance(label, tuple) else _scalar_hash(label)
+
+
+def _expect_one_label(*cells: _Cell) -> None:
+    first, later = (column.spelled(text) for text, column in cells)
+    if not same_numerals(first, later):
+        raise ValueError(
+            f"is {brief(later)}, and an earlier one is {brief(first)}, which has the same value. "
+            "If they are one label, spell them alike. If they are two, read the column as text "
+            f'with as_text="{cells[-1][1].title}"'
+        )
 
 
 class _Spellings:
@@ -60,27 +71,25 @@ class _Labels:
         self.role, self.numbers, self.hashes = role, Numbering(), array("q")
         self._names, self._observe = names, observe
         self.spellings = _Spellings()
-        self.first_spellings = defaultdict[int, dict[Hashable, str]](dict)
+        self.first_spellings = defaultdict[int, dict[Hashable, _Cell]](dict)
         """For each part of the label: how each of its values was first written."""
 
-    def _reader(self, column: Column, part: int) -> Callable[[str], Hashable]:
+    def _reader(self, column: Column, part: int, parts: int) -> Callable[[str], Hashable]:
         """From a cell's text to its value. Two labels, such as 2.1 and 2.10, never become one."""
         if self._names.is_text(column.title):
             return column.spelled
         first_spellings = self.first_spellings[part]
 
         def read(text: str) -> Hashable:
-            if not isinstance(value := column.read(text), str):
-                first = first_spellings.setdefault(value, spelled := column.spelled(text))
-                if first != spelled and not same_numerals(first, spelled):
-                    raise ValueError(
-                        f"is {brief(spelled)}, and an earlier one is {brief(first)}, which has the "
-                        "same value. If they are one label, spell them alike. If they are two, "
-                        f'read the column as text with as_text="{column.title}"'
-                    )
+            value = column.read(text)
+            if (
+                type(value) is not str
+                and first_spellings.setdefault(value, new := (text, column)) is not new
+            ):
+                _expect_one_label(first_spellings[value], new)
             return value
 
-        return lru_cache(1 << 12)(read)  # A part of a state comes back in many states.
+        return lru_cache(1 << 12)(read) if parts > 1 else read  # Parts recur in many states.
 
     def _read(
         self, read: Callable[[str], Hashable], i: int, rows: Ints, texts: list[str]
@@ -93,18 +102,16 @@ class _Labels:
             except ValueError as error:
                 raise RowError(row, "{called} {what}", i, what=error) from None
 
-    def _observed(self, label: Hashable) -> Hashable:
-        if self._observe is None:
-            return label
+    def _observed(self, observe: _Observe, label: Hashable) -> Hashable:
         try:
-            hash(observation := as_label(self._observe(label)))
+            hash(observation := as_label(observe(label)))
         except Exception as error:
             error.add_note(f"observe was given the state {brief(label)}")
             raise
         return observation  # type: ignore[no-any-return]
 
     def _number(self, label: Hashable) -> int:
-        if (number := self.numbers[label := self._observed(label)]) == len(self.hashes):
+        if (number := self.numbers[label]) == len(self.hashes):
             self.hashes.append(_hash(label))
         return number
 
@@ -115,10 +122,13 @@ class _Labels:
         def read(new: Ints) -> list[int]:
             at = rows[new]
             parts = [
-                self._read(self._reader(columns[i], part), i, first + at, chunk[i].at(at))
+                self._read(self._reader(columns[i], part, len(own)), i, first + at, chunk[i].at(at))
                 for part, i in enumerate(own)
             ]
-            return list(map(self._number, parts[0] if len(own) == 1 else zip(*parts, strict=True)))
+            labels = parts[0] if len(own) == 1 else zip(*parts, strict=True)
+            if self._observe is not None:
+                labels = map(partial(self._observed, self._observe), labels)
+            return list(map(self._number, labels))
 
         return self.spellings.numbers(hashes_of([chunk[i] for i in own])[rows], read)
 

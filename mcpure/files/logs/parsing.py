@@ -22,7 +22,7 @@ from mcpure.files.logs.pairs import Pairs
 from mcpure.files.logs.raw_table import EpisodeError, RawTable, RowError, Steps
 from mcpure.files.logs.step_store import StepStore
 from mcpure.files.logs.steps import StepReader
-from mcpure.files.logs.validating_parser import ValidatingParser, spoilt
+from mcpure.files.logs.validating_parser import ValidatingParser
 
 _SAMPLE = 2000  # Rows.
 
@@ -37,13 +37,15 @@ def _casts(database: Database, table: RawTable, decimal: str | None) -> Iterator
         if column.role in FLAGS:
             yield f"coalesce({column.sql}::BOOLEAN, false)::TINYINT"
         elif column.role in NUMBERS:
-            cell = spoilt(column.sql) if table.false_numbers and column.is_text else column.sql
+            cell = column.sql
             no_points = f"replace({cell}::VARCHAR, '.', '!')"
             number = {".": cell, ",": f"replace({no_points}, ',', '.')", None: no_points}[mark]
             # Rounding steps is quicker, and keeps their order or else makes a repeat.
             yield f"{number}::{'BIGINT' if column.role == 'step' else 'DOUBLE'}"
         else:
             yield f"{column.sql}::VARCHAR"
+    if table.false_numbers:  # Their text comes too, as looking through it is quicker than SQL.
+        yield from (f"{c.sql}::VARCHAR" for c in table.columns if c.role in NUMBERS and c.is_text)
 
 
 def _quick_queries(database: Database, table: RawTable, decimal: str | None) -> list[str]:

@@ -12,6 +12,7 @@ from mcpure.files.logs.endings import closes, flag_bits
 from mcpure.files.logs.hashing import Hashes, names_of
 from mcpure.files.logs.pairs import Pairs
 from mcpure.files.logs.raw_table import Column, RawTable, RowError, Steps
+from mcpure.files.logs.text_files import has_false_number
 
 _ALLOWED: dict[str, tuple[Callable[[Any], Any], str]] = {
     "reward": (
@@ -68,6 +69,8 @@ class StepReader:
     def _steps(self, chunk: Chunk, columns: Sequence[Column]) -> Steps:
         if errors := list(_errors(chunk, columns, self._rows)):
             raise min(errors, key=lambda error: error.row)
+        if any(has_false_number(texts.data) for texts in chunk[len(columns) :]):
+            raise RowError(self._rows, "a number is misspelled")  # The next parser says which.
         steps, flags = (
             {column.role: chunk[i] for i, column in enumerate(columns) if column.role in roles}
             for roles in (NUMBERS, FLAGS)

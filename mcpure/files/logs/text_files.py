@@ -46,7 +46,7 @@ def plain_copy(path: Path, scratch: Path, encoding: str = "utf-8", skip: int = 0
 
 
 @kernel
-def _has_false_number(data: Bytes) -> bool:
+def has_false_number(data: Bytes) -> bool:
     """Whether "+-" occurs, or "_" between digits. Without branches, it takes many bytes at once."""
     found = np.uint8(0)
     for i in range(len(data) - 2):
@@ -58,11 +58,11 @@ def _has_false_number(data: Bytes) -> bool:
     return bool(found)
 
 
-def has_false_numbers(path: Path) -> bool:
+def may_hold_false_numbers(path: Path) -> bool:
     """One look at the bytes costs a tenth of what checking each number would."""
     size = path.stat().st_size
     return any(
-        _has_false_number(
+        has_false_number(
             np.asarray(np.memmap(path, np.uint8, "r", at, min(_WINDOW + 2, size - at)))
         )
         for at in range(0, size, _WINDOW)

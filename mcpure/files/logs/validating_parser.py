@@ -16,7 +16,7 @@ _DOUBTFUL = (
 )
 
 
-def spoilt(text: str) -> str:
+def _spoilt(text: str) -> str:
     """SQL for `text`, changed so that DuckDB takes neither 1_5 nor +-1 for a number."""
     return f"replace(replace({text}::VARCHAR, '_', '!'), '+-', '!')"
 
@@ -30,7 +30,7 @@ def _number(text: str, decimal: str) -> str:
         f"WHEN NOT contains({text}, '{_OTHER[decimal]}') THEN {text} END"
     )
     plain = f"replace(replace({digits}, '−', '-'), ',', '.')"
-    return f"try_cast({spoilt(plain)} AS DOUBLE)"
+    return f"try_cast({_spoilt(plain)} AS DOUBLE)"
 
 
 def _flag(text: str) -> str:
@@ -99,7 +99,9 @@ class ValidatingParser:
         if is_date:
             self._run("SET TimeZone = 'UTC'")  # Where clocks change, local times fall out of order.
             return f"if({dated}, epoch_us(try_cast({text} AS TIMESTAMPTZ)), NULL)"
-        return f"try_cast({spoilt(text)} AS BIGINT)" if is_huge else number  # A double would round.
+        return (
+            f"try_cast({_spoilt(text)} AS BIGINT)" if is_huge else number
+        )  # A double would round.
 
     def query(self) -> str:
         values = (self._value(c.role, f"t{i}") for i, c in enumerate(self.table.columns))

@@ -14,9 +14,11 @@ from mcpure.core.checks import brief
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, only, quoted
 from mcpure.files.logs.raw_table import UNTYPED, RawTable, column_of
-from mcpure.files.logs.text_files import has_false_numbers, lines_of, plain_copy
+from mcpure.files.logs.text_files import LongLineError, lines_of, may_hold_false_numbers, plain_copy
 
+_SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 1000  # Lines.
+_MOST_COLUMNS = 20_000  # DuckDB sets memory aside for each.
 _BUFFER = 1 << 23  # Bytes. Less costs time, and the default only takes more memory.
 
 
@@ -30,7 +32,11 @@ class _Header(NamedTuple):
 def _headers(path: Path) -> Iterator[_Header]:
     """Each way to read each of the first lines."""
     for number, line in enumerate(islice(lines_of(path), _HEADER_WITHIN), 1):
-        for separator, quote in product(",;\t|", "\"'") if line.strip() else ():
+        if max(map(line.count, _SEPARATORS)) >= _MOST_COLUMNS:
+            if number == 1:
+                raise LongLineError(f"it has over {_MOST_COLUMNS:,} columns")
+            continue
+        for separator, quote in product(_SEPARATORS, "\"'") if line.strip() else ():
             rows = csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
             with suppress(csv.Error):
                 yield _Header(number, [name.strip() for name in next(rows)], separator, quote)
@@ -113,5 +119,5 @@ def delimited(database: Database, path: Path, name: str, columns: Columns) -> Ra
         blank=f"if({filled}, false, regexp_full_match(concat({', '.join(aliases)}), '[\\s\xa0]*'))",
         expect_whole_rows=expect_whole_rows,
         points_may_group=separator == ";",
-        false_numbers=has_false_numbers(path),
+        false_numbers=may_hold_false_numbers(path),
     )

@@ -11,7 +11,7 @@ from mcpure.core.checks import brief
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.database import Database, only, quoted
 from mcpure.files.logs.raw_table import RawTable, column_of
-from mcpure.files.logs.text_files import has_false_numbers, lines_of, plain_copy
+from mcpure.files.logs.text_files import lines_of, may_hold_false_numbers, plain_copy
 
 
 def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -68,5 +68,5 @@ def json_objects(database: Database, path: Path, name: str, names: Columns) -> R
         columns=[column_of(role, header[i], f"c{i}", "JSON") for role, i in found],
         rows=f"{table} AS log({', '.join(used)})",
         place=place,
-        false_numbers=has_false_numbers(path),
+        false_numbers=may_hold_false_numbers(path),
     )
