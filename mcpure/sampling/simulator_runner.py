@@ -64,9 +64,8 @@ class SimulatorRunner(GrowingIndex):
         offered = self.simulator.actions(state)
         if offered is not self._checked[0] or type(offered) is not tuple:
             legal = legal_actions(offered, state)
-            if self.simulator.observe is not None and not isinstance(
-                self.simulator.actions, Always
-            ):
+            listed = isinstance(self.simulator.actions, Always)
+            if self.simulator.observe is not None and not listed:
                 legal = _in_one_order(legal)  # Which look-alike is met first must not matter.
             self._checked = offered, legal
         return self.add(observation, self._checked[1])
@@ -123,10 +122,8 @@ class SimulatorRunner(GrowingIndex):
         reset = simulator.reset if starts is None else partial(self._start, starts)
         actions = None if isinstance(simulator.actions, Always) else simulator.actions
         take, earn = self.taken.append, self.rewards.append
-        steps, most_pairs = (
-            range(time_limit or max_steps),
-            PAIRS_PER_STEP * max(max_steps, MAX_STEPS),
-        )
+        steps = range(time_limit or max_steps)
+        most_pairs = PAIRS_PER_STEP * max(max_steps, MAX_STEPS)
         while True:
             state, new_pairs = reset(rng), 0
             for _ in steps:

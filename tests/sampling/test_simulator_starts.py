@@ -38,9 +38,7 @@ def lock(state, action, rng):
     return (1, mc.END) if depth == 11 else (0, (door, depth + 1))
 
 
-@pytest.mark.parametrize(
-    "learner", [mc.ExploringStarts(), mc.AdaptiveStarts()], ids=repr
-)
+@pytest.mark.parametrize("learner", [mc.ExploringStarts(), mc.AdaptiveStarts()], ids=repr)
 def test_chosen_starts_reach_every_state_and_resume(learner, tmp_path):
     task = mc.Simulator(
         lambda rng: (int(rng.integers(2)), 0), range(4), lock, start_at=lambda state, rng: state
