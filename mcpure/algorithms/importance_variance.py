@@ -251,4 +251,5 @@ def spread_of(chain: Chain, estimator: Estimator, gamma: float, time_limit: int 
     elif estimator.averaged is not None:  # W G − V = X + V (W − 1)
         variance = variance + it["value"] * (2 * it["wx"] + it["value"] * (it["ww"] - 1))
     lost = it["lost"] + (0 if steps == time_limit else it["going"] * (it["going"] > _NEGLIGIBLE))
-    return Spread(np.maximum(variance, 0), it["ww"], lost, start["untried"][0], start["steps"][0])
+    whole = (float(start[name][0]) for name in ("untried", "steps"))
+    return Spread(np.maximum(variance, 0), it["ww"], lost, *whole)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
+from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.core.record import Floats
 from mcpure.results.weights import Check, mean_weight
 from mcpure.statistics.moments import summary
@@ -14,7 +16,7 @@ from mcpure.statistics.moments import summary
 _HEAVIEST = 0.01
 
 
-@frozen(kw_only=True, repr=False)
+@frozen(kw_only=True, repr=False, slots=False)
 class Diagnostics:
     """Of whole episodes. A figure is None where it does not apply, or was not kept."""
 
@@ -32,6 +34,25 @@ class Diagnostics:
     """The share of the target's steps at which it takes an action never tried, up to its first."""
     untried_episodes: float | None = None
     """The share of its episodes that have such a step."""
+    check: Check = field(eq=False)
+
+    @cached_property
+    def stderrs(self) -> dict[str, float]:
+        """By the model: the standard error that each kind of importance sampling has here.
+
+        It is infinite where the effective sample size is below 1.
+        """
+        errors = {}
+        for name in ESTIMATORS if self.effective is not None else ():
+            if (spread := self.check.spread(name)) is not None:
+                sound = spread.squared_weight[0] <= self.episodes
+                errors[name] = math.sqrt(spread.variance[0] / self.episodes) if sound else math.inf
+        return errors
+
+    @property
+    def tail(self) -> tuple[Floats, Floats]:
+        """Rising shares of the episodes, the heaviest first, and of all weight that they carry."""
+        return _heaviest_first(getattr(self.check.statistics, "weight_sizes", None))
 
     def __repr__(self) -> str:
         return f"Diagnostics({', '.join(f'{name}: {text}' for name, text in self.figures.items())})"
@@ -54,7 +75,7 @@ def diagnostics_of(check: Check) -> Diagnostics:
     statistics, fitted = check.statistics, check.estimator == "fitted"
     found: dict[str, float] = {}
     if not statistics.episodes:
-        return Diagnostics(estimator=check.estimator, episodes=0)
+        return Diagnostics(estimator=check.estimator, episodes=0, check=check)
     # Per-decision weights are discounted as the fitted estimator's visits are.
     spread = check.spread("per_decision" if fitted else check.estimator)
     if spread is not None and getattr(statistics, "counts", None) is not None:
@@ -68,19 +89,19 @@ def diagnostics_of(check: Check) -> Diagnostics:
             found["mean_weight"] = mean_weight(weights)[0]
         if spread is not None:
             found["modelled_effective"] = statistics.episodes / max(spread.squared_weight[0], 1)
-        if (sizes := getattr(statistics, "weight_sizes", None)) is not None:
-            found["tail_weight"] = _tail_weight(sizes)
+        episodes, weight = _heaviest_first(getattr(statistics, "weight_sizes", None))
+        if len(episodes):
+            found["tail_weight"] = np.interp(
+                _HEAVIEST, np.append(0, episodes), np.append(0, weight)
+            )
     figures = {name: float(x) for name, x in found.items() if not math.isnan(x)}
-    return Diagnostics(estimator=check.estimator, episodes=statistics.episodes, **figures)
+    return Diagnostics(
+        estimator=check.estimator, episodes=statistics.episodes, check=check, **figures
+    )
 
 
-def heaviest_first(sizes: Floats) -> tuple[Floats, Floats]:
-    """Rising shares of the episodes, the heaviest first, and of all weight that they carry."""
-    with np.errstate(invalid="ignore"):
-        shares = sizes[sizes[:, 0] > 0][::-1].cumsum(axis=0) / sizes.sum(axis=0)
+def _heaviest_first(sizes: Floats | None) -> tuple[Floats, Floats]:
+    if sizes is None or not sizes[:, 1].any():
+        return np.zeros(0), np.zeros(0)
+    shares = sizes[sizes[:, 0] > 0][::-1].cumsum(axis=0) / sizes.sum(axis=0)
     return shares[:, 0], shares[:, 1]
-
-
-def _tail_weight(sizes: Floats) -> float:
-    episodes, weight = heaviest_first(sizes)
-    return float(np.interp(_HEAVIEST, np.append(0, episodes), np.append(0, weight)))

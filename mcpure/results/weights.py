@@ -71,7 +71,7 @@ def _on_table(
     by_cell = np.zeros((3, cells_in(table.index)))
     for own, values in zip(by_cell, spread[:3], strict=True):
         np.maximum.at(own, cell, values)
-    return Spread(by_cell[0], by_cell[1], by_cell[2], spread.untried, spread.steps)
+    return spread._replace(variance=by_cell[0], squared_weight=by_cell[1], lost=by_cell[2])
 
 
 @frozen(eq=False, slots=False)

@@ -29,6 +29,7 @@ from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.sampling.table_sampler import transitions_of
+from mcpure.stages.play import Stream
 from mcpure.stages.prediction import PredictionStage
 from mcpure.stages.rereading import Reread, as_time_limit, folded, time_limit_of
 from mcpure.stages.resumable import Snapshots
@@ -168,18 +169,20 @@ class off_policy(PredictionStage):
         if self.estimator == "fitted":
             limit, bounds = self.time_limit or time_limit_of(source), self._bounds(source)
             return Fitting(self.target, self.gamma, limit, bounds, source)
-        learned = bool(getattr(self.target, "learned_from", None))
-        counting = source.behaviour is None or self._reads_twice or learned
-        estimator, ratios = ESTIMATORS[self.estimator], self._ratios(source)
+        # Only a table's own sampler gives steps that are the table's outcomes.
+        tabled = isinstance(source, Stream) and source.sampler.has_table
+        counting = not tabled or bool(getattr(self.target, "learned_from", None))
+        estimator, ratios = ESTIMATORS[self.estimator], self._ratios(source, tabled)
         return ImportanceSampling(estimator, self.gamma, self.every_visit, ratios, counting)
 
-    def _ratios(self, source: Source) -> Ratios:
+    def _ratios(self, source: Source, tabled: bool) -> Ratios:
         ratios: Ratios = LoggedRatios(self.target, self._guesses[0])
         if (behaviour := source.behaviour) is not None:
             table = behaviour.table
             target = TabularPolicy(table, self._on(table))
             known = transitions_of(table, behaviour.probability)
-            ratios = TableRatios.of(self.target, target, behaviour, known, self._guesses[0])
+            checked = TableRatios.of(self.target, target, behaviour, known, self._guesses[0])
+            ratios = checked if tabled else ratios
             if ESTIMATORS[self.estimator].reach(self.gamma) == 1:
                 _expect_an_end(target, behaviour)
         if not self._reads_twice:

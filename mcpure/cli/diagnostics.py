@@ -1,0 +1,62 @@
+"""What the command says of off-policy estimates: their caveats and diagnostics."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import asdict
+from toolz import groupby
+
+from mcpure.core.estimate import Estimate
+from mcpure.core.labels import for_json
+
+_OPTIONS = {
+    r'[Tt]he estimator "fitted"': "--estimator fitted",
+    r"(?<= )bounds=": "--bounds",
+    r"(?<= )time_limit=math\.inf": "--horizon none",
+    r"(?<= )time_limit=": "--horizon",
+    r", such as list\(log\)\[::2\],": "",
+}
+
+
+def with_options(advice: str) -> str:
+    """
+    >>> with_options('use the estimator "fitted", with bounds=')
+    'use --estimator fitted, with --bounds'
+    """
+    for argument, option in _OPTIONS.items():
+        advice = re.sub(argument, option, advice)
+    return advice
+
+
+def caveats(estimates: Mapping[str, Estimate]) -> list[str]:
+    by_caveat = groupby(lambda name: estimates[name].caveat, estimates)
+    return [
+        f"  {', '.join(names)}: {with_options(caveat)}"
+        for caveat, names in by_caveat.items()
+        if caveat
+    ]
+
+
+def lines(results: Sequence[Any]) -> list[str]:
+    """For folds of one stream. There are none if no fold is off-policy."""
+    found = {r.diagnostics.estimator: r for r in results if r.diagnostics}
+    figures: dict[str, str] = {}
+    for result in found.values():
+        for name, figure in result.diagnostics.figures.items():
+            figures.setdefault(name, figure)
+    width = max(map(len, figures), default=0)
+    return [
+        *caveats({name: result.episode_return for name, result in found.items()}),
+        *(["  fitted: assumes that states are Markov"] if "fitted" in found else []),
+        *(["", "Diagnostics:"] if figures else []),
+        *(f"  {name:{width}}  {figure}" for name, figure in figures.items()),
+    ]
+
+
+def data(result: Any) -> dict[str, Any]:
+    """One more key for an off-policy result's JSON."""
+    if result.diagnostics is None:
+        return {}
+    figures = asdict(result.diagnostics, recurse=False, filter=lambda field, _: bool(field.eq))
+    return {"diagnostics": {name: for_json(value) for name, value in figures.items()}}
