@@ -36,8 +36,9 @@ def size(full: float, quick: float) -> int:
 
 def edges() -> None:
     for rules, *published in PUBLISHED:
-        rounds = mc.play(casino.basic_strategy(rules), episodes=size(1e9, 1e5))(Casino(rules))
-        returns = mc.return_distribution()(rounds)
+        rounds = size(1e9 if rules.cut == 234 else 3e8, 1e5)  # Short shoes are slower.
+        play = mc.play(casino.basic_strategy(rules), episodes=rounds)
+        returns = pipe(Casino(rules), play, mc.return_distribution())
         edge, stderr = -100 * returns.episode_return.mean, 100 * returns.episode_return.stderr
         print(f"{rules}: {edge:.3f}% ± {stderr:.3f}, std {returns.std:.4f}; published {published}")
 
@@ -48,21 +49,21 @@ def held(estimates: Iterable[mc.Estimate], truth: mc.Estimate) -> str:
 
 
 def coverage() -> None:
-    """The truth is a run that is at least 500 times as long."""
-    chart, game = casino.basic_strategy(RULES), Casino(RULES, HI_LO)
-    state = State(20, 10, False, False, ("stick", "hit", "double", "split"), true_count=0)
+    """The truth is a run that is over 1,000 times as long."""
+    chart, state = casino.basic_strategy(RULES), State(16, 10, False, False, ("stick", "hit"))
     studies: dict[Any, dict[str, Callable[[Any], mc.Estimate]]] = {
         mc.return_distribution(): {"return": lambda result: result.episode_return},
-        mc.first_visit(): {"V(10,10 v 10, count 0)": lambda result: result.v[state]},
+        mc.first_visit(): {"V(hard 16 v 10)": lambda result: result.v[state]},
         casino.returns_by_count(): {
-            "return at +3": lambda result: result.returns[3],
-            "frequency of +3": lambda result: result.frequency[3],
+            "return at +2": lambda result: result.returns[2],
+            "frequency of +2": lambda result: result.frequency[2],
             "win rate": lambda result: result.price(RAMP).win_rate,
         },
     }
     for fold, quantities in studies.items():
-        truth = pipe(game, mc.play(chart, episodes=size(1e8, 1e5)), fold)
-        for rounds in (10_000, 100_000):
+        game = Casino(RULES, HI_LO if len(quantities) > 1 else None)
+        truth = pipe(game, mc.play(chart, episodes=size(5e7, 1e5)), fold)
+        for rounds in (3000, 30_000):
             seeds = range(1, 1 + size(2000, 2))
             runs = (pipe(game, mc.play(chart, episodes=rounds, seed=s), fold) for s in seeds)
             found = [[pick(run) for pick in quantities.values()] for run in runs]
@@ -71,14 +72,14 @@ def coverage() -> None:
 
 
 def indices() -> None:
-    """The intervals of the 18 most valuable crossings, against a run 100 times as long."""
+    """The intervals of the 18 most valuable crossings, against a run 40 times as long."""
 
     def crossings(rounds: int, seed: int) -> dict[tuple[Cell, Any, bool], Any]:
         learned = casino.learn_indices(RULES, rounds=rounds, seed=seed)
         return {(index.cell, index.play, index.above): index.crossing for index in learned}
 
-    truth = dict(list(crossings(size(1e8, 1e5), 0).items())[:18])
-    runs = [crossings(size(1e6, 1e5), seed) for seed in range(1, 1 + size(60, 1))]
+    truth = dict(list(crossings(size(2e7, 1e5), 0).items())[:18])
+    runs = [crossings(size(5e5, 1e5), seed) for seed in range(1, 1 + size(30, 1))]
     intervals = [(run[key].interval(), truth[key]) for run in runs for key in truth if key in run]
     share = fmean(low <= crossing.mean <= high for (low, high), crossing in intervals)
     print(f"crossings: {share:.1%} of {len(intervals):,}")

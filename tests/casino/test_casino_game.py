@@ -62,9 +62,24 @@ def by_hand(rules, cards, episode):
     return deal
 
 
-@pytest.fixture(scope="module", params=[Rules(), Rules(decks=None), SMALL, LIBERAL], ids=repr)
+def always_splitting(state):
+    return (
+        casino.SPLIT if casino.SPLIT in state.actions else state.actions[state.player_sum % 2 - 1]
+    )
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        (Rules(), eager_to_split),
+        (Rules(decks=None), always_splitting),
+        (SMALL, always_splitting),
+        (LIBERAL, eager_to_split),
+    ],
+)
 def stream(request):
-    return mc.play(eager_to_split, episodes=150)(Casino(request.param))
+    rules, policy = request.param
+    return mc.play(policy, episodes=150)(Casino(rules))
 
 
 @settings(max_examples=4)
@@ -120,9 +135,10 @@ def test_sampled_values_match_exact_ones_in_every_state(fold):
     assert_holds(values.q, exact.q)
 
 
+@pytest.mark.parametrize("policy", [eager_to_split, always_splitting])
 @pytest.mark.parametrize("count", [None, HI_LO])
-def test_skipping_the_steps_changes_no_return(count):
-    rounds = mc.play(eager_to_split, episodes=100_000)(Casino(evolve(SMALL, cut=52), count))
+def test_skipping_the_steps_changes_no_return(count, policy):
+    rounds = mc.play(policy, episodes=100_000)(Casino(evolve(SMALL, cut=52), count))
     whole, by_step = (
         f(rounds).episode_return for f in (mc.return_distribution(), mc.first_visit())
     )

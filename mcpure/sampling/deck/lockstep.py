@@ -129,7 +129,8 @@ def _deal_cards(
 ) -> int:  # fmt: skip
     """Deal each live lane its chosen card, and say how many then wait for a decision.
 
-    Where the last two arguments are constants, the compiler drops the work that they rule out.
+    `decides` is whether there are any decisions or steps. Where the last two arguments are
+    constants, the compiler drops the work that they rule out.
     """
     size, waiting = np.uint64(len(pack.fresh)), 0
     mark = np.uint64(np.uint32(gone << EVENT_BITS))
@@ -140,7 +141,10 @@ def _deal_cards(
             card = pack.fresh[lanes.chosen[i]]
         else:
             card = take(lanes.cards, shoe + place, shoe + lanes.chosen[i])
-        waits = _move(rules, lanes, lane, card, mark)
+        step = np.uint64(0)
+        if decides and len(rules.step):
+            step = np.uint64(rules.step[lanes.node[lane] * rules.width + card]) << HALF
+        waits = _move(rules, lanes, lane, card, step | mark)
         if decides:
             lanes.waiting[np.uint64(waiting)] = lane
             waiting += waits
@@ -185,7 +189,7 @@ def _deal_shoes(
         gone += 1
         if live < LANES:
             waiting = _deal_cards(rules, pack, lanes, live, place, gone, False, True)
-        elif len(rules.state):
+        elif len(rules.state) or len(rules.step):
             waiting = _deal_cards(rules, pack, lanes, live, place, gone, True, True)
         else:
             waiting = _deal_cards(rules, pack, lanes, live, place, gone, True, False)

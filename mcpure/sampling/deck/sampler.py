@@ -41,9 +41,7 @@ class _Shortcuts(dict[bool, Shortcut]):
         self._game, self._possible = game, possible
 
     def __missing__(self, by_step: bool) -> Shortcut:
-        game, stops = self._game, by_step | (self._possible.sum(axis=1) > 1)
-        made = shortcut(game.automaton, len(game.pack.copies), self._possible, stops)
-        return self.setdefault(by_step, made)
+        return self.setdefault(by_step, shortcut(self._game, self._possible, by_step))
 
 
 @frozen(eq=False, kw_only=True)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcpure.core.record import Codes, Floats, Ints
+from mcpure.core.record import Codes, Flags, Floats, Ints
+from mcpure.sampling.deck.prepared import Prepared
 from mcpure.tabular.automaton import DECIDE, END, FACE_DOWN, PEEK, TURN_OVER, Automaton
 from mcpure.tabular.index import Numbering
 
@@ -22,6 +23,8 @@ class Shortcut(NamedTuple):
 
     edge: Codes
     """At node × width + edge: the next node, shifted left by EVENT_BITS, and the event."""
+    step: Codes
+    """Likewise: the pair, plus 1, of a step before the event, or 0. Empty if no edge has one."""
     width: np.uint64
     start: int
     original: Codes
@@ -60,52 +63,67 @@ class _Events:
         return np.maximum(last - self.bets, -1), np.array([rows[[*e]].sum(axis=0) for e in known])
 
 
-def _followed(
-    automaton: Automaton, foregone: Ints, events: _Events, node: Ints, down: Ints, edge: Ints,
-    none: int,
-) -> tuple[Ints, Ints, Ints]:  # fmt: skip
-    """Take these edges, and then all foregone moves: the node, the face-down card and the event."""
-    node, down, event = node.copy(), down.copy(), np.zeros_like(node)
-    moving = np.arange(len(node))
-    while len(moving):
-        here = node[moving]
-        kind = automaton.kind[here]
-        down[moving[kind == FACE_DOWN]] = edge[kind == FACE_DOWN]
-        down[moving[kind == TURN_OVER]] = none
-        symbol = np.where(
-            kind == END, events.bets + automaton.label[here], automaton.bet[here, edge]
+class _Follower:
+    """Takes edges, and then all the moves that are foregone."""
+
+    def __init__(self, game: Prepared, possible: Flags, by_step: bool) -> None:
+        self.automaton = automaton = game.automaton
+        self.events, self.kinds, self.by_step = _Events(automaton), len(game.pack.copies), by_step
+        deciding = automaton.kind == DECIDE
+        certain = np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), -1)
+        self.foregone = np.where(automaton.kind == END, 0, -1)
+        if not (by_step and game.counts > 1):  # Such a step's pair waits for the count.
+            self.foregone[deciding] = certain[automaton.label[deciding]]
+        self.foregone[0] = -1  # Whoever deals has to see a round begin.
+
+    def follow(self, node: Ints, down: Ints, edge: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+        """The next node and face-down card, and the event and the step on the way."""
+        automaton, events, decided = (
+            self.automaton,
+            self.events,
+            self.automaton.kind[node] == DECIDE,
         )
-        event[moving] = events.extended(event[moving], symbol)
-        node[moving] = there = np.where(kind == END, 0, automaton.successor[here, edge])
-        looks = (automaton.kind[there] == PEEK) | (automaton.kind[there] == TURN_OVER)
-        edge = np.where(looks, down[moving], foregone[there])
-        moving, edge = moving[edge >= 0], edge[edge >= 0]
-    return node, down, event
+        node, down, moving = node.copy(), down.copy(), np.arange(len(node))
+        event, step = np.zeros((2, len(node)), np.int64)
+        while len(moving):
+            here = node[moving]
+            kind, label = automaton.kind[here], automaton.label[here]
+            down[moving[kind == FACE_DOWN]] = edge[kind == FACE_DOWN]
+            down[moving[kind == TURN_OVER]] = self.kinds
+            symbol = np.where(kind == END, events.bets + label, automaton.bet[here, edge])
+            event[moving] = events.extended(event[moving], symbol)
+            node[moving] = there = np.where(kind == END, 0, automaton.successor[here, edge])
+            kind = automaton.kind[there]
+            edge = np.where(
+                (kind == PEEK) | (kind == TURN_OVER), down[moving], self.foregone[there]
+            )
+            if self.by_step:  # An edge has room for one step, which comes before its event.
+                edge[(kind == DECIDE) & (decided[moving] | (event[moving] > 0))] = -1
+                steps = (kind == DECIDE) & (edge >= 0)
+                pair = automaton.index.first_pair[automaton.label[there[steps]]] + edge[steps]
+                step[moving[steps]], decided[moving[steps]] = pair + 1, True
+            moving, edge = moving[edge >= 0], edge[edge >= 0]
+        return node, down, event, step
 
 
-def shortcut(automaton: Automaton, kinds: int, possible: np.ndarray, stops: np.ndarray) -> Shortcut:
-    """For a policy whose `possible` actions are flagged by state, and the states it `stops` in.
-
-    In any other state, it has one possible action.
-    """
+def shortcut(game: Prepared, possible: Flags, by_step: bool) -> Shortcut:
+    """For a policy whose `possible` actions are flagged by state, with or without the steps."""
+    automaton, follower = game.automaton, _Follower(game, possible, by_step)
+    events, kinds = follower.events, follower.kinds
     deciding, edges = automaton.kind == DECIDE, automaton.successor >= 0
-    state = automaton.label[deciding]
-    edges[deciding] = possible[state]
-    foregone = np.where(automaton.kind == END, 0, -1)
-    foregone[deciding] = np.where(stops[state], -1, possible[state].argmax(axis=1))
-    foregone[0] = -1  # Whoever deals has to see a round begin.
+    edges[deciding] = possible[automaton.label[deciding]]
 
     # Search breadth first through the codes node × (kinds + 1) + face-down card.
-    events, found = _Events(automaton), []
+    found = []
     seen = np.zeros(automaton.nodes * (kinds + 1), np.bool_)
     frontier = np.array([kinds])
     while len(frontier):
         seen[frontier] = True
         row, edge = np.nonzero(edges[frontier // (kinds + 1)])
         node, down = np.divmod(frontier[row], kinds + 1)
-        node, down, event = _followed(automaton, foregone, events, node, down, edge, kinds)
+        node, down, event, step = follower.follow(node, down, edge)
         there = node * (kinds + 1) + down
-        found.append(np.array([frontier[row], edge, there, event], np.int32))
+        found.append(np.array([frontier[row], edge, there, event, step], np.int32))
         frontier = np.unique(there[~seen[there]])
 
     codes = np.flatnonzero(seen)
@@ -118,10 +136,12 @@ def shortcut(automaton: Automaton, kinds: int, possible: np.ndarray, stops: np.n
     is_decision = deciding[codes // (kinds + 1)]
     number = np.zeros(len(seen), np.uint32)
     number[np.append(codes[is_decision], codes[~is_decision])] = np.arange(len(codes))
-    table = np.zeros((len(codes), edges.shape[1]), np.uint32)
-    for here, edge, there, event in found:
+    table, steps = np.zeros((2, len(codes), edges.shape[1]), np.uint32)
+    for here, edge, there, event, step in found:
         table[number[here], edge] = number[there] << EVENT_BITS | event
+        steps[number[here], edge] = step
     original, face_down = np.divmod(codes[is_decision].astype(np.uint32), kinds + 1)
     labels = automaton.label[original].astype(np.uint32)
     width, start = np.uint64(table.shape[1]), int(number[kinds])
-    return Shortcut(table.ravel(), width, start, original, labels, face_down, *events.tables())
+    moves = table.flatten(), steps.flatten() if steps.any() else np.empty(0, np.uint32)
+    return Shortcut(*moves, width, start, original, labels, face_down, *events.tables())
