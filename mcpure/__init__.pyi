@@ -44,12 +44,15 @@ from .reporting import charts as charts
 from .reporting.page import report as report
 from .reporting.page import save_html as save_html
 from .results.curve import Curve as Curve
+from .results.diagnostics import Diagnostics as Diagnostics
 from .results.prediction import Prediction as Prediction
 from .results.prediction import merge as merge
 from .results.return_distribution import ReturnDistribution as ReturnDistribution
 from .results.run import Run as Run
+from .sampling.compiled.simulator import CompiledSimulator as CompiledSimulator
 from .stages.compare import compare as compare
 from .stages.control import control as control
+from .stages.fit_model import fit_model as fit_model
 from .stages.off_policy import off_policy as off_policy
 from .stages.play import Stream as Stream
 from .stages.play import play as play

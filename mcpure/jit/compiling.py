@@ -42,6 +42,11 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+def around_users_code(function: F, counts_references: bool) -> Any:
+    """A kernel that calls a user's functions, and so is compiled in each process."""
+    return numba.njit(**_OPTIONS | {"_nrt": counts_references})(function)
+
+
 def bound(function: Any, arguments: tuple[Any, ...]) -> Any:
     """A kernel for arguments of just these types, which it no longer spends time checking."""
     return function.compile(tuple(map(function.typeof_pyval, arguments)))

@@ -11,6 +11,7 @@ from toolz import count, isdistinct
 
 from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.episode import AS_RECORDED
+from mcpure.core.layout import Layout
 from mcpure.core.record import Floats, Record, array_field
 from mcpure.core.version import VERSION
 from mcpure.provenance.episode_ranges import EpisodeRange, apart, share_episodes
@@ -52,6 +53,8 @@ class Origin(Record):
     """By choice in the table: the probability under the policy played."""
     target: Floats | None = array_field(np.float64, default=None)
     """The same for the policy whose values were estimated, if it is another."""
+    drawing: Layout | None = field(default=None, eq=False)
+    """How a simulator would have its states drawn. A table has its own."""
     version: str = field(default=VERSION, eq=False)
 
     @property
@@ -124,6 +127,8 @@ class Origin(Record):
             alike = all(origin.environment == known.environment for origin in origins)
             environment = known.environment if alike else "episodes"
             known = evolve(known, environment=environment, policy=AS_RECORDED)
+        if known.drawing is not None:
+            known = evolve(known, drawing=_common_drawing(known.drawing, origins))
         lows, highs = zip(*(origin.bounds for origin in origins), strict=True)
         ranges, skipped = apart([run for origin in origins for run in origin.runs])
         return evolve(known, episode_ranges=ranges, skipped=skipped, bounds=(min(lows), max(highs)))
@@ -148,6 +153,17 @@ def _openings(origins: Iterable[Origin]) -> list[str]:
             count(opening.watching(sampler.in_order(int(seed), min(stop, MOST_EPISODES))))
             found.append(opening.fingerprint)
     return [each for each in found if each is not None]
+
+
+def _common_drawing(drawing: Layout, origins: Iterable[Origin]) -> Layout | None:
+    """With every result's states in their places, if all were drawn on the same grid."""
+    places = {}
+    for origin in origins:
+        own = origin.drawing
+        if own is None or (own.rows, own.columns) != (drawing.rows, drawing.columns):
+            return None
+        places.update({place.state: place for place in own.places})
+    return evolve(drawing, places=places.values())
 
 
 def _both(one: Origin, other: Origin) -> str:

@@ -5,11 +5,12 @@ A new kind of environment subclasses `Task`, and registers it with `task_of`.
 
 import enum
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from functools import singledispatch
 from typing import Any, ClassVar, Self
 
 from mcpure.core.environment import Bounds, EndlessEpisodeError
+from mcpure.core.layout import Layout
 from mcpure.core.policy import AnyPolicy
 from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.tabular.batch import Batch
@@ -103,6 +104,11 @@ class Task(ABC):
     def table(self) -> Table | None:
         """The model, from which exact values come."""
         return None
+
+    def drawing(self, states: Sequence[Hashable]) -> Layout | None:
+        """How to draw the states that a result has seen, where no table holds that."""
+        layout = None if self.table else getattr(self.environment, "layout", None)
+        return layout(states) if layout and states else None
 
     @abstractmethod
     def return_bounds(self, gamma: float) -> Bounds:

@@ -103,7 +103,7 @@ class FoldStage(ResumableStage[R]):
         reduction = SpanReduction(
             fold, stream.sampler.afresh(), stream.seed, self.workers, self.executor
         )
-        point, done = None, 0
+        point, done, task = None, 0, stream.task
         if (earlier := self._earlier(origin, stream.episodes, self.result_type)) is not None:
             point, done = _resume_point(earlier, stream), earlier.episodes
             origin = evolve(origin, openings=earlier.origin.openings)
@@ -112,6 +112,8 @@ class FoldStage(ResumableStage[R]):
             if prefix.episodes < stream.episodes:
                 origin = evolve(origin, episode_ranges=((stream.seed, 0, prefix.episodes),))
             statistics = prefix.statistics()
+            if hasattr(statistics, "index") and (drawing := task.drawing(statistics.index.states)):
+                origin = evolve(origin, drawing=drawing)
             return self._result(origin, statistics, prefix.resume_point or statistics)
 
         reached = -1

@@ -112,8 +112,8 @@ class Cells:
         if batch.group is None:
             add_series(self.episode_return[0], returns, batch.played, checkpoints, history[0])
         else:
-            returns = returns if batch.played is None else returns[batch.played]
-            add_group_series(self.episode_return[0], returns, batch.group, checkpoints, history[0])
+            grouped = returns, batch.played, batch.group
+            add_group_series(self.episode_return[0], *grouped, checkpoints, history[0])
 
     def partial(self) -> PartialStatistics:
         if self.unweighted:

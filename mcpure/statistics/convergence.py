@@ -63,11 +63,18 @@ def add_weighted_series(
             i += 1
 
 
+@kernel
 def add_group_series(
-    cells: Moments, values: Floats, group: Codes, checkpoints: Ints, history: Moments
-) -> None:
+    cells: Moments, values: Floats, played: Codes | None, group: Codes, checkpoints: Ints,
+    history: Moments,
+) -> None:  # fmt: skip
     """One sample for each group: its mean. A checkpoint waits for the end of its group."""
-    starts = np.append(0, np.flatnonzero(group[1:] != group[:-1]) + 1)
-    sizes = np.diff(starts, append=len(group)).astype(float)
-    means = Samples(np.add.reduceat(values, starts) / sizes, sizes, np.zeros(len(sizes)))
-    add_weighted_series(cells, means, None, starts.searchsorted(checkpoints), history, sizes)
+    i, total, size = 0, 0.0, 0.0
+    for number in range(len(group)):
+        total, size = total + values[or_identity(played, number)], size + 1
+        if number + 1 == len(group) or group[number + 1] != group[number]:
+            add_weighted(cells[0], total / size, size, 0.0, size, 1.0)
+            total = size = 0.0
+            while i < len(checkpoints) and checkpoints[i] <= number + 1:
+                history[i] = cells[0]
+                i += 1

@@ -15,28 +15,28 @@ def add_means(cells: ValueCells, batch: Batch, returns: Floats, visits: Codes | 
     The sample weighs as much as the returns behind it, which are those after `visits`, or all.
     """
     size = len(cells.last_seen)
-    unit = batch.episode if batch.group is None else batch.group[batch.episode]
     sums, touched = np.zeros((size, 2)), np.empty(size + 1, np.uint32)
-    _add(cells.moments[0], cells.cell_of, batch.transition, unit, returns, visits, sums, touched)
+    steps = batch.transition, batch.episode, batch.group
+    _add(cells.moments[0], cells.cell_of, *steps, returns, visits, sums, touched)
 
 
 @kernel
 def _add(
-    cells: Moments, cell_of: Codes, transition: Codes, unit: Codes, returns: Floats,
-    visits: Codes | None, sums: Floats, touched: Codes,
+    cells: Moments, cell_of: Codes, transition: Codes, episode: Codes, group: Codes | None,
+    returns: Floats, visits: Codes | None, sums: Floats, touched: Codes,
 ) -> None:  # fmt: skip
-    i, count = 0, len(transition)
+    i, count = np.uint64(0), np.uint64(len(transition))
     if visits is not None:
-        count = len(visits)
+        count = np.uint64(len(visits))
     while i < count:
-        now, found = unit[or_identity(visits, i)], 0
-        while i < count and unit[or_identity(visits, i)] == now:
+        now, found = or_identity(group, episode[or_identity(visits, i)]), np.uint64(0)
+        while i < count and or_identity(group, episode[or_identity(visits, i)]) == now:
             t = or_identity(visits, i)
             touched[found] = cell = cell_of[transition[t]]  # Kept only if it is new: no branch.
-            found += sums[cell, 1] == 0
+            found += np.uint64(sums[cell, 1] == 0)
             sums[cell, 0] += returns[t]
             sums[cell, 1] += 1
-            i += 1
+            i += np.uint64(1)
         for cell in touched[:found]:
             weight = sums[cell, 1]
             add_weighted(cells[cell], sums[cell, 0] / weight, weight, 0.0, weight, 1.0)

@@ -92,7 +92,7 @@ CASES = {
         mc.Model(0, [0], lambda s, a: {(0, s + 1): 1}), 500
     ),
     "can only be stepped": lambda: mc.exact.solve(simulator_of(bandit(1))),
-    "chosen starts need a model": lambda: learned(simulator_of(bandit(1)), mc.ExploringStarts()),
+    "Chosen starts need a model": lambda: learned(simulator_of(bandit(1)), mc.ExploringStarts()),
     "time_limit= in place of TIME_UP": lambda: played(stepping({(0, mc.TIME_UP): 1})),
     # Episodes that never end
     "never ends an episode once it is in state 0": lambda: played(

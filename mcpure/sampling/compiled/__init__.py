@@ -1,0 +1,1 @@
+"""Simulators made of numba functions, which are played without leaving compiled code."""
