@@ -7,11 +7,14 @@ import enum
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from functools import singledispatch
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
-from mcpure.core.environment import Bounds, EndlessEpisodeError
+from mcpure.core.deck_game import DeckGame
+from mcpure.core.environment import Bounds, EndlessEpisodeError, Simulator
 from mcpure.core.layout import Layout
 from mcpure.core.policy import AnyPolicy
+from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.index import Index
@@ -123,9 +126,21 @@ class Task(ABC):
         raise TypeError(f"mc.control cannot learn on {self.name}")
 
 
+_REGISTERED_BY = {
+    Simulator: "mcpure.sampling.simulator_task",
+    VectorSimulator: "mcpure.sampling.simulator_task",
+    DeckGame: "mcpure.sampling.deck.task",
+}
+"""Each is loaded when its kind is first played, so that a run pays only for what it uses."""
+
+
 @singledispatch
 def task_of(environment: object, stage: str) -> Task:
     """Anything that is not of a registered kind is taken for a model."""
+    for kind, module in _REGISTERED_BY.items():
+        if isinstance(environment, kind):
+            import_module(module)
+            return task_of(environment, stage)
     from mcpure.sampling.table_task import TableTask
 
     return TableTask.of(environment, stage)

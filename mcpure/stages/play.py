@@ -10,8 +10,6 @@ from mcpure.core.environment import Bounds
 from mcpure.core.episode import Provenance
 from mcpure.core.policy import AnyPolicy, as_policy, describe
 from mcpure.provenance.fingerprint import extended, policy_fingerprint
-from mcpure.sampling import simulator_task  # noqa: F401  Each kind of task registers itself.
-from mcpure.sampling.deck import task as deck_task  # noqa: F401
 from mcpure.sampling.task import Sampler, Task, task_of
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.policy import TabularPolicy

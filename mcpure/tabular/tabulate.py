@@ -26,7 +26,7 @@ def tabulate(environment: AnyModel, max_states: int = MAX_STATES) -> Table:
         return environment
     if isinstance(environment, DeckGame):
         return deck_table(environment)
-    if isinstance(environment, Simulator | VectorSimulator):
+    if hasattr(environment, "reason") and not hasattr(environment, "start"):  # Any simulator.
         raise TypeError(
             f"{environment} can only be stepped, because {environment.reason}. "
             "Exact values need a model of its probabilities"
