@@ -32,6 +32,20 @@ class EpisodeBuffer(NamedTuple):
         in_order = SortedSteps(numbers, zeros, np.empty(steps), np.empty(1, np.uint32))
         return EpisodeBuffer(StepArrays.empty(steps), in_order, Workspace.empty(steps, pairs))
 
+    def for_pairs(self, pairs: int) -> "EpisodeBuffer":
+        """The same, with room for the first-visit rule among so many."""
+        if pairs == len(self.work.last_seen):
+            return self
+        return self._replace(work=self.work._replace(last_seen=np.full(pairs, -1)))
+
+    def doubled(self) -> "EpisodeBuffer":
+        """With the steps taken so far, and room for as many again."""
+        larger = EpisodeBuffer.empty(2 * len(self.taken.pair), len(self.work.last_seen))
+        arrays: Any = zip(larger.taken, self.taken, strict=True)
+        for new, old in arrays:
+            new[: len(old)] = old
+        return larger
+
 
 def _update_now(learner: Any, step: Step) -> Any:
     return np.int64(update(learner, step))

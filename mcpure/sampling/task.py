@@ -18,6 +18,7 @@ from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.sampling.interaction import AnyAgent, Interaction
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.index import Index
+from mcpure.tabular.infinite_deck import DeckTable
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table
 
@@ -130,6 +131,7 @@ _REGISTERED_BY = {
     Simulator: "mcpure.sampling.simulator_task",
     VectorSimulator: "mcpure.sampling.simulator_task",
     DeckGame: "mcpure.sampling.deck.task",
+    DeckTable: "mcpure.sampling.deck.task",
 }
 """Each is loaded when its kind is first played, so that a run pays only for what it uses."""
 
