@@ -54,6 +54,8 @@ class Assessment:
     """
 
     result: Any
+    alike: "Assessment | None" = None
+    """One of the same task and discount, whose solution serves both."""
 
     @cached_property
     def table(self) -> Table | None:
@@ -116,6 +118,8 @@ class Assessment:
     def _solution(self) -> Solution | str:
         if isinstance(self.result, Solution):
             return self.result
+        if self.alike is not None:
+            return self.alike._solution
         table = self.table
         return "there is no model" if table is None else or_reason(lambda: solve(table, self.gamma))
 

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,21 +44,21 @@ class Entry:
     """One result, or the same pipeline's results for several seeds."""
 
     label: str
-    results: tuple[Any, ...]
+    views: tuple[StateView, ...]
     twins: tuple[Any, ...] = ()
     """Results of other methods that agree with it in every state, and are shown with it."""
 
     @property
+    def results(self) -> tuple[Any, ...]:
+        return tuple(view.result for view in self.views)
+
+    @property
     def first(self) -> Any:
-        return self.results[0]
+        return self.view.result
 
     @property
     def repeated(self) -> bool:
-        return len(self.results) > 1
-
-    @cached_property
-    def views(self) -> tuple[StateView, ...]:
-        return tuple(map(StateView, self.results))
+        return len(self.views) > 1
 
     @property
     def view(self) -> StateView:
@@ -194,6 +193,15 @@ def _default_labels(groups: list[tuple[Any, ...]]) -> list[str]:
     return labels(telling)
 
 
+def _view(result: Any, solved: dict[Hashable, StateView]) -> StateView:
+    """Results on one task share a solution, which under a time limit is large."""
+    view = StateView(result)
+    if isinstance(result, Estimate) or view.table is None:
+        return view
+    first = solved.setdefault((view.table, view.gamma), view)
+    return view if first is view else StateView(result, first)
+
+
 def gathered(items: Sequence[Any]) -> Iterator[Labelled]:
     """`items` in order, each with its label, and with results made into `Entry` records."""
     flat = list(_seeds_together([each for item in items for each in _flat(item, None)]))
@@ -203,6 +211,7 @@ def gathered(items: Sequence[Any]) -> Iterator[Labelled]:
     for alike in kinds.values():
         defaults |= zip(alike, _default_labels([unnamed[at] for at in alike]), strict=True)
     taken: Counter[str] = Counter()
+    solved: dict[Hashable, StateView] = {}
     for at, (label, item) in enumerate(flat):
         if isinstance(item, tuple):
             base = label = defaults[at] if label is None else label
@@ -210,7 +219,7 @@ def gathered(items: Sequence[Any]) -> Iterator[Labelled]:
                 taken[base] += 1
                 label = f"{base} ({taken[base]})"
             taken[label] += 1
-            item = Entry(label, item)
+            item = Entry(label, tuple(_view(result, solved) for result in item))
         yield label, item
 
 

@@ -71,7 +71,7 @@ def _agreeing_as_one(entries: Sequence[Entry]) -> list[Entry]:
     return [
         Entry(
             words.together([e.label for e in (first, *rest)]),
-            first.results,
+            first.views,
             tuple(e.first for e in rest),
         )
         if rest
@@ -130,9 +130,9 @@ def outline(items: Sequence[Labelled], options: Options) -> tuple[list[Answer], 
     marks = {
         e: mark for each in groups.values() for e, mark in _kind_of(each[0]).marks(each).items()
     }
-    place = {id(entry.results): at for at, entry in enumerate(given)}
+    place = {id(entry.views): at for at, entry in enumerate(given)}
     entries = sorted(
-        (e for each in groups.values() for e in each), key=lambda e: place[id(e.results)]
+        (e for each in groups.values() for e in each), key=lambda e: place[id(e.views)]
     )
     answers = [evolve(_kind_of(e).answer(e), mark=marks.get(e, "")) for e in entries]
     return answers, sections
