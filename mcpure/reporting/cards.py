@@ -65,7 +65,14 @@ def against_the_optimum(entry: Entry) -> Figures:
 
 
 def refusals(entry: Entry) -> list[str]:
-    return [f"No {what}: {why}." for what, why in entry.view.refusals.items()]
+    """Why exact figures are missing, or are less than they seem."""
+    notes = [f"No {what}: {why}." for what, why in entry.view.refusals.items()]
+    if (table := entry.view.table) and table.fitted_to:
+        notes.append(
+            "The model was fitted to episodes, so “exact” holds only for the fit, which flatters "
+            "a policy that was solved or learned on it."
+        )
+    return notes
 
 
 def _table(quantity: str, answers: Sequence[Answer]) -> Listing:

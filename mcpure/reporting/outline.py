@@ -15,6 +15,7 @@ from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Opening, Se
 from mcpure.reporting.charts.style import WIDTH
 from mcpure.reporting.entries import Entry, Labelled
 from mcpure.reporting.sections import Kind, Options, defined
+from mcpure.reporting.state_view import StateView
 
 
 def _own_figure(chart: Any) -> Figure:
@@ -63,21 +64,16 @@ def _task(entry: Entry) -> Hashable:
     return _kind_of(entry), view.environment, view.table and (view.table.digest, view.drawing)
 
 
-def _agreeing_as_one(entries: Sequence[Entry]) -> list[Entry]:
+def _as_one(first: Entry, *twins: Entry) -> Entry:
+    label = words.together([entry.label for entry in (first, *twins)])
+    return evolve(first, label=label, twins=tuple(twin.first for twin in twins))
+
+
+def _distinct(entries: Sequence[Entry]) -> list[Entry]:
+    """Those that agree become one."""
     agree = _kind_of(entries[0]).agree
-    alike = groupby(
-        lambda entry: next(e for e in entries if e is entry or agree(e, entry)), entries
-    )
-    return [
-        Entry(
-            words.together([e.label for e in (first, *rest)]),
-            first.views,
-            tuple(e.first for e in rest),
-        )
-        if rest
-        else first
-        for first, *rest in alike.values()
-    ]
+    alike = groupby(lambda it: next(e for e in entries if e is it or agree(e, it)), entries)
+    return [_as_one(*each) for each in alike.values()]
 
 
 def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
@@ -117,22 +113,25 @@ def _opening_first(sections: Iterable[Section]) -> list[Section]:
     return [section for section in (*opening, *rest) if section.blocks]
 
 
+def _side_by_side(groups: Iterable[list[Entry]]) -> Section:
+    """What can be compared across environments."""
+    blocks: list[Block] = []
+    for kind, alike in groupby(lambda group: _kind_of(group[0]), groups).items():
+        if len(alike) > 1:
+            blocks += kind.side_by_side([entry for group in alike for entry in group])
+    return Section("Side by side", "", blocks)
+
+
+def _answers(group: list[Entry]) -> Iterator[tuple[StateView, Answer]]:
+    kind = _kind_of(group[0])
+    marks = kind.marks(group)
+    return ((e.view, evolve(kind.answer(e), mark=marks.get(e, ""))) for e in group)
+
+
 def outline(items: Sequence[Labelled], options: Options) -> tuple[list[Answer], list[Section]]:
     """The answers and the sections. Results join the first of their kind on their environment."""
     given = [item for _, item in items if isinstance(item, Entry)]
-    groups = {each[0]: _agreeing_as_one(each) for each in groupby(_task, given).values()}
-    across: list[Block] = []
-    for kind, alike in groupby(lambda group: _kind_of(group[0]), groups.values()).items():
-        across += kind.side_by_side([e for each in alike for e in each]) if len(alike) > 1 else ()
-    sections = _opening_first(
-        [Section("Side by side", "", across), *_sections(items, groups, options)]
-    )
-    marks = {
-        e: mark for each in groups.values() for e, mark in _kind_of(each[0]).marks(each).items()
-    }
-    place = {id(entry.views): at for at, entry in enumerate(given)}
-    entries = sorted(
-        (e for each in groups.values() for e in each), key=lambda e: place[id(e.views)]
-    )
-    answers = [evolve(_kind_of(e).answer(e), mark=marks.get(e, "")) for e in entries]
-    return answers, sections
+    groups = {each[0]: _distinct(each) for each in groupby(_task, given).values()}
+    sections = [_side_by_side(groups.values()), *_sections(items, groups, options)]
+    answers = dict(each for group in groups.values() for each in _answers(group))
+    return [answers[e.view] for e in given if e.view in answers], _opening_first(sections)
