@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcpure.core.checks import LARGEST_REWARD
-from mcpure.core.record import Codes, Floats
+from mcpure.core.record import Codes, Floats, Ints
 from mcpure.jit.compiling import inlined, method
 from mcpure.jit.random_bits import random_bits
 from mcpure.sampling.compiled.observations import UNKNOWN, Observations, find
