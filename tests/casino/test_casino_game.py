@@ -202,6 +202,7 @@ def test_rounds_go_to_a_log_and_on_to_an_off_policy_estimate(tmp_path):
     truth = mc.exact.evaluate(Casino(rules), chart).episode_return
     logged = mc.off_policy(chart)(mc.read_episodes(tmp_path / "rounds.csv")).episode_return
     assert_holds({0: logged}, {0: truth})
+    assert mc.off_policy(chart)(rounds).episode_return.mean == pytest.approx(logged.mean)
 
 
 def test_two_charts_are_compared_on_the_same_cards():

@@ -18,8 +18,14 @@ from mcpure.envs.casino.rules import (
     State,
 )
 
+
+def _pair(value: int) -> str:
+    return f"{Card(value)},{Card(value)}"
+
+
 GRIDS = "hard", "soft", "pair"
 UP_CARDS = (*range(2, 11), 1)
+ROWS = (*map(str, range(20, 3, -1)), *map(_pair, reversed(UP_CARDS)))
 SYMBOLS = {STICK: "S", HIT: "H", DOUBLE: "D", SPLIT: "P", SURRENDER: "R", DECLINE: "N", INSURE: "I"}
 
 
@@ -54,13 +60,12 @@ def layout(rules: Rules, states: Sequence[State]) -> Layout:
         cell = cell_of(state)
         if cell is not None and cell != INSURANCE and not state.true_count:
             column, panel = UP_CARDS.index(cell.dealer_card), GRIDS.index(cell.grid)
-            places[cell] = Place(state, column, 20 - state.player_sum, panel, repr(cell))
-            if cell.grid == "pair" and state.usable_ace:  # Two sixes have the row for 12.
-                places[cell] = Place(state, column, 20 - 11, panel, repr(cell))
+            row = ROWS.index(_pair(cell.hand) if cell.grid == "pair" else str(cell.hand))
+            places[cell] = Place(state, column, row, panel, repr(cell))
     return Layout(
         columns=Axis("Dealer showing", (repr(Card(card)) for card in UP_CARDS)),
-        rows=Axis("Player sum", map(str, range(20, 3, -1))),
-        panels=("Hard", "Soft", "Pairs (aces at 11)"),
+        rows=Axis("Player’s hand", ROWS),
+        panels=("Hard", "Soft", "Pairs"),
         places=places.values(),
         moves=(Move(action, action.upper(), symbol) for action, symbol in SYMBOLS.items()),
         description=description(rules),
