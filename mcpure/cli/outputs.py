@@ -50,6 +50,7 @@ def checked(options: Namespace) -> dict[str, str]:
     words = [*given(options, *_READ).values(), *getattr(options, "sources", ())]
     named = [name for word in words for name in _files_in(word)]
     taken = {name: "an input" for name in named if os.path.isfile(os.path.expanduser(name))}
+    folders = [Path(word).expanduser().resolve() for word in words if word]
     if getattr(options, "resume", None) in taken:
         taken[options.resume] += "; to extend a run in place, use --checkpoint alone"
     paths = given(options, *_WRITTEN)
@@ -57,7 +58,9 @@ def checked(options: Namespace) -> dict[str, str]:
         for other, role in taken.items():
             if _same_file(path, other):
                 raise ValueError(f"--{option} would overwrite {path}, which is {role}")
-        writable(path)
+        target = writable(path).expanduser().resolve()
+        if option == "csv" and target.exists() and set(folders) & set(target.parents):
+            raise ValueError(f"--csv would overwrite {path}, which is in a folder of logs")
         _expect_its_own_kind(option, path)
         taken[path] = f"also given to --{option}"
     return paths

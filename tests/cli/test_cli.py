@@ -317,3 +317,10 @@ def test_a_stored_result_of_a_timed_policy_stands_for_the_task_itself():
     mc.save("both.mcpure")(tuple(results))
     assert main(["predict", "both.mcpure", "--episodes", "10", "--save", "again.mcpure"]) == 0
     assert mc.load("again.mcpure").origin.table == mc.tabulate(lake)
+
+
+def test_a_table_does_not_replace_a_log_in_a_folder(run, refused):
+    Path("logs").mkdir()
+    Path("log.csv").rename("logs/monday.csv")
+    assert "folder of logs" in refused(f"predict logs {COLUMNS} --csv logs/monday.csv")
+    assert run(f"predict logs {COLUMNS} --csv v.csv") == run(f"predict logs {COLUMNS} --csv v.csv")
