@@ -68,7 +68,7 @@ def casino_game() -> Callable[[int, int], Any]:
     return played(casino.Casino(casino.Rules()), casino.basic_strategy(casino.Rules()))
 
 
-TASKS = {
+TASKS: dict[str, Callable[[int, int], Any]] = {
     "Blackjack, stick_at(20)": played(Blackjack(), stick_at(20)),
     "gridworld, uniform": played(Gridworld(), mc.uniform),
     "the same, gamma 0.95": played(Gridworld(), mc.uniform, 0.95),

@@ -208,7 +208,7 @@ MISTAKES = {
     "predict log.csv --seed 0": "--seed does not apply to a log",
     "predict log.csv --column colour=red": "--column takes one of",
     "predict log.csv --column red": "NAME=VALUE",
-    "predict log.csv --target optimal": "needs an environment",
+    f"predict log.csv {COLUMNS} --target optimal": "needs an environment",
     "predict log.csv --csv ./log.csv": "which is an input",
     "predict blackjack --resume short.mcpure": "expected one prediction",
     "predict blackjack --checkpoint short.mcpure": "expected one prediction in short.mcpure",
