@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mcpure as mc
+from mcpure.cli import diagnostics
 from mcpure.core.estimate import to_precision
 from mcpure.core.labels import built_in, for_json
 from mcpure.exact.assessment import Assessment
@@ -57,8 +58,8 @@ def heading(result: Any) -> str:
     cut = f", {result.timed_out:.1%} timed out" if result.timed_out else ""
     sample = f"{result.episodes:,} episodes{seeds}, gamma {origin.gamma:g}{cut}"
     played = origin.policy or origin.method
-    target = f"{origin.algorithm.target} from " if origin.algorithm.target else ""
-    return f"{origin.environment}, {target}{played}: {sample}"
+    target = f"; target {origin.algorithm.target}" if origin.algorithm.target else ""
+    return f"{origin.environment}, {played}: {sample}{target}"
 
 
 def _fields(record: Any, *names: str) -> Data:
@@ -82,7 +83,7 @@ def _pairs(mapping: Any, name: str) -> list[Data]:
 def _predictions_text(results: Sequence[Any]) -> str:
     """Folds of one stream side by side, with the exact values of the first."""
     first, assessment = results[0], Assessment(results[0])
-    states = [state for state in assessment.key_states if state in first]
+    states = [state for state in assessment.key_states if all(state in each for each in results)]
     columns = [["", "episode return", *(repr(built_in(state)) for state in states)]]
     for result in results:
         estimates = [result.episode_return, *(result[state] for state in states)]
@@ -94,9 +95,7 @@ def _predictions_text(results: Sequence[Any]) -> str:
     lines = [f"Prediction: {heading(first)}", table(zip(*columns, strict=True))]
     if len(first) > len(states):
         lines.append(f"  and {len(first) - len(states):,} more states")
-    if caveat := first.episode_return.caveat:
-        lines.append(f"  Note: {caveat}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *diagnostics.lines(results)])
 
 
 def _ends(low: float, high: float) -> Data:
@@ -114,6 +113,7 @@ def _prediction_data(result: Any) -> Data:
     return _about(result, "prediction") | {
         "episode_return": _estimate(whole, *whole.interval()) | {"caveat": whole.caveat or None},
         "exact_return": for_json(Assessment(result).exact_return),
+        **diagnostics.data(result),
         "v": [
             {"state": for_json(state), **_estimate(estimate, low, high)}
             for (state, estimate), low, high in zip(v.items(), lows, highs, strict=True)

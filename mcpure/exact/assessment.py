@@ -79,7 +79,7 @@ class Assessment:
 
     @property
     def drawing(self) -> Layout | None:
-        return self.table.drawing if self.table else None
+        return self.table.drawing if self.table else self.result.origin.drawing
 
     @property
     def contest(self) -> bool:

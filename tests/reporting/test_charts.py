@@ -254,3 +254,16 @@ def test_pairs_of_integers_get_a_grid_unless_it_would_be_nearly_empty():
     }
     for states in ([(n, n) for n in range(30)], [(1, True), (2, False)]):
         assert not rows(charts.values(values(states)), "column")
+
+
+def test_a_simulators_results_are_drawn_by_its_layout():
+    grid = Gridworld()
+
+    def step(cell, action, rng):
+        return next(iter(grid.step(cell, action)))
+
+    simulator = mc.Simulator(lambda rng: (2, 1), grid.actions((2, 1)), step, layout=grid.layout)
+    report = mc.report(predicted(simulator, mc.uniform, 50), learned(simulator, 50))
+    titles = {figure.title for figure in report.figures}
+    assert {"State values", "The learned policy"} <= titles and "Most likely paths" not in titles
+    assert "G: goal" in specs(report)
