@@ -13,15 +13,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import Job, in_turns, once, peak_megabytes, row
+from timing import Job, in_turns, once, peak_megabytes, row, sized
 from toolz import pipe
 
 import mcpure as mc
 from mcpure.envs import casino
 
 RULES = casino.Rules(decks=6, cut=234)
-ROUNDS = 1 << 23
-_PEER_ROUNDS = 2_000_000
+ROUNDS = sized(1 << 23)
+_PEER_ROUNDS = sized(2_000_000)
 
 
 def _peer(folder: Path) -> Job:

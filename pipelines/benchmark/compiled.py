@@ -6,12 +6,12 @@ from typing import Any
 import numba
 import numpy as np
 from rates import learn, predict
-from timing import in_turns, row
+from timing import in_turns, row, sized
 
 import mcpure as mc
 
 njit: Any = numba.njit
-CAPACITY, DAYS, EPISODES = 20, 40, 250_000
+CAPACITY, DAYS, EPISODES = 20, 40, sized(250_000)
 
 
 def _reset(rng: np.random.Generator) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from timing import in_turns, row, warm
+from timing import in_turns, row, sized, warm
 
 import mcpure as mc
 from mcpure.algorithms.return_distribution import CountReturns
@@ -35,10 +35,10 @@ def beside_first_visit() -> None:
     taxi = mc.from_gymnasium(gymnasium.make("Taxi-v4"), time_limit=20)
     paying = mc.Model(0, [0, 1], lambda state, a: {(a, 0): 0.45, (-0.3, 0): 0.45, (0, mc.END): 0.1})
     cases: dict[str, Any] = {
-        "Blackjack, 3 returns": (Blackjack(GYMNASIUM), stick_at(20), 20_000_000, 1.0),
-        "gridworld, about 200 returns": (Gridworld(), mc.uniform, 500_000, 1.0),
-        "Taxi for 20 steps, discounted, rounded": (taxi, mc.uniform, 500_000, 0.9),
-        "one state, discounted, rounded": (paying, mc.uniform, 1_000_000, 0.9),
+        "Blackjack, 3 returns": (Blackjack(GYMNASIUM), stick_at(20), sized(20_000_000), 1.0),
+        "gridworld, about 200 returns": (Gridworld(), mc.uniform, sized(500_000), 1.0),
+        "Taxi for 20 steps, discounted, rounded": (taxi, mc.uniform, sized(500_000), 0.9),
+        "one state, discounted, rounded": (paying, mc.uniform, sized(1_000_000), 0.9),
     }
     for name, (task, policy, episodes, gamma) in cases.items():
         job = partial(_fold, mc.tabulate(task), policy, episodes)

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from scaling import maze
 from scipy import sparse
-from timing import in_turns, once, peak_megabytes, row
+from timing import in_turns, once, peak_megabytes, row, sized
 
 import mcpure as mc
 
@@ -29,7 +29,7 @@ def clusters(count: int, size: int, joining: float, ending: float = 1e-5) -> mc.
 def _report_under_a_time_limit(states: int, steps: int) -> tuple[float, float]:
     endless = maze(states)
     model = mc.Model(endless.start, endless.actions, endless.step, time_limit=steps)
-    run = mc.control(mc.EpsilonGreedy(0.1), episodes=10_000)(model)
+    run = mc.control(mc.EpsilonGreedy(0.1), episodes=sized(10_000))(model)
     return once(lambda _: mc.report(run).html), peak_megabytes()
 
 
@@ -43,5 +43,5 @@ def exact_values() -> None:
         "evaluating 20 weakly joined clusters", f"{slow:.2f} s", f"{slow / quick:.1f} × well joined"
     )
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        seconds, memory = pool.submit(_report_under_a_time_limit, 20_000, 200).result()
+        seconds, memory = pool.submit(_report_under_a_time_limit, sized(20_000), 200).result()
     row("a report on 20,000 states and 200 steps", f"{seconds:.1f} s", f"{memory:.0f} MB")

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from rates import STICK_20, against_the_loop, predict
-from timing import row, warm
+from timing import row, sized, warm
 
 import mcpure as mc
 from mcpure.envs.blackjack import GYMNASIUM, Blackjack
@@ -73,8 +73,8 @@ def _envpool(games: int, threads: int) -> Rollout:
 
 
 def side_by_side() -> None:
-    ours = partial(predict, Blackjack(GYMNASIUM), STICK_20, mc.first_visit(), 500_000)
-    against_the_loop("mcpure, one core", 500_000, warm(ours))
+    ours = partial(predict, Blackjack(GYMNASIUM), STICK_20, mc.first_visit(), sized(500_000))
+    against_the_loop("mcpure, one core", sized(500_000), warm(ours))
     sizes = (256, 1024, 4096, 16_384)
     for name, needs, set_ups in (
         ("Gymnasium's JAX Blackjack", ("jax", "flax"), [partial(_jax, n) for n in sizes]),

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import gymnasium
-from timing import warm
+from timing import sized, warm
 
 
 def _learn_from_episodes(
@@ -95,4 +95,4 @@ def stick_on_20(state: tuple[int, int, int]) -> int:
 def blackjack_rate() -> float:
     """Episodes a second of first-visit prediction on Blackjack-v1."""
     env = gymnasium.make("Blackjack-v1")
-    return 10_000 / warm(lambda seed: prediction(env, stick_on_20, 10_000, seed))
+    return sized(10_000) / warm(lambda seed: prediction(env, stick_on_20, sized(10_000), seed))

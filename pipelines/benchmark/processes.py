@@ -6,7 +6,7 @@ import sys
 import tempfile
 
 import plain
-from timing import in_turns, once, row
+from timing import in_turns, once, row, sized
 
 PEAK = """
 from timing import peak_megabytes
@@ -59,7 +59,7 @@ def cold_starts_and_memory() -> None:
             float(
                 python("-c", PEAK.format(episodes=n, job=job), PYTHONPATH=os.path.dirname(__file__))
             )
-            for n in (10**6, 10**6, 10**8)
+            for n in map(sized, (10**6, 10**6, 10**8))
         )
         row(
             f"peak memory at 100 million episodes, {name}",

@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 import plain
-from timing import in_turns, once, row, warm
+from timing import in_turns, once, row, sized, warm
 from toolz import pipe
 
 import mcpure as mc
@@ -35,31 +35,37 @@ def headline() -> None:
     prediction = partial(predict, Blackjack(GYMNASIUM), STICK_20, mc.first_visit())
     control = partial(learn, Blackjack(SIMPLE), mc.EpsilonGreedy(0.1))
     for name, job in (("prediction", prediction), ("ε-greedy control", control)):
-        row(f"{name}, first call", f"{once(partial(job, 500_000)):.2f} s")
-        for episodes in (500_000, 20_000_000):
+        row(f"{name}, first call", f"{once(partial(job, sized(500_000))):.2f} s")
+        for episodes in (sized(500_000), sized(20_000_000)):
             against_the_loop(
                 f"{name}, {episodes:,} episodes", episodes, warm(partial(job, episodes))
             )
     one, two = in_turns(
         *(
-            partial(predict, Blackjack(GYMNASIUM), STICK_20, mc.first_visit(workers=n), 100_000_000)
+            partial(
+                predict,
+                Blackjack(GYMNASIUM),
+                STICK_20,
+                mc.first_visit(workers=n),
+                sized(100_000_000),
+            )
             for n in (1, 2)
         ),
         seconds=12,
     )
     row(
         "prediction, 100,000,000 episodes, two workers",
-        f"{100 / two:.0f} million/s",
+        f"{sized(100_000_000) / two / 1e6:.0f} million/s",
         f"{one / two:.2f} × one worker",
     )
 
 
 def methods() -> None:
-    game, episodes = Blackjack(GYMNASIUM), 500_000
+    game, episodes = Blackjack(GYMNASIUM), sized(500_000)
     guess = mc.exact.evaluate(game, mc.uniform).q
-    against_the_loop(
-        "every_visit", episodes, warm(partial(predict, game, STICK_20, mc.every_visit(), episodes))
-    )
+    for stage in (mc.every_visit(), mc.td(0.01), mc.constant_alpha(0.01)):
+        seconds = warm(partial(predict, game, STICK_20, stage, episodes))
+        against_the_loop(type(stage).__name__, episodes, seconds)
     for name in ("ordinary", "weighted", "per_decision", "doubly_robust", "discounting_aware"):
         gamma = 0.9 if name == "discounting_aware" else 1.0
         fold = mc.off_policy(STICK_20, name, gamma, q=guess if name == "doubly_robust" else None)
@@ -71,13 +77,18 @@ def methods() -> None:
     for learner in (
         mc.EpsilonGreedy(mc.Harmonic(1000)),
         mc.EpsilonGreedy(mc.Linear(1, 0, episodes)),
-        mc.EpsilonGreedy(mc.Exponential(1, 0, 50_000)),
+        mc.EpsilonGreedy(mc.Exponential(1, 0, sized(50_000))),
         mc.EpsilonGreedy(0.1, step_size=0.01),
         mc.EpsilonGreedy(0.1, initial=1, every_visit=True),
         mc.ExploringStarts(),
         mc.AdaptiveStarts(),
         mc.OffPolicy(),
         mc.OffPolicy(mc.uniform),
+        mc.Automatic(),
+        mc.EpsilonGreedy(mc.ByVisits(100)),
+        mc.QLearning(),
+        mc.Sarsa(),
+        mc.Sarsa(lambda_=0.9),
     ):
         against_the_loop(
             repr(learner)[:65], episodes, warm(partial(learn, Blackjack(SIMPLE), learner, episodes))
@@ -93,7 +104,10 @@ def _wrapped(name: str) -> Any:
 
 
 def gymnasium_tasks() -> None:
-    for name, few, many in (("FrozenLake8x8-v1", 1500, 500_000), ("Taxi-v4", 200, 100_000)):
+    for name, few, many in (
+        ("FrozenLake8x8-v1", sized(1500), sized(500_000)),
+        ("Taxi-v4", 200, sized(100_000)),
+    ):
         env = gymnasium.make(name)
         task, actions = mc.from_gymnasium(env), int(env.action_space.n)  # type: ignore[attr-defined]
         sample = pipe(task, mc.play(mc.uniform, episodes=many), mc.every_visit())
@@ -115,12 +129,24 @@ def gymnasium_tasks() -> None:
     # Any wrapper might change the rules, so these are stepped. Where ε is 1, a learner
     # that acts at random keeps the episodes as long as the loop's.
     for name, env, policy, epsilon, episodes in (
-        ("Blackjack-v1", _wrapped("Blackjack-v1"), plain.stick_on_20, 0.1, 10_000),
-        ("FrozenLake8x8-v1", _wrapped("FrozenLake8x8-v1"), lambda state: 1, 1.0, 3000),
-        ("a bare corridor of 1", plain.Corridor(1), lambda state: 1, 1.0, 50_000),
-        ("a bare corridor of 8", plain.Corridor(8), lambda state: 1, 1.0, 5000),
-        ("10,000 bare states", plain.Scatter(10_000), lambda state: state % 4, 0.1, 20_000),
-        ("100,000 bare states", plain.Scatter(100_000), lambda state: state % 4, 0.1, 50_000),
+        ("Blackjack-v1", _wrapped("Blackjack-v1"), plain.stick_on_20, 0.1, sized(10_000)),
+        ("FrozenLake8x8-v1", _wrapped("FrozenLake8x8-v1"), lambda state: 1, 1.0, sized(3000)),
+        ("a bare corridor of 1", plain.Corridor(1), lambda state: 1, 1.0, sized(50_000)),
+        ("a bare corridor of 8", plain.Corridor(8), lambda state: 1, 1.0, sized(5000)),
+        (
+            "10,000 bare states",
+            plain.Scatter(sized(10_000)),
+            lambda state: state % 4,
+            0.1,
+            sized(20_000),
+        ),
+        (
+            "100,000 bare states",
+            plain.Scatter(sized(100_000)),
+            lambda state: state % 4,
+            0.1,
+            sized(50_000),
+        ),
     ):
         task = mc.from_gymnasium(env)
         assert isinstance(task, mc.Simulator)
@@ -151,13 +177,13 @@ def interfaces() -> None:
         return mc.first_visit()(episode for episode in episodes if episode[0].state.dealer_card > 1)
 
     def separate_runs(job: Any, seed: int) -> None:
-        for run in range(200):
+        for run in range(sized(200_000) // 1000):
             job(1000, 200 * seed + run)
 
     against_the_loop(
         "records through a Python filter, then folded",
-        200_000,
-        warm(partial(predict, game, STICK_20, filtered, 200_000)),
+        sized(200_000),
+        warm(partial(predict, game, STICK_20, filtered, sized(200_000))),
     )
     for name, job in (
         ("prediction", partial(predict, game, STICK_20, mc.first_visit())),
@@ -168,5 +194,5 @@ def interfaces() -> None:
         ("control", partial(learn, game, mc.EpsilonGreedy(0.1))),
     ):
         against_the_loop(
-            f"200 runs of 1,000 episodes: {name}", 200_000, warm(partial(separate_runs, job))
+            f"200 runs of 1,000 episodes: {name}", sized(200_000), warm(partial(separate_runs, job))
         )

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from rates import STICK_20, learn, predict
 from scipy import sparse
-from timing import in_turns, peak_megabytes, row, warm
+from timing import QUICK, in_turns, peak_megabytes, row, sized, warm
 from toolz import merge_with
 
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack
 
-_REPEATS = 5
+_REPEATS = 1 if QUICK else 5
 
 
 def maze(states: int) -> mc.Model:
@@ -59,8 +59,8 @@ def _on_a_maze(states: int) -> tuple[dict[str, float], float]:
         times = {"tabulating": time.perf_counter() - start}
         stages = {
             "solving the table": partial(mc.exact.solve, model),
-            "prediction": partial(predict, model, mc.uniform, mc.first_visit(), 200_000, 0),
-            "control": partial(learn, model, mc.EpsilonGreedy(0.1), 200_000, 0),
+            "prediction": partial(predict, model, mc.uniform, mc.first_visit(), sized(200_000), 0),
+            "control": partial(learn, model, mc.EpsilonGreedy(0.1), sized(200_000), 0),
         }
         for name, stage in stages.items():
             start = time.perf_counter()
@@ -80,14 +80,15 @@ def ten_times_as_much() -> None:
         ("prediction", lambda task, policy, *rest: predict(task, policy, mc.first_visit(), *rest)),
         ("control", lambda task, policy, *rest: learn(task, mc.EpsilonGreedy(0.1), *rest)),
     ):
-        by_episodes = (partial(job, Blackjack(), STICK_20, n) for n in (10**7, 10**8))
+        by_episodes = (partial(job, Blackjack(), STICK_20, n) for n in map(sized, (10**7, 10**8)))
         _row(f"10 and 100 million episodes, {name}", *in_turns(*by_episodes))
         by_length = (
-            partial(job, mc.tabulate(clock(steps)), mc.uniform, 20) for steps in (10**5, 10**6)
+            partial(job, mc.tabulate(clock(steps)), mc.uniform, 20)
+            for steps in map(sized, (10**5, 10**6))
         )
         _row(f"episodes of 100,000 and 1 million steps, {name}", *in_turns(*by_length))
     fresh = multiprocessing.get_context("spawn")
-    sizes = 10_000, 100_000, 1_000_000
+    sizes = sized(10_000), sized(100_000), sized(1_000_000)
     with ProcessPoolExecutor(1, fresh, max_tasks_per_child=1) as pool:
         _, *runs = pool.map(_on_a_maze, (3000, *sizes * _REPEATS))
     seconds = [

@@ -1,6 +1,7 @@
 """Measuring a job, and printing a row."""
 
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from itertools import count
@@ -10,6 +11,12 @@ Job = Callable[[int], object]
 """Takes a seed, which is new for every call."""
 
 _seeds = count()
+QUICK = "--quick" in sys.argv  # A spawned process has its parent's arguments.
+
+
+def sized(full: int) -> int:
+    """With --quick, every job is tiny: that shows only that the benchmark still runs."""
+    return max(full // 200, 20) if QUICK else full
 
 
 def once(job: Job) -> float:
@@ -21,7 +28,7 @@ def once(job: Job) -> float:
 def in_turns(*jobs: Job, seconds: float = 1.5) -> list[float]:
     """Each job's median time, warm. They take turns, so that they meet the same conditions."""
     each_round = sum(map(once, jobs))
-    rounds = min(max(int(seconds / each_round), 5), 101)
+    rounds = 1 if QUICK else min(max(int(seconds / each_round), 5), 101)
     times = [[once(job) for job in jobs] for _ in range(rounds)]
     return [statistics.median(own) for own in zip(*times, strict=True)]
 

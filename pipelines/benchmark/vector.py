@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 import plain
-from timing import in_turns, row
+from timing import in_turns, row, sized
 
 import mcpure as mc
 
@@ -30,8 +30,9 @@ class _Binned:
         return tuple(map(bisect, self._edges, observation.tolist())), *rest
 
 
-def cartpole(few: int = 2000, many: int = 200_000) -> None:
+def cartpole() -> None:
     """Actions are random throughout, so that episodes are equally long."""
+    few, many = sized(2000), sized(200_000)
     one = _Binned(gymnasium.make("CartPole-v1"))
     task = mc.from_gymnasium(gymnasium.make_vec("CartPole-v1", COPIES), observe=BINS)
 
