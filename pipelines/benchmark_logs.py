@@ -1,6 +1,6 @@
 """Times first-visit V and Q from a CSV log: mcpure, a `csv` module loop and a pandas group-by.
 
-    python pipelines/benchmark_logs.py [--rows 10_000_000] [--repeats 3]
+    python pipelines/benchmark_logs.py [--rows 10_000_000] [--repeats 3] [--quick]
 
 The log is Blackjack under a random policy, as `mc.write_episodes` writes it. The loop and the
 group-by read only the columns that they need, trust the rows to be in order, and give means alone;
@@ -41,11 +41,11 @@ def with_csv_loop(path: Path) -> Values:
     counts: dict[Any, int] = defaultdict(int)
 
     def fold(steps: list[tuple[str, str, float]]) -> None:
-        following = 0.0
+        step_return = 0.0
         first: dict[Any, float] = {}
         for state, action, reward in reversed(steps):
-            following += reward
-            first[state] = first[state, action] = following
+            step_return += reward
+            first[state] = first[state, action] = step_return
         for key, value in first.items():
             totals[key] += value
             counts[key] += 1
@@ -71,9 +71,9 @@ def with_pandas(path: Path) -> Values:
 
     columns = ["episode", "state", "action", "reward"]
     log = pandas.read_csv(path, usecols=columns, dtype={"state": "category"})
-    log["following"] = log[::-1].groupby("episode", sort=False)["reward"].cumsum()
+    log["return"] = log[::-1].groupby("episode", sort=False)["reward"].cumsum()
     v, q = (
-        log[~log.duplicated(["episode", *keys])].groupby(keys, observed=True)["following"].mean()
+        log[~log.duplicated(["episode", *keys])].groupby(keys, observed=True)["return"].mean()
         for keys in (["state"], ["state", "action"])
     )
     return _parsed(v.to_dict(), q.to_dict())
@@ -140,7 +140,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=10_000_000, help="the size of the log")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each, for the best time")
+    parser.add_argument("--quick", action="store_true", help="a tiny log, to see that it runs")
     options = parser.parse_args(arguments)
+    if options.quick:
+        options.rows, options.repeats = 5000, 1
     if options.rows < 10 or options.repeats < 1:
         parser.error("--rows must be 10 or more, and --repeats 1 or more")
     with tempfile.TemporaryDirectory() as folder:

@@ -44,8 +44,10 @@ def shape_of(cls: Any) -> Shape | None:
         kind, fields = "enum", {"name": not by_value, "value": by_value}
     elif issubclass(cls, tuple):
         kind, fields = "tuple", fields_of(cls)
-    elif attrs.has(cls) or dataclasses.is_dataclass(cls):
-        kind, fields = "attrs" if attrs.has(cls) else "dataclass", fields_of(cls)
+    elif attrs.has(cls):
+        kind, fields = "attrs", fields_of(cls)
+    elif dataclasses.is_dataclass(cls):
+        kind, fields = "dataclass", fields_of(cls)
     else:
         return None
     compared = tuple(name for name, counts in fields.items() if counts)
