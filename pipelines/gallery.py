@@ -1,4 +1,7 @@
-"""The pictures in reports/README.md. Name some, or none for all: `gallery.py policy track`."""
+"""The pictures in reports/README.md. Name some, or none for all: `gallery.py policy track`.
+
+With `--quick` it draws them from few episodes, and saves nothing.
+"""
 
 import io
 import sys
@@ -12,17 +15,23 @@ import mcpure as mc
 from mcpure.envs import blackjack, racetrack
 from mcpure.envs.examples import LEFT, OneStateLoop, starting_at
 
+QUICK = "--quick" in sys.argv
+
+
+def size(count: int) -> int:
+    return max(count // 1000, 2) if QUICK else count
+
 
 def policy() -> Any:
     game = blackjack.Blackjack(blackjack.SIMPLE)
-    run = pipe(game, mc.control(mc.EpsilonGreedy(0.1), episodes=500_000, seed=17))
+    run = pipe(game, mc.control(mc.EpsilonGreedy(0.1), episodes=size(500_000), seed=17))
     chart = mc.charts.policy(run, slider=False)
     chart.spec.height = {"step": 15}
     return chart.properties(title=chart.title | {"text": "  ·  ".join(chart.title["text"])})
 
 
 def values() -> Any:
-    hands = mc.play(blackjack.stick_at(20), episodes=500_000)
+    hands = mc.play(blackjack.stick_at(20), episodes=size(500_000))
     game = blackjack.Blackjack(blackjack.SUTTON_BARTO)
     return pipe(game, hands, mc.first_visit(), mc.charts.values)
 
@@ -32,10 +41,13 @@ def learners() -> Any:
         "ε = 0.1": mc.EpsilonGreedy(0.1),
         "off-policy": mc.OffPolicy(),
         "exploring starts": mc.ExploringStarts(),
-        "adaptive starts": mc.AdaptiveStarts(),
+        "the default": mc.Automatic(),
     }
     runs = {
-        name: pipe(blackjack.Blackjack(), mc.repeat(mc.control(each, episodes=500_000), seeds=40))
+        name: pipe(
+            blackjack.Blackjack(),
+            mc.repeat(mc.control(each, episodes=size(500_000)), seeds=size(40)),
+        )
         for name, each in named.items()
     }
     return mc.charts.regret_curve(runs).properties(width=640)
@@ -45,14 +57,14 @@ def importance() -> Any:
     game = pipe(blackjack.Blackjack(blackjack.SUTTON_BARTO), starting_at((13, 2, True)))
     at_random, target = mc.play(mc.uniform, episodes=10_000), blackjack.stick_at(20)
     results = {
-        name: pipe(game, mc.repeat(at_random, mc.off_policy(target, name), seeds=100))
+        name: pipe(game, mc.repeat(at_random, mc.off_policy(target, name), seeds=size(100)))
         for name in ("ordinary", "weighted")
     }
     return mc.charts.error_curve(results).properties(width=640)
 
 
 def variance() -> Any:
-    at_random = mc.play(mc.uniform, episodes=10_000_000)
+    at_random = mc.play(mc.uniform, episodes=size(10_000_000))
     runs = mc.repeat(at_random, mc.off_policy({"s": LEFT}, "ordinary"), seeds=10)
     return pipe(OneStateLoop(), runs, mc.charts.convergence).properties(width=640)
 
@@ -66,18 +78,20 @@ def track() -> Any:
 PICTURES = {each.__name__: each for each in (policy, values, learners, importance, variance, track)}
 
 
-def save(chart: Any, path: Path) -> None:
+def drawn(chart: Any) -> Image.Image:
     """With a palette, which takes a fraction of the bytes."""
-    drawn = io.BytesIO()
+    png = io.BytesIO()
     chart = chart.configure_axis(titleFontWeight="normal", gridColor="#e9ecf0")
-    chart.save(drawn, format="png", scale_factor=1.5)
-    small = Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    small.save(path, optimize=True)
+    chart.save(png, format="png", scale_factor=1.5)
+    return Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
 
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PICTURES):
+    names = [name for name in sys.argv[1:] if name != "--quick"]
+    if unknown := set(names) - set(PICTURES):
         sys.exit(f"no picture is called {min(unknown)!r}; choose from {', '.join(PICTURES)}")
-    Path("reports").mkdir(exist_ok=True)
-    for name in sys.argv[1:] or PICTURES:
-        save(PICTURES[name](), Path(f"reports/{name}.png"))
+    for name in names or PICTURES:
+        picture = drawn(PICTURES[name]())
+        if not QUICK:
+            Path("reports").mkdir(exist_ok=True)
+            picture.save(f"reports/{name}.png", optimize=True)

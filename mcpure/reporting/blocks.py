@@ -58,6 +58,13 @@ class Text:
 
 
 @frozen
+class Code:
+    """Lines for the end of the closing script."""
+
+    text: str
+
+
+@frozen
 class Opening:
     """What was learned. The page opens with the first of these; the rest stay in their sections."""
 

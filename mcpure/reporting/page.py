@@ -14,7 +14,7 @@ from mcpure.core import checks
 from mcpure.core.checks import brief, counted
 from mcpure.core.version import VERSION
 from mcpure.reporting import closing_script, vega_bundle
-from mcpure.reporting.blocks import Answer, Figure, Section, Text
+from mcpure.reporting.blocks import Answer, Code, Figure, Section, Text
 from mcpure.reporting.cards import as_tables
 from mcpure.reporting.entries import Entry, checked_states, gathered
 from mcpure.reporting.outline import outline
@@ -100,11 +100,14 @@ def report(
     introduction = []
     while labelled and labelled[0][0] is None and isinstance(labelled[0][1], str):
         introduction.append(Text(labelled.pop(0)[1]))
-    answers, sections = outline(labelled, Options(states, window))
+    cards, endings = ([it for _, it in labelled if isinstance(it, k)] for k in (Answer, Code))
+    rest = [(label, item) for label, item in labelled if not isinstance(item, Answer | Code)]
+    answers, sections = outline(rest, Options(states, window))
     code, complete = (
         closing_script.script(entries, title, states, window) if entries else ("", True)
     )
-    return Report(title, tuple(introduction), tuple(answers), tuple(sections), code, complete)
+    code = "\n".join(filter(None, [code, *(ending.text for ending in endings)]))
+    return Report(title, tuple(introduction), (*answers, *cards), tuple(sections), code, complete)
 
 
 @frozen

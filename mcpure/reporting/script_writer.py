@@ -23,8 +23,8 @@ from mcpure.reporting.state_view import StateView
 from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy
 
 _READY_MADE = "mcpure.envs"
-_PLAIN = (ast.Call, ast.keyword, ast.Constant, ast.UnaryOp, ast.USub, ast.Load)
-_COLLECTIONS = (ast.Tuple, ast.List, ast.Dict)
+_LITERALS = (ast.Constant, ast.Tuple, ast.List, ast.Dict, ast.UnaryOp, ast.USub)
+_PLAIN = (ast.Call, ast.keyword, ast.Name, ast.Load, *_LITERALS)
 _WIDTH, _MOST_SPELLED = 88, 64
 
 
@@ -38,6 +38,32 @@ def _modules() -> Iterator[Any]:
 
 def _is_at_home(value: object, module: Any) -> bool:
     return f"{getattr(value, '__module__', '')}.".startswith(f"{module.__name__}.")
+
+
+def _value(module: Any, name: str, called: bool) -> object:
+    """What a public name stands for, if it can be called or else prints as that name."""
+    with suppress(AttributeError, ImportError):
+        value = getattr(module, name)
+        if not name.startswith("_") and (callable(value) if called else repr(value) == name):
+            return value
+    return None
+
+
+def _offers(module: Any, name: str, called: bool) -> bool:
+    value = _value(module, name, called)
+    listed = name in getattr(module, "__all__", ())
+    return value is not None and (listed or _is_at_home(value, module))
+
+
+def _is_public(name: str, called: bool, own: bool) -> bool:
+    """Whether it is one of `mc`'s names for environments or, with `own`, for records."""
+    value = _value(import_module("mcpure"), name, called)
+    record = value is not None and (isinstance(value, type) or not called)
+    return _is_at_home(value, import_module(_READY_MADE)) or (own and record)
+
+
+def _is_plain(node: ast.AST) -> bool:
+    return isinstance(node, _PLAIN) and getattr(node, "value", None) is not Ellipsis
 
 
 def _parsed(text: str) -> ast.expr | None:
@@ -111,47 +137,24 @@ class Script:
             self.lines.append(f"{name} = ...  # {what}")
         return self.variables[stem, key]
 
-    def _resolved(self, name: str, called: bool, own: bool) -> tuple[str | None, str] | None:
-        """The module to import `name` from, if any, and how to write it."""
-
-        def fits(value: object) -> bool:
-            return callable(value) if called else repr(value) == name
-
-        if name.startswith("_"):
-            return None
-        with suppress(AttributeError, ImportError):
-            value = getattr(import_module("mcpure"), name)
-            ready_made = _is_at_home(value, import_module(_READY_MADE))
-            if fits(value) and (ready_made or (own and (isinstance(value, type) or not called))):
-                return None, f"mc.{name}"
-        for module in _modules():
-            value = getattr(module, name, None)
-            if fits(value) and _is_at_home(value, module):
-                return module.__name__, name
-        return None
-
     def code(self, text: str, own: bool = True) -> str | None:
         """`text` as code, if that is safe and whole. `own` admits mcpure's stages and learners."""
-        if (tree := _parsed(text)) is None:
+        tree = _parsed(text)
+        if not isinstance(tree, ast.Call | ast.Name) or not all(map(_is_plain, ast.walk(tree))):
             return None
-        nodes, needed = list(ast.walk(tree)), []
-        called = {node.func for node in nodes if isinstance(node, ast.Call)}
-        for node in nodes:
-            if isinstance(node, ast.Name):
-                if (found := self._resolved(node.id, node in called, own)) is None:
-                    return None
-                node.id = found[1]
-                needed.append(found)
-            elif (
-                not isinstance(node, _PLAIN + _COLLECTIONS)
-                or getattr(node, "value", None) is Ellipsis
-            ):
+        calls = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        names = {node: node in calls for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        prefixes = {node: "mc" for node in names if _is_public(node.id, names[node], own)}
+        if rest := [node for node in names if node not in prefixes]:
+            # From one module, since two games may each have their own `Rules`.
+            homes = (m for m in _modules() if all(_offers(m, n.id, names[n]) for n in rest))
+            if (home := next(homes, None)) is None:
                 return None
-        if not isinstance(tree, ast.Call | ast.Name):
-            return None
-        for module, name in needed:
-            if module:
-                self.imports.setdefault(module, set()).add(name)
+            prefix = home.__name__.rpartition(".")[2]
+            self.imports.setdefault(_READY_MADE, set()).add(prefix)
+            prefixes |= dict.fromkeys(rest, prefix)
+        for node in names:
+            node.id = f"{prefixes[node]}.{node.id}"
         return ast.unparse(tree)
 
     def either(self, text: str, stem: str, key: Hashable = None) -> str:

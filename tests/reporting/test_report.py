@@ -42,7 +42,7 @@ from mcpure.envs import blackjack
 from mcpure.envs.examples import Gridworld
 from mcpure.exact.assessment import Assessment
 from mcpure.reporting import vega_bundle, words
-from mcpure.reporting.blocks import Figure, Listing, Section, Text
+from mcpure.reporting.blocks import Answer, Code, Figure, Listing, Section, Text
 from mcpure.reporting.cards import as_tables
 from mcpure.reporting.charts.policies import action_grid
 from mcpure.reporting.shared_blocks import figure
@@ -385,12 +385,15 @@ def test_an_item_of_plain_data_brings_its_own_blocks():
     table = Listing("Edges", "", ["Rules", "Edge"], [["Six decks", "0.4%"]])
     section = Section("Strategy", "", [figure("Chart", "", chart), table])
 
+    card = Answer("Six decks", "House edge", "0.4%", {}.items())
+
     class Study:
         def report_items(self):
-            return ["Why.", section, {"More": table}]
+            return ["Why.", section, {"More": table}, card, Code("study()")]
 
     report = mc.report(Study())
     assert report.introduction == (Text("Why."),)
+    assert report.answers == (card,) and report.code == "study()"
     assert report.sections == (section, Section("More", "", [table]))
     assert "Outlined: a close call" in specs(report) and "Six decks" in report.html
 

@@ -23,7 +23,7 @@ from toolz import pipe
 
 import mcpure as mc
 from mcpure import cli
-from mcpure.envs import blackjack
+from mcpure.envs import blackjack, casino
 from mcpure.envs.examples import Gridworld
 
 STICK_20 = blackjack.stick_at(20)
@@ -171,3 +171,18 @@ def test_the_commands_pages_end_with_scripts_that_run(line):
     assert "..." not in code
     for answer in again(mc.report("Any title"), code).answers:
         assert f'<p class="number">{answer.value}</p>' in first
+
+
+def test_two_games_keep_their_own_rules_apart():
+    table = casino.Casino(casino.Rules(decks=None, split_hands=2))
+    game = blackjack.Blackjack(blackjack.Rules(dealer_hits_soft_17=True))
+    report = mc.report(predicted(table, mc.uniform, 50), predicted(game, STICK_20, 50))
+    assert report.code_is_complete and numbers(again(report)) == numbers(report)
+
+
+@pytest.mark.parametrize(
+    "learner", [mc.Automatic(), mc.Sarsa(mc.ByVisits(10), lambda_=0.5), mc.QLearning(0.1)], ids=repr
+)
+def test_every_learner_is_written_out(learner):
+    report = mc.report(learned(Gridworld(), 50, learner))
+    assert report.code_is_complete and numbers(again(report)) == numbers(report)

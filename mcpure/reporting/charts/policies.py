@@ -16,7 +16,6 @@ from mcpure.reporting.state_details import TITLES, details, titles_of
 from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
 
-_TINTS = ("#b4d5ea", "#fbe0bb", "#bfe5d6", "#ecd0e1", "#f5efb4", "#d5d2ee")
 _CHECKPOINT: Row = {"orient": "bottom", "anchor": "start", "offset": 14, "fontSize": 13}
 _CHECKPOINT |= {
     "color": style.INK,
@@ -96,10 +95,10 @@ def _actions(
     def layers(layout: Layout) -> list[Any]:
         width, height = grid.cell_size(layout)
         spelled = grid.is_roomy(layout) and not layout.squares and max(map(len, names)) * 7 < width
-        tinted = len(names) <= len(_TINTS)
+        tinted = len(names) <= len(style.TINTS)
         scale = {
             "domain": list(names),
-            "range": list(_TINTS[: len(names)]) if tinted else [style.PLAIN],
+            "range": list(style.TINTS[: len(names)]) if tinted else [style.PLAIN],
         }
         labels = [
             f"{symbol}  {name}" for symbol, name in zip(symbols, shortened(names), strict=True)

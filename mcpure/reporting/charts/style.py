@@ -21,6 +21,8 @@ INK, MUTED, FAINT = "#1c2530", "#5a6572", "#d6dae0"
 PLAIN = "#eef2f6"
 # Okabe and Ito's colours, which stay apart in every common kind of colour blindness.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2530")
+TINTS = ("#b4d5ea", "#fbe0bb", "#bfe5d6", "#ecd0e1", "#f5efb4", "#d5d2ee")
+"""For cells that hold dark text."""
 _DASHES = ([1, 0], [7, 3], [2, 2], [9, 3, 2, 3], [4, 4], [13, 3])
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross")
 WIDTH = 420
