@@ -36,11 +36,13 @@ class ActionValues(NamedTuple):
     pairs: NDArray[np.void]
     returns: Moments
     """By pair: running sums, in place of the book's list Returns(s, a)."""
+    fewest_steps: Codes
+    """By pair: from it to the end of an episode, in any so far; 0 if it has been in none."""
 
     @staticmethod
     def zeros(states: int, pairs: int) -> ActionValues:
         by_state = (np.zeros(states, np.uint32) for _ in range(3))
-        by_pair = (np.zeros(pairs, kind) for kind in (np.uint32, PAIR, MOMENTS))
+        by_pair = (np.zeros(pairs, kind) for kind in (np.uint32, PAIR, MOMENTS, np.uint32))
         return ActionValues._make([*by_state, *by_pair])
 
     def first(self, states: int, pairs: int) -> ActionValues:

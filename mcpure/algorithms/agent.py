@@ -8,6 +8,7 @@ import numpy as np
 from mcpure.algorithms.action_values import ActionValues
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.learner import Learner
+from mcpure.algorithms.schedules import fill_epsilons
 from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.jit.compiling import bound, distinct, kernel
 from mcpure.statistics.moments import Moments, finalise_each
@@ -50,6 +51,10 @@ class Agent:
         self._add_state = self._add_state or bound(_add_state, arguments)
         self._add_state(*arguments)
 
+    def fill_epsilons(self, first: int, out: Floats) -> None:
+        """ε for the episodes from number `first` on."""
+        fill_epsilons(self.learner.exploration(), first, out)
+
     def mask(self, pairs: Codes) -> bool:
         """Keep these pairs from being greedy until they are next updated. Says if any was not."""
         score = self.q.pairs["score"]
@@ -86,13 +91,15 @@ class Agent:
                 yield name, array.reshape(-1).view(np.float64)
 
     def restore(
-        self, value: Floats, score: Floats, returns: Moments, own: Iterable[tuple[str, Floats]]
-    ) -> None:
+        self, value: Floats, score: Floats, returns: Moments, fewest_steps: Codes | None,
+        own: Iterable[tuple[str, Floats]],
+    ) -> None:  # fmt: skip
         """Take up where a stored run left off, once its states have been added."""
         q, stored, arrays = self.q, dict(own), dict(self.own_arrays())
         if {k: len(v) for k, v in stored.items()} != {k: len(v) for k, v in arrays.items()}:
             raise ValueError(f"cannot resume a run whose state is not that of {self.learner}")
         q.pairs["value"], q.pairs["score"], q.returns[:] = value, score, returns
+        q.fewest_steps[:] = 0 if fewest_steps is None else fewest_steps
         for name, array in arrays.items():
             array[:] = stored[name]
         _improve_all(q)

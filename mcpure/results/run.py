@@ -10,21 +10,16 @@ from attrs import field, frozen
 
 from mcpure.core.checks import counted
 from mcpure.core.display import Shown
-from mcpure.core.estimate import Average, intervals
+from mcpure.core.estimate import Average, to_precision
 from mcpure.core.policy import Policy
-from mcpure.core.record import Flags, Floats, Ints, Record, array_field
+from mcpure.core.record import Codes, Floats, Ints, Record, array_field
+from mcpure.results.evaluation import Evaluation
+from mcpure.results.greedy import greedy_positions, left_open
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.statistics.estimates import Estimates
-from mcpure.statistics.moments import MOMENTS, Moments, summary
-from mcpure.tabular.argmax import argmax_by_group
+from mcpure.statistics.moments import MOMENTS, Moments, Summary, summary
 from mcpure.tabular.index import Index
-
-
-def greedy_positions(score: Floats, tried: Flags, first_pair: Ints) -> Ints:
-    """By state: the position of the best action that has been tried; −1 if none has."""
-    best = argmax_by_group(np.where(tried, score, np.nan), first_pair)
-    return np.where(best < 0, -1, best - first_pair[:-1])
 
 
 @frozen
@@ -41,6 +36,8 @@ class StoredState(Record):
     score: Floats = array_field(np.float64)
     """The value, or −∞ while the pair is masked for looping."""
     moments: Moments = array_field(MOMENTS)
+    fewest_steps: Codes | None = array_field(np.uint32, default=None)
+    """From the pair to the end of an episode, in any so far; 0 if it has been in none."""
     own_arrays: tuple[NamedArray, ...] = field(default=(), converter=tuple[NamedArray, ...])
     """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
@@ -67,6 +64,8 @@ class Run(Record, Shown):
     abandoned: int
     """Episodes that were given up because they looped. They count in no statistic."""
     timed_out_episodes: int
+    evaluation: Evaluation | None = None
+    """Where there is no model: how the greedy policy did when played afresh, at the run's end."""
 
     @property
     def timed_out(self) -> float:
@@ -84,7 +83,21 @@ class Run(Record, Shown):
 
     @cached_property
     def _positions(self) -> Ints:
-        return greedy_positions(self.learner_state.score, self.q.visits > 0, self.index.first_pair)
+        stored, tried = self.learner_state, self.q.visits > 0
+        return greedy_positions(stored.score, tried, stored.fewest_steps, self.index.first_pair)
+
+    @property
+    def _greedy_pairs(self) -> Ints:
+        """By state. Where no action has been tried, it is the first."""
+        return self.index.first_pair[:-1] + np.maximum(self._positions, 0)
+
+    @cached_property
+    def v(self) -> Estimates:
+        """By state: Q of the greedy action."""
+        q, greedy = self.q, self._greedy_pairs
+        columns = (q.mean, q.stderr, q.visits, q.effective, q.skew_term)
+        by_state = Summary._make(column[greedy] for column in columns)
+        return Estimates(self.index, False, *by_state, q.bounds, Average)
 
     def _policy(self, positions: Ints) -> Policy:
         rows = zip(self.index.states, self.index.legal, positions.tolist(), strict=True)
@@ -92,7 +105,7 @@ class Run(Record, Shown):
 
     @cached_property
     def policy(self) -> Policy:
-        """The best action tried in each visited state; among equals, the first."""
+        """The best action tried in each visited state; among equals, the one that ends soonest."""
         return self._policy(self._positions)
 
     @property
@@ -108,21 +121,53 @@ class Run(Record, Shown):
 
     @cached_property
     def undecided(self) -> tuple[Hashable, ...]:
-        """The states where another action is untried, or within sampling error of the greedy one.
+        """The states where another action is untried, or may be better for all the samples show.
 
-        It is a guide and no guarantee: it cannot see the bias of averaging over old policies.
+        That allows for sampling error, and for later actions that explored or have since been
+        dropped. It is no test of convergence: an action that looks bad only because the greedy
+        policy does badly after it counts as beaten.
         """
-        q, state_of = self.q, self.index.state_of
-        low, high = intervals(q.mean, q.stderr, q.effective, q.skew_term, q.bounds, 0.95)
-        best = (self.index.first_pair[:-1] + np.maximum(self._positions, 0))[state_of]
-        beaten = q.mean[best] - q.mean > np.hypot((q.mean - low)[best], high - q.mean)
-        open_ = ~beaten & (best != np.arange(len(best)))
-        return tuple(self.index.states[state] for state in np.unique(state_of[open_]))
+        open_ = left_open(self.q, self._greedy_pairs, self._contaminated())
+        return tuple(self.index.states[state] for state in np.unique(self.index.state_of[open_]))
+
+    def _contaminated(self) -> Floats:
+        """By pair: roughly the share of its returns with a later action that is not now greedy."""
+        stored, visits = self.learner_state, self.q.visits
+        # Learners that weigh their returns do so to leave those out.
+        if stored.fewest_steps is None or (stored.moments["weight"] != visits).any():
+            return np.zeros(len(visits))
+        starts = 0 if stored.starts is None else self.episodes
+        others = visits.sum() - visits[self._greedy_pairs].sum()
+        per_step = min(max(others - starts, 0) / max(visits.sum() - starts, 1), 0.5)
+        share: Floats = np.minimum(1 - (1 - per_step) ** (stored.fewest_steps - 1.0), 0.9)
+        return np.maximum(share, 0)
+
+    @property
+    def advice(self) -> str:
+        """What to try if the greedy policy is a bad one."""
+        if self.origin.algorithm.name != "Automatic":
+            return (
+                "Try the default learner, which forgets the returns of early policies: name no "
+                "learner in mc.control, or give the command no learner's option."
+            )
+        if self.origin.gamma < 1:
+            other = "a gamma nearer to 1, if the rewards that matter come late"
+        else:
+            other = "a state that shows more of what matters, or fewer states if most are rare"
+        return f"Try ten times as many episodes, or {other}."
 
     def __repr__(self) -> str:
         cut = f", {self.timed_out:.1%} timed out" if self.timed_out else ""
         lost = f", {self.abandoned:,} abandoned" if self.abandoned else ""
         return (
             f"Run({self.origin}: {counted(self.episodes, 'episode')}{cut}{lost}, "
-            f"{counted(len(self.policy), 'state')}, {len(self.undecided):,} undecided)"
+            f"{counted(len(self.policy), 'state')}{_worth(self.evaluation)})"
         )
+
+
+def _worth(evaluation: Evaluation | None) -> str:
+    if evaluation is None:
+        return ""
+    if (worth := evaluation.episode_return) is None:
+        return ", greedy policy does not end"
+    return f", greedy return {to_precision(worth.mean, worth.stderr)}"

@@ -4,7 +4,7 @@ action = act(learner, decision)
 for each step:
     the environment takes the action
     action = respond(learner, step, probability, buffer)
-episode_return = conclude(learner, length, ..., buffer)
+conclude(learner, length, ..., buffer)
 """
 
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ import numpy as np
 
 from mcpure.core.record import Floats
 from mcpure.jit.compiling import by_class, inlined
+from mcpure.sampling.interaction import LENGTH, RETURN, SCORE
 from mcpure.sampling.learning import Finished, StepArrays, Workspace, learn
 from mcpure.tabular.experience import NO_STATE, Step, act, update
 from mcpure.tabular.returns import SortedSteps, fill_returns
@@ -70,12 +71,14 @@ def respond(learner: Any, step: Step, probability: float, buffer: EpisodeBuffer)
 
 @inlined
 def conclude(
-    learner: Any, length: int, gamma: float, number: int, epsilon: Floats, episode_return: Floats,
+    learner: Any, length: int, gamma: float, number: int, epsilon: Floats, outcomes: Floats,
     buffer: EpisodeBuffer,
 ) -> None:  # fmt: skip
-    """Learn from episode `number`, whose ε and return are the first items of those arrays."""
+    """Learn from episode `number`, whose ε and outcome are the first items of those arrays."""
     steps, reward = buffer.steps, buffer.taken.reward
-    steps.ends[0], episode_return[0] = length, 0
+    steps.ends[0], outcomes[0, RETURN] = length, 0
     transition = steps.transition[:length]
-    fill_returns(transition, steps.episode, reward, gamma, episode_return, steps.returns)
+    fill_returns(transition, steps.episode, reward, gamma, outcomes[:, RETURN], steps.returns)
+    outcomes[0, SCORE] = outcomes[0, RETURN] if gamma == 1 else reward[:length].sum()
+    outcomes[0, LENGTH] = length
     learn(learner, Finished(steps, buffer.taken, epsilon, number, False, False), buffer.work)

@@ -10,6 +10,9 @@ from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.tabular.index import Index
 
+RETURN, SCORE, LENGTH = range(3)
+"""The columns of episodes' outcomes. The score is the sum of the rewards, with no discount."""
+
 
 class AnyAgent(Protocol):
     """As much of `algorithms.agent.Agent` as samplers use. They know no learner."""
@@ -23,6 +26,7 @@ class AnyAgent(Protocol):
     def add_states(self, action_counts: Ints) -> None: ...
     def add_state(self, action_count: int) -> None: ...
     def greedy(self) -> Flags: ...
+    def fill_epsilons(self, first: int, out: Floats) -> None: ...
 
 
 class Played(NamedTuple):
@@ -52,8 +56,8 @@ class Interaction(ABC):
     def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
         """Play and learn from up to one episode for each ε, numbered from `first`.
 
-        Each one's return goes to `returns`. It stops at an episode of `horizon` steps that no time
-        limit ends, and soon enough for Ctrl-C to be heard.
+        Each one's outcome goes to a row of `returns`. It stops at an episode of `horizon` steps that
+        no time limit ends, and soon enough for Ctrl-C to be heard.
         """
 
     @property

@@ -143,5 +143,17 @@ def _learned_already(learner: Any, episodes: Finished, work: Workspace) -> int:
 
 _LEARN = {Visit: _learn_by_visit, Trajectory: _learn_by_episode, Step: _learned_already}
 
-learn = by_class(lambda learner: _LEARN[learner.updates_by])
-"""`learn(learner, episodes, workspace)` gives how many of the episodes it has used."""
+_learn = by_class(lambda learner: _LEARN[learner.updates_by])
+
+
+@inlined
+def learn(learner: Any, episodes: Finished, work: Workspace) -> Any:
+    """Gives how many of the episodes it has used."""
+    used = _learn(learner, episodes, work)
+    steps, fewest = episodes.steps, learner.q.fewest_steps
+    for j in range(steps.ends[used - 1]):
+        pair = episodes.transitions.pair[steps.transition[j]]
+        left = np.uint32(steps.ends[steps.episode[j]] - j)
+        if np.uint32(fewest[pair] - 1) >= left:  # Zero wraps round to the top.
+            fewest[pair] = left
+    return used

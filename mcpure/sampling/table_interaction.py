@@ -8,11 +8,11 @@ from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.policy import uniform
 from mcpure.core.record import Flags, Floats
-from mcpure.jit.compiling import kernel
+from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import BLOCK, key_of, random_bits
 from mcpure.sampling.alias import sample
 from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
-from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
+from mcpure.sampling.interaction import LENGTH, RETURN, SCORE, AnyAgent, Interaction, Played, not_soft
 from mcpure.sampling.learning import Finished, StepArrays, Workspace, learn
 from mcpure.sampling.lockstep import (
     ENDED,
@@ -35,6 +35,7 @@ from mcpure.tabular.table import Table, memoised
 
 _MOST_AHEAD = 512
 _FIRST_ROOM = 1 << 14
+_LONGEST_ONLINE = 1 << 20  # An episode that has been learned from cannot well be played again.
 _BUDGET = 1 << 21  # Steps between chances to hear Ctrl-C.
 
 
@@ -50,7 +51,7 @@ class _Job(NamedTuple):
     key: np.uint64
     first: int
     epsilon: Floats
-    returns: Floats
+    outcomes: Floats
     gamma: float
     limit: int
     timed: bool
@@ -61,8 +62,22 @@ class _Job(NamedTuple):
 class _AheadBuffers(NamedTuple):
     sampled: StepBuffer
     returns: Floats
+    episode_returns: Floats
     in_order: SortedSteps
     work: Workspace
+
+
+@inlined
+def _note_outcomes(
+    finished: Finished, used: int, gamma: float, returns: Floats, out: Floats
+) -> None:
+    steps, start = finished.steps, np.uint32(0)
+    for i in range(used):
+        out[i, RETURN], out[i, SCORE] = returns[i], returns[i] if gamma == 1 else 0.0
+        out[i, LENGTH], start = steps.ends[i] - start, steps.ends[i]
+    if gamma < 1:
+        for j in range(start):
+            out[steps.episode[j], SCORE] += finished.transitions.reward[steps.transition[j]]
 
 
 @kernel
@@ -79,7 +94,7 @@ def _play_ahead(
     done = timed_out = spent = 0
     while done < len(job.epsilon) and spent < job.budget:
         count, first = min(ahead, len(job.epsilon) - done), job.first + done
-        epsilon, returns = job.epsilon[done:], job.returns[done : done + count]
+        epsilon, returns = job.epsilon[done:], buffers.episode_returns
         start_episodes(model.starts, job.key, first, count, out)
         steps, live, length = sample_episodes(
             model.dynamics, actor, epsilon, chosen, job.key, first, count, job.limit, out
@@ -100,6 +115,7 @@ def _play_ahead(
         ended = SortedSteps(in_order[0], in_order[1], in_order[2], in_order.ends[:over])
         finished = Finished(ended, model.transitions, epsilon, sampled, actor is not None, chosen)
         used = learn(learner, finished, buffers.work)
+        _note_outcomes(finished, used, job.gamma, returns, job.outcomes[done:])
         for i in going:
             timed_out += i < used
         fit = len(out.transition) * count // (2 * steps + 2 * count)
@@ -136,18 +152,25 @@ def _play_in_turn(
             choice = choice_at(dynamics, position, action)
         if cut and not job.timed:
             return done, timed_out, outcome
-        epsilons, returns = job.epsilon[done:], job.returns[done:]
-        conclude(learner, t, job.gamma, sampled + done, epsilons, returns, buffer)
+        epsilons, outcomes = job.epsilon[done:], job.outcomes[done:]
+        conclude(learner, t, job.gamma, sampled + done, epsilons, outcomes, buffer)
         done, timed_out, spent = done + 1, timed_out + cut, spent + t
     return done, timed_out, -1
 
 
 @memoised
+def rows_with_no_end(table: Table) -> Flags:
+    """By row: whether no policy can end an episode from it."""
+    return tabulate_policy(table, uniform).endless if table.may_loop else np.zeros(table.rows, bool)
+
+
+@memoised
 def _model(table: Table, behaviour: TabularPolicy | None) -> _Model:
-    if table.may_loop and (endless := tabulate_policy(table, uniform).endless).any():
+    if (endless := rows_with_no_end(table)).any():
         raise EndlessEpisodeError(
             f"no policy can end an episode from state {brief(table.state(endless.argmax()))}. "
-            "Step to mc.END there, give the environment a time limit, or use mc.discounted(gamma)"
+            "Step to mc.END there, give the environment a time limit, or give mc.control a gamma "
+            "below 1, which acts as mc.discounted(gamma)"
         )
     probability = None if behaviour is None else behaviour.probability
     sampled = for_a_learner(table) if probability is None else under_policy(table, probability)
@@ -172,7 +195,8 @@ class TableInteraction(Interaction):
     def __init__(self, table: Table, agent: AnyAgent, seed: int) -> None:
         self._table, self._agent, self._seed = table, agent, seed
         self.max_steps = max(MAX_STEPS, 10 * table.rows)
-        self.loop_check_horizon = max(1000, 2 * table.rows)
+        self._online = agent.state.updates_by is Step
+        self.loop_check_horizon = max(_LONGEST_ONLINE if self._online else 1000, 2 * table.rows)
         self._model = self._as_usual = _model(table, _soft_behaviour(table, agent))
         agent.add_states(action_counts := np.diff(table.index.first_pair))
         self._budget = max(16 * _BUDGET // max(int(action_counts.max()), 16), 1)  # For an argmax.
@@ -216,6 +240,7 @@ class TableInteraction(Interaction):
         self._buffers = _AheadBuffers(
             StepBuffer.empty(_MOST_AHEAD, steps),
             np.empty(steps),
+            np.empty(_MOST_AHEAD),
             SortedSteps.empty(_MOST_AHEAD, steps),
             Workspace.empty(steps, self._first_visit_pairs()),
         )
@@ -251,7 +276,8 @@ class TableInteraction(Interaction):
         return Played(done, timed_out, taken.pair[loop], trapped)
 
     def _trapped(self, rewards: Floats, last_outcome: int, epsilon: float) -> bool:
-        if self._agent.behaviour is not None:  # It takes every action, so it finds the way out.
+        # A fixed behaviour takes every action, and an update by step changes the policy in time.
+        if self._agent.behaviour is not None or self._online:
             return False
         # Exploring does get out in the end, and that is worth waiting for if the loop might pay.
         if epsilon and not (self._agent.gamma == 1 and rewards.sum() <= 0):

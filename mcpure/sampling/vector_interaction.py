@@ -44,20 +44,21 @@ _probability = by_class(lambda learner: getattr(learner, "probability", _unknown
 
 @kernel
 def _choose(
-    learner: Any, state: Ints, step: Ints, number: Ints, first: int, epsilon: float,
+    learner: Any, state: Ints, step: Ints, number: Ints, first: int, epsilon: Floats,
     key: np.uint64, out: Ints,
 ) -> None:  # fmt: skip
     for copy in range(len(state)):
         if state[copy] != IDLE:
             bits = random_bits(key, first + number[copy], 2 * step[copy] + 1)
-            action = act(learner, Decision(state[copy], step[copy], epsilon, bits))
+            own = epsilon[min(number[copy], len(epsilon) - 1)]  # Later ones only fill the time.
+            action = act(learner, Decision(state[copy], step[copy], own, bits))
             out[copy] = learner.q.first_pair[state[copy]] + action
 
 
 @kernel
-def _fill_probabilities(learner: Any, state: Any, steps: Any, epsilon: float, out: Floats) -> None:
+def _fill_probabilities(learner: Any, state: Any, steps: Any, epsilon: Floats, out: Floats) -> None:
     for j in range(len(steps)):
-        out[j] = _probability(learner, state[steps[j].pair], steps[j].pair, epsilon)
+        out[j] = _probability(learner, state[steps[j].pair], steps[j].pair, epsilon[j])
 
 
 @kernel
@@ -90,7 +91,7 @@ class VectorInteraction(Interaction):
         self._waiting = Episodes(np.empty(0, STEP), np.empty(0, EPISODE))
         """The round's episodes that the learner has yet to see."""
         self._probability = np.empty(0)
-        self._epsilon, self._mean_length = 0.0, 1.0
+        self._mean_length = 1.0
 
     def index(self) -> Index:
         return self._runner.index()
@@ -102,7 +103,6 @@ class VectorInteraction(Interaction):
 
     def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
         if not len(self._waiting.episodes):
-            self._epsilon = float(epsilon[0])
             with exclusive(self._runner.simulator):
                 self._play_round(first, horizon)
         if not len(self._waiting.episodes):
@@ -121,7 +121,7 @@ class VectorInteraction(Interaction):
         state_of = np.frombuffer(self._runner.state_of, np.uint32)
         _learn(
             agent.state, Episodes(steps, episodes), self._probability, state_of, first, self._key,
-            agent.gamma, np.full(len(episodes), self._epsilon), returns, self._buffer,
+            agent.gamma, epsilon, returns, self._buffer,
         )  # fmt: skip
         return Played(len(episodes), int(episodes["timed_out"].sum()))
 
@@ -132,14 +132,15 @@ class VectorInteraction(Interaction):
         affordable = min(first * _SHARE_OF_THE_PAST, _ROUND_STEPS / self._mean_length) // copies
         size = copies * int(np.clip(affordable, 1, _MOST_PER_COPY))
         rng = np.random.default_rng(seed_of(self._seed, first + 2, learning=True))
-        pair = np.zeros(copies, np.int64)
+        pair, epsilon = np.zeros(copies, np.int64), np.empty(size)
+        agent.fill_epsilons(first, epsilon)
 
         def choose(number: Ints) -> Ints:
             if agent.behaviour is not None:
                 return runner.draw(self._behaviour, rng)
             step = runner.length.copy()
             step[runner.ended] = 0
-            _choose(agent.state, runner.state, step, number, first, self._epsilon, self._key, pair)
+            _choose(agent.state, runner.state, step, number, first, epsilon, self._key, pair)
             return pair
 
         runner.reset(int(rng.integers(1 << 30)))
@@ -157,7 +158,8 @@ class VectorInteraction(Interaction):
         else:
             self._probability = np.empty(len(steps))
             state_of = np.frombuffer(runner.state_of, np.uint32)
-            _fill_probabilities(agent.state, state_of, steps, self._epsilon, self._probability)
+            by_step = np.repeat(epsilon, episodes["length"])
+            _fill_probabilities(agent.state, state_of, steps, by_step, self._probability)
 
     @property
     def random_state(self) -> str:
@@ -168,13 +170,13 @@ class VectorInteraction(Interaction):
         columns |= {name: episodes[name] for name in ("length", "reached", "timed_out")}
         columns["probability"] = self._probability[seen:]
         packed = {name: _as_text(column) for name, column in columns.items()}
-        return json.dumps({"epsilon": self._epsilon, "mean_length": self._mean_length, **packed})
+        return json.dumps({"mean_length": self._mean_length, **packed})
 
     def resume(self, index: Index, random_state: Any) -> None:
         for observation, legal in zip(index.states, index.legal, strict=True):
             self._runner.add(observation, legal)
         stored = json.loads(random_state)
-        self._epsilon, self._mean_length = float(stored["epsilon"]), float(stored["mean_length"])
+        self._mean_length = float(stored["mean_length"])
         self._probability, length = _from_text(stored["probability"]), _from_text(stored["length"])
         steps, episodes = np.zeros(len(self._probability), STEP), np.zeros(len(length), EPISODE)
         for name in "pair", "reward", "length", "reached", "timed_out":

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mcpure.algorithms.agent import Agent
 from mcpure.algorithms.automatic import Automatic
@@ -15,24 +15,36 @@ from mcpure.provenance.fingerprint import digest
 from mcpure.provenance.introspection import identity
 from mcpure.results.origin import Origin
 from mcpure.results.run import Run
+from mcpure.sampling.table_interaction import rows_with_no_end
+from mcpure.sampling.table_task import TableTask
 from mcpure.sampling.task import Task, task_of
 from mcpure.stages.control_loop import ControlLoop
+from mcpure.stages.fresh_evaluation import evaluate_afresh
 from mcpure.stages.play import as_max_steps
 from mcpure.stages.resumable import ResumableStage, Snapshot, Snapshots
+
+
+def _episodic(task: Task, gamma: float) -> tuple[Task, float]:
+    """What to play, and at what γ. Where no policy can end, discounting is what ends episodes."""
+    if gamma < 1 and task.table is not None and rows_with_no_end(task.table).any():
+        return TableTask(task.table.discounted(gamma)), 1.0
+    return task, gamma
 
 
 @frozen(repr=False, kw_only=True)
 class control(ResumableStage[Run]):
     """The stage that turns an environment into a `Run` of `learner`.
 
+    With no learner named it is `Automatic()`, which needs no settings. Where there is no model,
+    the run ends by playing its greedy policy afresh, as `run.evaluation`.
+
     The policy improves after every episode, and ties are broken at random. An episode that is
     trapped in a greedy loop, or reaches `max_steps`, is abandoned and enters no statistic. The
     actions in its loop are not chosen greedily again until an episode that tries them ends.
     `resume`, `checkpoint` and `checkpoint_seconds` are as for folds.
 
-    >>> from mcpure import EpsilonGreedy
     >>> from mcpure.envs import blackjack
-    >>> run = control(EpsilonGreedy(0.1), episodes=50_000, seed=0)(blackjack.Blackjack())
+    >>> run = control(episodes=50_000, seed=0)(blackjack.Blackjack())
     >>> run.policy[20, 10, False] == blackjack.STICK
     True
     """
@@ -47,8 +59,8 @@ class control(ResumableStage[Run]):
     def _check(self, _: object, learner: object) -> None:
         if not isinstance(learner, Learner):
             raise TypeError(
-                "mc.control expects a learner, such as mc.EpsilonGreedy(0.1) or "
-                f"mc.AdaptiveStarts(), not {checks.brief(learner)}"
+                "mc.control expects a learner, such as mc.EpsilonGreedy(0.1), or none for the "
+                f"default one; not {checks.brief(learner)}"
             )
 
     def __call__(self, environment: Any) -> Run:
@@ -58,17 +70,26 @@ class control(ResumableStage[Run]):
         return self.episodes
 
     def _snapshots(self, source: Any, stops: Iterable[int]) -> Snapshots:
-        task, agent = task_of(source, "mc.control"), Agent(self.learner, self.gamma)
-        interaction = task.interaction(agent, self.seed, self.learner.chooses_starts)
+        task = task_of(source, "mc.control")
+        played, gamma = _episodic(task, self.gamma)
+        agent = Agent(self.learner, gamma)
+        interaction = played.interaction(agent, self.seed, self.learner.chooses_starts)
         origin = self._origin(task, agent)
         earlier = self._earlier(origin, self.episodes, Run)
         loop = ControlLoop(agent, interaction, origin, self.episodes, self.max_steps, earlier)
-        yield Snapshot(loop.done, cache(loop.result))
+
+        def result() -> Run:
+            run = loop.result()
+            if task.table is not None or run.episodes < self.episodes:
+                return run
+            return evolve(run, evaluation=evaluate_afresh(task, run, self.max_steps))
+
+        yield Snapshot(loop.done, cache(result))
         for stop in chain(stops, [self.episodes]):
             while (before := loop.done) < min(stop, self.episodes):
                 loop.advance(min(stop, self.episodes))
                 if loop.done > before:
-                    yield Snapshot(loop.done, cache(loop.result))
+                    yield Snapshot(loop.done, cache(result))
             if loop.done == self.episodes:
                 return
 

@@ -7,12 +7,12 @@ from attrs import evolve
 
 from mcpure.algorithms.agent import Agent
 from mcpure.algorithms.learner import Round
-from mcpure.algorithms.schedules import fill_epsilons
 from mcpure.core.checks import brief
 from mcpure.core.estimate import Average
 from mcpure.core.record import Floats
+from mcpure.results.greedy import greedy_positions
 from mcpure.results.origin import Origin
-from mcpure.results.run import NamedArray, Run, StoredState, greedy_positions
+from mcpure.results.run import NamedArray, Run, StoredState
 from mcpure.sampling.interaction import Interaction
 from mcpure.stages.history_recorder import ROUND_NUMBERS, HistoryRecorder
 from mcpure.stages.loop_check import LoopCheck
@@ -20,7 +20,7 @@ from mcpure.statistics.estimates import Estimates
 from mcpure.statistics.moments import summary
 from mcpure.tabular.index import offsets
 
-_MOST_AT_ONCE = 1 << 16
+_MOST_AT_ONCE = 1 << 15
 
 
 class ControlLoop:
@@ -31,9 +31,11 @@ class ControlLoop:
         max_steps: int | None, earlier: Run | None,
     ) -> None:  # fmt: skip
         self._agent, self._interaction, self._origin = agent, interaction, origin
-        self._history = HistoryRecorder(episodes, earlier.history if earlier else None)
+        scored = agent.gamma == origin.gamma  # Else its episodes are cut short at random.
+        self._history = HistoryRecorder(episodes, earlier.history if earlier else None, scored)
         self._check = LoopCheck(interaction.loop_check_horizon, max_steps or interaction.max_steps)
-        self._epsilon, self._returns = np.empty((2, min(episodes, _MOST_AT_ONCE)))
+        at_once = min(episodes, _MOST_AT_ONCE)
+        self._epsilon, self._outcomes = np.empty(at_once), np.empty((at_once, 3))
         self.done = self._abandoned = self._timed_out = 0
         self._round_ends: float = 0
         self._starts: Floats | None = None
@@ -47,11 +49,11 @@ class ControlLoop:
             self._begin_round()
         checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > first)
         count = math.ceil(min(stop, checkpoint, self._round_ends, first + _MOST_AT_ONCE) - first)
-        epsilon, returns = self._epsilon[:count], self._returns[:count]
-        fill_epsilons(agent.learner.exploration(), first, epsilon)
-        played = self._interaction.play(first, epsilon, self._check.horizon, returns)
+        epsilon, outcomes = self._epsilon[:count], self._outcomes[:count]
+        agent.fill_epsilons(first, epsilon)
+        played = self._interaction.play(first, epsilon, self._check.horizon, outcomes)
         if played.episodes:
-            self._history.add(first, returns[: played.episodes])
+            self._history.add(first, outcomes[: played.episodes])
             self.done, self._timed_out = first + played.episodes, self._timed_out + played.timed_out
             if self._check.consecutive_truncations:
                 self._check = evolve(self._check, consecutive_truncations=0)
@@ -61,9 +63,8 @@ class ControlLoop:
         if self.done == checkpoint:
             q = agent.q
             tried, first_pair = q.returns["s0"] > 0, offsets(q.action_count)
-            self._history.note_policy(
-                self.done, greedy_positions(q.pairs["score"], tried, first_pair)
-            )
+            positions = greedy_positions(q.pairs["score"], tried, q.fewest_steps, first_pair)
+            self._history.note_policy(self.done, positions)
 
     def result(self) -> Run:
         agent, index = self._agent, self._interaction.index()
@@ -74,6 +75,7 @@ class ControlLoop:
                 value=agent.q.pairs["value"],
                 score=agent.q.pairs["score"],
                 moments=agent.returns(),
+                fewest_steps=agent.q.fewest_steps,
                 own_arrays=[NamedArray(*each) for each in agent.own_arrays()],
                 starts=self._starts,
                 round_ends=math.ceil(self._round_ends) if self._round_ends < 2**62 else None,
@@ -91,7 +93,7 @@ class ControlLoop:
         stored = earlier.learner_state
         self._interaction.resume(earlier.index, stored.random_state)
         own = ((each.name, each.values) for each in stored.own_arrays)
-        self._agent.restore(stored.value, stored.score, stored.moments, own)
+        self._agent.restore(stored.value, stored.score, stored.moments, stored.fewest_steps, own)
         self.done, self._abandoned = earlier.episodes, earlier.abandoned
         self._timed_out = earlier.timed_out_episodes
         self._check = evolve(

@@ -5,55 +5,60 @@ import numpy as np
 from mcpure.core.record import Floats, Ints
 from mcpure.jit.compiling import kernel
 from mcpure.results.history import History
+from mcpure.sampling.interaction import LENGTH, RETURN, SCORE
 
 ROUND_NUMBERS = [digit * 10**power for power in range(19) for digit in (1, 2, 5)]
 _BINS, _RECENT = 1000, 10_000
 
 
 @kernel
-def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, returns: Floats) -> int:
-    """Add the returns of the episodes after `done`, from `bin` on; give the last bin used."""
-    while len(returns):
+def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, outcomes: Floats) -> int:
+    """Add the outcomes of the episodes after `done`, from `bin` on; give the last bin used."""
+    while len(outcomes):
         while ends[bin] <= done:
             bin += 1
-        run = returns[: ends[bin] - done]
-        total, wins, losses = totals[bin, 0], 0, 0
-        for i in range(len(run) // 4):  # Four at a time, so that few additions wait for another.
-            total += (run[4 * i] + run[4 * i + 1]) + (run[4 * i + 2] + run[4 * i + 3])
-        for value in run[len(run) // 4 * 4 :]:
-            total += value
+        run = outcomes[: ends[bin] - done]
+        total, score, steps, wins, losses = totals[bin, 0], totals[bin, 4], totals[bin, 5], 0, 0
         for i in range(len(run)):
-            wins += run[i] > 0
-            losses += run[i] < 0
-        totals[bin, 0] = total
+            total += run[i, RETURN]
+            score += run[i, SCORE]
+            steps += run[i, LENGTH]
+            wins += run[i, RETURN] > 0
+            losses += run[i, RETURN] < 0
+        totals[bin, 0], totals[bin, 4], totals[bin, 5] = total, score, steps
         totals[bin, 1] += wins
         totals[bin, 2] += len(run) - wins - losses
         totals[bin, 3] += losses
-        done, returns = done + len(run), returns[len(run) :]
+        done, outcomes = done + len(run), outcomes[len(run) :]
     return bin
 
 
 class HistoryRecorder:
     """Bins of a round width that suits the length of the run, after any earlier run's."""
 
-    def __init__(self, episodes: int, earlier: History | None) -> None:
+    def __init__(self, episodes: int, earlier: History | None, scored: bool) -> None:
+        self._scored = scored and (earlier is None or earlier.has_scores)
         width = next(width for width in ROUND_NUMBERS if width * _BINS >= episodes)
         ends = np.minimum(np.arange(width, episodes + width, width), episodes)
         self._bin, self._recent = 0, np.zeros(0)
         self._greedy: dict[int, Ints] = {}
-        self._ends, self._totals = ends, np.zeros((len(ends), 4))
+        self._ends, self._totals = ends, np.zeros((len(ends), 6))
         if earlier is not None and len(earlier.ends):
             # An old bin cannot be split, so each new edge moves on to the old one at or after it.
             within = ends <= earlier.ends[-1]
             moved = earlier.ends[earlier.ends.searchsorted(ends[within])]
             self._ends = np.unique(np.append(moved, ends[~within]))
-            self._totals = np.zeros((len(self._ends), 4))
-            np.add.at(self._totals, self._ends.searchsorted(earlier.ends), earlier.totals)
+            self._totals = np.zeros((len(self._ends), 6))
+            bins = self._ends.searchsorted(earlier.ends)
+            np.add.at(self._totals[:, :4], bins, earlier.totals)
+            if earlier.scores is not None:
+                np.add.at(self._totals[:, 4:], bins, earlier.scores)
             self._recent = earlier.recent
             self._greedy = dict(zip(earlier.checkpoints.tolist(), earlier.greedy, strict=True))
 
-    def add(self, done: int, returns: Floats) -> None:
-        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, returns)
+    def add(self, done: int, outcomes: Floats) -> None:
+        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, outcomes)
+        returns = outcomes[:, RETURN]
         kept = self._recent[max(len(self._recent) + len(returns) - _RECENT, 0) :]
         self._recent = np.concatenate([kept, returns[-_RECENT:]])
 
@@ -66,6 +71,5 @@ class HistoryRecorder:
         for row, positions in zip(greedy, self._greedy.values(), strict=True):
             row[: len(positions)] = positions
         ends = np.minimum(self._ends[:bins], done)
-        return History(
-            ends, self._totals[:bins], self._recent, np.array(list(self._greedy)), greedy
-        )
+        totals, scores = self._totals[:bins, :4], self._totals[:bins, 4:] if self._scored else None
+        return History(ends, totals, self._recent, np.array(list(self._greedy)), greedy, scores)

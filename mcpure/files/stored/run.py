@@ -4,16 +4,12 @@ import json
 
 import numpy as np
 
+from mcpure.core.estimate import Estimate
 from mcpure.files.stored.archive import expect
 from mcpure.files.stored.checks import HUGE, expect_cells, expect_within
-from mcpure.files.stored.codecs import (
-    TEXT,
-    array,
-    each,
-    optional,
-    record,
-)
-from mcpure.files.stored.origin import AN_INDEX, CELL, COUNT, FLOATS, INTS, ORIGIN
+from mcpure.files.stored.codecs import TEXT, array, each, number, optional, record, row
+from mcpure.files.stored.origin import AN_INDEX, CELL, CODES, COUNT, FLOATS, INTS, ORIGIN
+from mcpure.results.evaluation import Evaluation
 from mcpure.results.history import History
 from mcpure.results.run import NamedArray, Run, StoredState
 from mcpure.statistics.moments import MOMENTS
@@ -25,6 +21,9 @@ def _check_history(it: History) -> None:
     bins = len(it.ends)
     expect(bins <= _MOST_BINS and it.totals.shape == (bins, 4), "the bins have the wrong shape")
     expect_within("totals", it.totals, bins, [-HUGE, 0, 0, 0], [HUGE, 2.0**63, 2.0**63, 2.0**63])
+    if it.scores is not None:
+        expect(it.scores.shape == (bins, 2), "the scores have the wrong shape")
+        expect_within("scores", it.scores, bins, [-HUGE, 0], [HUGE, 2.0**63])
     for name, numbers in (("ends", it.ends), ("checkpoints", it.checkpoints)):
         rising = (numbers > np.append(0, numbers)[:-1]).all()
         expect(rising, f"{name} does not rise")
@@ -42,6 +41,8 @@ def _check_run(it: Run) -> None:
     expect_within("value", memory.value, pairs, -np.inf, HUGE)
     expect_within("score", memory.score, pairs, -np.inf, HUGE)
     expect_cells("moments", memory.moments, (pairs,))
+    if memory.fewest_steps is not None:
+        expect_within("fewest_steps", memory.fewest_steps, pairs, 0, 2**32)
     if model is None:
         generator = isinstance(json.loads(memory.random_state or "null"), dict)
         expect(generator, "a simulator's run lacks its generator")
@@ -65,6 +66,7 @@ _LEARNER_STATE = record(
         "value": FLOATS,
         "score": FLOATS,
         "moments": array(CELL, 1, MOMENTS),
+        "fewest_steps": optional(CODES),
         "starts": optional(FLOATS),
         "round_ends": optional(COUNT),
         "patience": COUNT,
@@ -72,7 +74,7 @@ _LEARNER_STATE = record(
         "random_state": optional(TEXT),
         "own_arrays": each(record(NamedArray, {"name": TEXT, "values": FLOATS})),
     },
-    defaulted=frozenset({"own_arrays", "round_ends"}),
+    defaulted=frozenset({"own_arrays", "round_ends", "fewest_steps"}),
     patience="loop_check_horizon",
     fruitless="consecutive_truncations",
 )
@@ -84,8 +86,30 @@ _HISTORY = record(
         "recent": FLOATS,
         "checkpoints": INTS,
         "greedy": array("<i4", 2),
+        "scores": optional(array("<f8", 2)),
     },
     _check_history,
+    defaulted=frozenset({"scores"}),
+)
+_ESTIMATE = record(
+    Estimate,
+    {
+        "mean": number(-HUGE, HUGE),
+        "stderr": number(0),
+        "count": COUNT,
+        "effective": number(0, HUGE),
+        "skew_term": number(),
+        "bounds": row(number(), number()),
+    },
+)
+_EVALUATION = record(
+    Evaluation,
+    {
+        "episodes": COUNT,
+        "episode_return": optional(_ESTIMATE),
+        "score": optional(_ESTIMATE),
+        "timed_out": number(0, 1),
+    },
 )
 RUN = record(
     Run,
@@ -97,7 +121,9 @@ RUN = record(
         "episodes": COUNT,
         "abandoned": COUNT,
         "timed_out_episodes": COUNT,
+        "evaluation": optional(_EVALUATION),
     },
     _check_run,
+    defaulted=frozenset({"evaluation"}),
     memory="learner_state",
 )
