@@ -21,7 +21,7 @@ from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.jit.compiling import inlined
 from mcpure.jit.random_bits import below, random_bits, uniform
 from mcpure.statistics.moments import add_weighted
-from mcpure.tabular.experience import Decision, Visit
+from mcpure.tabular.experience import Decision, Visit, updates_by
 
 
 def _floats(*names: str) -> np.dtype[np.void]:
@@ -35,7 +35,8 @@ BY_PAIR = _floats(
     "last_episode",  # For the first-visit rule.
     "visits",  # In recent episodes from the task's own start.
     "margin",
-    "old_value", "old_weight",
+    "old_value",
+    "old_weight",
 )
 ROUND = _floats(
     # What holds throughout the round:
@@ -73,12 +74,11 @@ def revalue(learner: Any, pair: Any) -> Any:
     return set_score(learner.q, pair, value, value - cost)
 
 
+@updates_by(Visit)
 class AutomaticControl(NamedTuple):
     q: ActionValues
     pairs: NDArray[np.void]
     round: NDArray[np.void]
-
-    updates_by = Visit  # type: ignore[misc]
 
     def act(self, decision: Decision) -> Any:
         q, now, state, bits = self.q, self.round[0], decision.state, decision.bits
@@ -86,7 +86,7 @@ class AutomaticControl(NamedTuple):
         any_action = below(q.action_count[state], bits)
         greedy_action = q.greedy[first + below(q.greedy_count[state], bits)]
         # Past the horizon, more and more actions are random, so that no loop holds it for long.
-        escape = min((decision.step - now.horizon) / (8 * now.horizon), 0.5)
+        escape = min((decision.step - now.horizon) / (8 * now.horizon), 1.0)
         later = max(self.pairs[first + any_action].retry, escape)
         earlier = decision.epsilon if decision.step < tau else 1.0
         chance = later if decision.step > tau else earlier

@@ -5,7 +5,7 @@ gives the second, its state: a named tuple with the action values `q`, and any o
 arrays. The state's methods are compiled, and change its arrays in place:
 
     act(decision)   gives an action
-    update(...)     learns from what its class attribute `updates_by` names:
+    update(...)     learns from what the class's decorator `updates_by` names:
 
     Visit        after the episode, for each first visit in order. Says if the policy changed
     Trajectory   after the episode, for all of it. Says if the policy changed

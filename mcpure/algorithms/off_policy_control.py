@@ -23,15 +23,18 @@ from mcpure.algorithms.learner import Learner
 from mcpure.algorithms.schedules import Schedule, as_epsilon
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.statistics.moments import add_weighted, in_range, weighted_average
-from mcpure.tabular.experience import Trajectory
+from mcpure.tabular.experience import Decision, Trajectory, updates_by
 
 
+@updates_by(Trajectory)
 class OffPolicyControl(NamedTuple):
     q: ActionValues
 
-    updates_by = Trajectory  # type: ignore[misc]
-    act = epsilon_greedy.act  # type: ignore[misc]
-    probability = epsilon_greedy.probability  # type: ignore[misc]
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act(self, decision)
+
+    def probability(self, state: int, pair: int, epsilon: float) -> Any:
+        return epsilon_greedy.probability(self, state, pair, epsilon)
 
     def update(self, episode: Trajectory) -> bool:
         q, changed = self.q, False

@@ -9,7 +9,7 @@
 With a step size α, Q ← Q + α (G − Q) takes the average's place.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from attrs import field, frozen
 from attrs.validators import instance_of
@@ -21,16 +21,17 @@ from mcpure.algorithms.learner import Learner
 from mcpure.algorithms.schedules import Schedule, as_epsilon
 from mcpure.core import checks
 from mcpure.statistics.moments import add, average
-from mcpure.tabular.experience import Visit
+from mcpure.tabular.experience import Decision, Visit, updates_by
 
 
+@updates_by(Visit)
 class OnPolicyControl(NamedTuple):
     q: ActionValues
     step_size: float
     """α, or 0 for the average."""
 
-    updates_by = Visit  # type: ignore[misc]
-    act = epsilon_greedy.act  # type: ignore[misc]
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act(self, decision)
 
     def update(self, visit: Visit) -> bool:
         q, returns = self.q, self.q.returns[visit.pair]
@@ -44,7 +45,8 @@ class OnPolicyControl(NamedTuple):
 
 
 class OnPolicyControlByVisits(OnPolicyControl):
-    act = epsilon_greedy.act_by_visits
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act_by_visits(self, decision)
 
 
 def as_step_size(size: float | None) -> float | None:

@@ -7,7 +7,7 @@
 A time-out is no end: the state that it came to still has its value.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from attrs import frozen
 
@@ -16,16 +16,17 @@ from mcpure.algorithms.action_values import ActionValues, set_value
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.td_learner import TDLearner, step_size_for
 from mcpure.statistics.moments import add
-from mcpure.tabular.experience import NO_STATE, Step, act
+from mcpure.tabular.experience import NO_STATE, Decision, Step, act, updates_by
 
 
+@updates_by(Step)
 class QLearningState(NamedTuple):
     q: ActionValues
     step_size: float
     gamma: float
 
-    updates_by = Step  # type: ignore[misc]
-    act = epsilon_greedy.act  # type: ignore[misc]
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act(self, decision)
 
     def update(self, step: Step) -> int:
         q, after, target = self.q, step.next.state, step.reward
@@ -42,7 +43,8 @@ class QLearningState(NamedTuple):
 
 
 class QLearningByVisits(QLearningState):
-    act = epsilon_greedy.act_by_visits
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act_by_visits(self, decision)
 
 
 @frozen(repr=False)

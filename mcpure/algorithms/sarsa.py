@@ -11,7 +11,7 @@ The eligibility traces z start each episode at 0. A time-out is no end: the stat
 still has its value.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import field, frozen
@@ -23,9 +23,10 @@ from mcpure.algorithms.td_learner import TDLearner, as_lambda, step_size_for
 from mcpure.algorithms.traces import Traces, bump, clear, decay
 from mcpure.core.record import Codes
 from mcpure.statistics.moments import add
-from mcpure.tabular.experience import NO_STATE, Step, act
+from mcpure.tabular.experience import NO_STATE, Decision, Step, act, updates_by
 
 
+@updates_by(Step)
 class SarsaState(NamedTuple):
     q: ActionValues
     step_size: float
@@ -35,8 +36,8 @@ class SarsaState(NamedTuple):
     state_of: Codes
     """By pair, for those that have a trace."""
 
-    updates_by = Step  # type: ignore[misc]
-    act = epsilon_greedy.act  # type: ignore[misc]
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act(self, decision)
 
     def update(self, step: Step) -> int:
         q, z, after, target, action = self.q, self.z, step.next.state, step.reward, 0
@@ -61,7 +62,8 @@ class SarsaState(NamedTuple):
 
 
 class SarsaByVisits(SarsaState):
-    act = epsilon_greedy.act_by_visits
+    def act(self, decision: Decision) -> Any:
+        return epsilon_greedy.act_by_visits(self, decision)
 
 
 @frozen(repr=False)

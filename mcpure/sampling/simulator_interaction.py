@@ -3,6 +3,8 @@
 import json
 from bisect import bisect
 from collections.abc import Hashable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +21,21 @@ from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
 from mcpure.sampling.interaction import AnyAgent, Interaction, Played, not_soft
 from mcpure.sampling.simulator_identity import exclusive
 from mcpure.sampling.simulator_runner import MAX_STEPS, SimulatorRunner
+from mcpure.sampling.traps import trapped_by_its_steps
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import action_probabilities, expect_pure
 
 _BUDGET = 1 << 14  # Steps between chances to show progress.
 _STALLED = -1
+_FIRST_CHECK = 2048
 
 USUAL_STARTS = 0.1
 """With chosen starts, this share of episodes still start as usual, to find the states there are."""
+
+
+class _Trapped(Exception):
+    """Leaves the runner's loop in the middle of an episode."""
 
 
 class _Exchange(NamedTuple):
@@ -42,12 +50,14 @@ class _Exchange(NamedTuple):
     step: Ints
     last_state: Ints
     last_action: Ints
+    next_check: Ints
+    """The step at which to ask whether the episode is trapped."""
     probability: Floats
     """A fixed behaviour's probability of the last action, or NaN."""
 
     @staticmethod
     def new() -> "_Exchange":
-        kinds = int, float, bool, int, int, int, int
+        kinds = int, float, bool, int, int, int, int, int
         return _Exchange._make([*(np.zeros(1, kind) for kind in kinds), np.full(1, np.nan)])
 
 
@@ -64,8 +74,11 @@ def _responses(
         i, t, state, action = now.episode[0], now.step[0], now.state[0], _STALLED
         decision = Decision(state, t, epsilon[i], random_bits(key, first + i, 2 * t + 1))
         if t == 0:
-            action = act(learner, decision)
-        elif t <= len(buffer.taken.pair) and abs(now.reward[0]) <= LARGEST_REWARD:
+            action, now.next_check[0] = act(learner, decision), _FIRST_CHECK
+        elif (
+            t <= min(len(buffer.taken.pair), now.next_check[0])
+            and abs(now.reward[0]) <= LARGEST_REWARD
+        ):
             last, timed_out = now.last_state[0], now.timed_out[0]
             pair = learner.q.first_pair[last] + now.last_action[0]
             step = Step(last, pair, now.reward[0], decision, timed_out)
@@ -168,7 +181,11 @@ class SimulatorInteraction(Interaction):
         done = timed_out = spent = 0
         while done < count and spent < _BUDGET:
             del taken[:], rewards[:]
-            if (ending := next(episodes)) is None:
+            try:
+                ending = next(episodes)
+            except _Trapped:
+                return Played(done, timed_out, np.array(taken[len(taken) // 2 :]), trapped=True)
+            if ending is None:
                 return Played(done, timed_out, np.array(taken[len(taken) // 2 :]))
             now.state[0], now.reward[0] = NO_STATE, rewards[-1]
             if ending is TIME_UP:
@@ -192,20 +209,39 @@ class SimulatorInteraction(Interaction):
             self._responses = _responses(*arrays, self._key, *self._job)  # type: ignore[call-arg]
 
     def _after_stall(self) -> int:
-        """The reward is out of range, or the episode has outgrown its buffer."""
+        """The reward is out of range, or the episode is due a check or has outgrown its buffer."""
         self._runner.check_rewards()
-        full = self._buffer.taken
-        self._buffer = EpisodeBuffer.empty(2 * len(full.pair), 0)
-        for new, old in zip(self._buffer.taken, full, strict=True):
-            new[: len(old)] = old  # type: ignore[index, arg-type]
-        self._connect()
+        now, full = self._now, self._buffer.taken
+        if now.step[0] > now.next_check[0]:
+            now.next_check[0] *= 2
+            if self._is_trapped():
+                raise _Trapped
+        if now.step[0] > len(full.pair):
+            self._buffer = EpisodeBuffer.empty(2 * len(full.pair), 0)
+            for new, old in zip(self._buffer.taken, full, strict=True):
+                new[: len(old)] = old  # type: ignore[index, arg-type]
+            self._connect()
         return next(self._responses)
+
+    def _is_trapped(self) -> bool:
+        runner, now = self._runner, self._now
+        if self._job is None or runner.simulator.time_limit or now.state[0] == NO_STATE:
+            return False
+        late = slice(len(runner.taken) // 2, None)
+        pairs, rewards = np.array(runner.taken[late]), np.array(runner.rewards[late])
+        epsilon = self._job[2][now.episode[0]]
+        return trapped_by_its_steps(self._agent, np.array(runner.state_of), pairs, rewards, epsilon)
 
     def _meet(self, observation: Hashable, first: int, legal: Actions) -> Iterator[int]:
         self._agent.add_state(len(legal))
         if self._agent.state is not self._learner:
             self._connect()
-        chosen = self._chosen(len(self._runner.states))
+        make = partial(self._actions, len(self._runner.states), observation, legal)
+        # A generator through which `_Trapped` has passed is spent, and then the next takes over.
+        return chain(make(), chain.from_iterable(iter(make, None)))
+
+    def _actions(self, state: int, observation: Hashable, legal: Actions) -> Iterator[int]:
+        chosen = self._chosen(state)
         if self._agent.behaviour is not None:
             probabilities = soft_probabilities(self._agent.behaviour, observation, legal)
             chosen = self._overruled(chosen, probabilities)

@@ -7,12 +7,20 @@ import numpy as np
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
 from mcpure.core.policy import uniform
-from mcpure.core.record import Flags, Floats
+from mcpure.core.record import Codes, Flags, Floats
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import BLOCK, key_of, random_bits
 from mcpure.sampling.alias import sample
 from mcpure.sampling.in_turn import EpisodeBuffer, conclude, respond
-from mcpure.sampling.interaction import LENGTH, RETURN, SCORE, AnyAgent, Interaction, Played, not_soft
+from mcpure.sampling.interaction import (
+    LENGTH,
+    RETURN,
+    SCORE,
+    AnyAgent,
+    Interaction,
+    Played,
+    not_soft,
+)
 from mcpure.sampling.learning import Finished, StepArrays, Workspace, learn
 from mcpure.sampling.lockstep import (
     ENDED,
@@ -27,6 +35,7 @@ from mcpure.sampling.lockstep import (
     under_policy,
 )
 from mcpure.sampling.table_sampler import MAX_STEPS, transitions_of
+from mcpure.sampling.traps import trapped_on_a_table
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy, tabulate_policy
@@ -195,8 +204,8 @@ class TableInteraction(Interaction):
     def __init__(self, table: Table, agent: AnyAgent, seed: int) -> None:
         self._table, self._agent, self._seed = table, agent, seed
         self.max_steps = max(MAX_STEPS, 10 * table.rows)
-        self._online = agent.state.updates_by is Step
-        self.loop_check_horizon = max(_LONGEST_ONLINE if self._online else 1000, 2 * table.rows)
+        online = agent.state.updates_by is Step
+        self.loop_check_horizon = max(_LONGEST_ONLINE if online else 1000, 2 * table.rows)
         self._model = self._as_usual = _model(table, _soft_behaviour(table, agent))
         agent.add_states(action_counts := np.diff(table.index.first_pair))
         self._budget = max(16 * _BUDGET // max(int(action_counts.max()), 16), 1)  # For an argmax.
@@ -224,7 +233,7 @@ class TableInteraction(Interaction):
         block, offset = divmod(first, BLOCK)
         if block != self._block:
             self._block, self._key = block, key_of(self._seed, block, learning=True)
-        time_limit = self._table.time_limit
+        time_limit, horizon = self._table.time_limit, int(min(horizon, self._table.horizon + 1))
         job = _Job(
             self._key, offset, epsilon[: BLOCK - offset], returns, self._agent.gamma,
             time_limit or horizon, bool(time_limit), self._budget,
@@ -258,8 +267,7 @@ class TableInteraction(Interaction):
                 self._make_room(4 * self._room)
             return Played(done, timed_out)
         loop, known = self._buffers.sampled.transition[stuck // 2 : stuck], self._model.transitions
-        trapped = self._trapped(known.reward[loop], loop[-1], job.epsilon[done])
-        return Played(done, timed_out, known.pair[loop], trapped)
+        return self._stuck(done, timed_out, known.pair[loop], known.reward[loop], loop[-1], job)
 
     def _in_turn(self, job: _Job) -> Played:
         if self._room < job.limit:
@@ -272,15 +280,11 @@ class TableInteraction(Interaction):
         if outcome < 0:
             return Played(done, timed_out)
         loop, taken = slice(job.limit // 2, job.limit), self._buffers.taken
-        trapped = self._trapped(taken.reward[loop], outcome, job.epsilon[done])
-        return Played(done, timed_out, taken.pair[loop], trapped)
+        return self._stuck(done, timed_out, taken.pair[loop], taken.reward[loop], outcome, job)
 
-    def _trapped(self, rewards: Floats, last_outcome: int, epsilon: float) -> bool:
-        # A fixed behaviour takes every action, and an update by step changes the policy in time.
-        if self._agent.behaviour is not None or self._online:
-            return False
-        # Exploring does get out in the end, and that is worth waiting for if the loop might pay.
-        if epsilon and not (self._agent.gamma == 1 and rewards.sum() <= 0):
-            return False
-        greedy = TabularPolicy(self._table, self._agent.greedy()[self._table.pair_of])
-        return bool(greedy.endless[self._table.successor[last_outcome]])
+    def _stuck(
+        self, done: int, timed_out: int, pairs: Codes, rewards: Floats, last_outcome: int, job: _Job
+    ) -> Played:
+        row, epsilon = self._table.successor[last_outcome], job.epsilon[done]
+        trapped = trapped_on_a_table(self._agent, self._table, row, pairs, rewards, epsilon)
+        return Played(done, timed_out, pairs, trapped)

@@ -1,11 +1,14 @@
 """What a learner is shown, and how compiled samplers call it. States and pairs go by number."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import method
+
+T = TypeVar("T")
 
 NO_STATE = -1
 
@@ -55,6 +58,16 @@ class Step(NamedTuple):
     next: Decision
     """Its state is `NO_STATE` after an end, and after a time-out at a state that is not known."""
     timed_out: bool
+
+
+def updates_by(kind: type) -> Callable[[T], T]:
+    """Marks the class of a learner's state with what its `update` takes: one of the three above."""
+
+    def marked(state: Any) -> Any:
+        state.updates_by = kind
+        return state
+
+    return marked
 
 
 act = method("act")

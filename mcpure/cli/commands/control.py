@@ -7,12 +7,14 @@ from mcpure.cli import outputs, sampling, sources
 from mcpure.cli.options import given, refuse
 
 EXAMPLES = (
+    "control Taxi-v4 --episodes 1e5",
     "control blackjack --epsilon 0.1 --episodes 1e6 --save run.mcpure",
     "control racetrack --episodes 1e9 --checkpoint race.mcpure",
 )
 NOTES = (sources.HELP,)
 
 _LEARNERS = {
+    "automatic": "Automatic",
     "epsilon-greedy": "EpsilonGreedy",
     "exploring-starts": "ExploringStarts",
     "adaptive-starts": "AdaptiveStarts",
@@ -27,6 +29,7 @@ _SCHEDULES = {
     "exponential": "Exponential",
     "by-visits": "ByVisits",
 }
+_WHICH = "default: automatic, which needs no settings; with a learner's option, epsilon-greedy"
 _EPSILON = (
     "a number (default: 0.1; off-policy, 0.3), harmonic[:SCALE], linear:START,END,EPISODES, "
     "exponential:START,END,HALF_LIFE or by-visits[:SCALE]"
@@ -48,7 +51,7 @@ def _epsilon(text: str) -> object:
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("source", help="an environment")
-    add("--learner", choices=_LEARNERS, default="epsilon-greedy", help="default: %(default)s")
+    add("--learner", choices=_LEARNERS, help=_WHICH)
     add("--epsilon", type=_epsilon, help=f"how often to explore: {_EPSILON}")
     add("--step-size", type=float, metavar="ALPHA", help="a constant, in place of the average")
     add("--lambda", type=float, dest="lambda_", metavar="LAMBDA", help="for sarsa (default: 0)")
@@ -61,10 +64,12 @@ def run(options: Namespace) -> object:
     from attrs import fields_dict
 
     paths = outputs.checked(options)
-    kind = getattr(mc, _LEARNERS[options.learner])
+    settings = given(options, *_TUNING)
+    chosen = options.learner or ("epsilon-greedy" if settings else "automatic")
+    kind = getattr(mc, _LEARNERS[chosen])
     unknown = [name for name in _TUNING if name not in fields_dict(kind)]
-    refuse(options, unknown, f"to {options.learner}")
-    learner = kind(**given(options, *_TUNING))
+    refuse(options, unknown, f"to {chosen}")
+    learner = kind(**settings)
     task, gamma = sources.environment(options)
     sample, keep = sampling.settings(options, mc.Run, gamma)
     return outputs.deliver(mc.control(learner, **sample, **keep)(task), paths)
