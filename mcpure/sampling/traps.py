@@ -12,7 +12,7 @@ from mcpure.tabular.experience import Step
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table
 
-_ENOUGH_TRIES = 20  # After so many, an action is taken to have shown where it leads.
+_ENOUGH_TRIES = 10  # After so many, an action is taken to have shown where it leads.
 
 
 def _keeps_its_policy(agent: AnyAgent) -> bool:
