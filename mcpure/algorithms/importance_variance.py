@@ -1,40 +1,44 @@
-"""The variance that importance sampling really has, worked out on a model.
+"""The error that importance sampling really has, worked out on a model.
 
 Heavy-tailed weights mislead: a sample looks most precise just when it has missed the large ones.
 A model knows better, since a mean square obeys a Bellman equation in which π² / b stands for π:
 
     E[W²](s) = Σ π(a|s)² / b(a|s) × Σ P(s′|s, a) E[W²](s′)
 
-The model is the task's table, or else the one counted from the episodes. With β for the discount
-on weights, δ = R + γ V′ − Q, and U = 1 − β + β W′, the same is done for the error of one episode:
+With β for the discount on weights, δ = R + γ V′ − Q, and U = 1 − β + β W′, the same is done for one
+episode's term in the error:
 
     whole or partial returns   X = W (G − V) = ρ ((R − V) U + γ V′ W′ + γ X′)
     corrected rewards          Y = ρ (δ + γ Y′ + Q − q̂) − (V − v̂)
+
+The variance may be huge, or infinite, on account of long episodes that no sample holds. But to miss
+those costs only what they are worth to the target. So for any horizon, the error is at most the
+noise of the steps up to there, and a bias from the episodes that outlast it.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.algorithms.counted_model import endless
+from mcpure.algorithms.importance_model import Chain, without_traps
 from mcpure.algorithms.importance_sampling import Estimator, corrected_rewards
-from mcpure.core.record import Floats, Ints
+from mcpure.core.record import Floats
 from mcpure.jit.compiling import kernel
-from mcpure.statistics.counts import Counts
-from mcpure.tabular.policy import TabularPolicy
 
-_MOST_WORK, _MOST_STEPS = 2 * 10**9, 10**6
+_MOST_WORK, _MOST_STEPS = 5 * 10**8, 10**6
 _HOPELESS, _NEGLIGIBLE = 1e60, 1e-6
-_SURPRISING = 5  # An untried action is no accident if the target would have taken it so often.
 
+_WEIGHED = ("ww", "wx", "xx", "yy")  # E[W²], E[W X], E[X²] and E[Y²].
+_BEYOND = ("m0", "m1", "m2")  # The target's mean of (G − V)ᵏ in episodes that outlast the horizon.
 _MOMENTS = np.dtype(
     [
         (name, np.float64)
         for name in (
-            *("value", "ww", "wx", "xx", "yy"),  # V or Q, then E[W²], E[W X], E[X²] and E[Y²].
-            "going",  # The target's probability of outlasting the steps that were looked at.
+            *("value", *_WEIGHED, *_BEYOND),
+            "going",  # The target's probability of outlasting the steps that were backed up.
             "lost",  # Its probability of coming to what the behaviour seems never to do.
             "untried",  # Its probability of coming to anything untried.
             "steps",  # Its steps until then, or until the end.
@@ -44,87 +48,25 @@ _MOMENTS = np.dtype(
 )
 
 
-class Chain(NamedTuple):
-    """A model with both policies. Rows have choices, and choices have outcomes."""
-
-    initial: Floats
-    row_of: Ints
-    target: Floats
-    """By choice: π, or 0 if it was never tried."""
-    gain: Floats
-    """By choice: π² / b."""
-    rarity: Floats
-    """By choice: the share of a typical step's variance to add for outcomes not yet seen."""
-    first_outcome: Ints
-    probability: Floats
-    reward: Floats
-    noise: Floats
-    """By outcome: the variance of the reward."""
-    successor: Ints
-    untried: Floats
-    """By row: the target's probability of the actions that were never tried."""
-    untried_gain: Floats
-    lost: Floats
-    """By row: the same probability, where it is too much for chance to explain."""
-    frequency: Floats
-    """By outcome: its share of the steps seen."""
-
-
-def chain_of_table(behaviour: TabularPolicy, target: Floats) -> Chain:
-    table, taken = behaviour.table, behaviour.probability > 0
-    gain = np.divide(target**2, behaviour.probability, out=np.zeros(len(taken)), where=taken)
-    by_row, by_outcome = np.zeros(table.rows), np.zeros(len(table.reward))
-    return _writable(
-        table.initial, table.row_of, target * taken, gain, np.zeros(len(gain)), table.first_outcome,
-        table.probability, table.reward, by_outcome, table.successor, by_row, by_row, by_row,
-        by_outcome,
-    )  # fmt: skip
-
-
-def chain_of_counts(counts: Counts) -> Chain:
-    tries, visits = np.maximum(counts.tries, 1), counts.per_state(counts.tries)
-    target = np.nan_to_num(counts.target) * (counts.tries > 0)
-    untried = counts.rest(target)
-    # What was never tried has at most the probability left over, and hardly over 1 / visits.
-    left_over, rare = counts.rest(counts.behaviour / tries), 1 / np.maximum(visits, 1)
-    untried_gain = untried**2 / np.where(left_over > 0, np.minimum(left_over, rare), rare)
-    return _writable(
-        counts.starts / counts.starts.sum(), counts.index.state_of.astype(np.int64), target,
-        target**2 * counts.inverse / tries, 1 / tries**2, counts.first_transition,
-        counts.probabilities(counts.count), counts.reward, counts.scatter / counts.count,
-        np.maximum(counts.next_state, -1), untried, untried_gain,
-        untried * (untried * visits >= _SURPRISING), counts.count / counts.count.sum(),
-    )  # fmt: skip
-
-
-def _writable(*arrays: Any) -> Chain:
-    """So that one compiled kernel serves every chain."""
-    return Chain(*map(np.array, arrays))
-
-
-def _without_traps(chain: Chain) -> Chain:
-    """Where the target would never end an episode, nothing is known of it."""
-    choice = np.repeat(np.arange(len(chain.target)), np.diff(chain.first_outcome))
-    taken = (chain.target[choice] > 0) & (chain.probability > 0)
-    trapped = endless(chain.untried > 0, chain.row_of[choice[taken]], chain.successor[taken])
-    free = ~trapped[chain.row_of]
-    untried, untried_gain, lost = (
-        np.where(trapped, 1.0, each) for each in (chain.untried, chain.untried_gain, chain.lost)
-    )
-    return chain._replace(
-        target=chain.target * free, gain=chain.gain * free, untried=untried,
-        untried_gain=untried_gain, lost=lost,
-    )  # fmt: skip
+class _Sweep(NamedTuple):
+    gamma: float
+    reach: float
+    """β."""
+    guessed: bool
+    """Whether q̂ is Q, or 0."""
+    late: float
+    """1 past the horizon, where an episode that ends has outlasted it; else 0."""
 
 
 @kernel
-def _back_up_q(chain: Chain, gamma: float, reach: float, v: Any, q: Any) -> float:
+def _back_up_q(chain: Chain, sweep: _Sweep, v: Any, q: Any) -> float:
     """`v` has one more row, for the end. Gives the variance of R + γ V′ over the steps seen."""
-    mean = square = 0.0
+    gamma, reach, mean, square = sweep.gamma, sweep.reach, 0.0, 0.0
+    onward, stops = (gamma if reach == 1 else 1.0), sweep.late * (1 - reach)
     origin = v[0].value  # Near enough to the mean that the variance is not lost to rounding.
     for choice in range(len(q)):
         outcomes = range(chain.first_outcome[choice], chain.first_outcome[choice + 1])
-        value = ww = wx = xx = yy = going = lost = untried = steps = 0.0
+        value = ww = wx = xx = yy = m0 = m1 = m2 = going = lost = untried = steps = 0.0
         for i in outcomes:
             worth = chain.reward[i] + gamma * v[chain.successor[i]].value
             value += chain.probability[i] * worth
@@ -132,32 +74,47 @@ def _back_up_q(chain: Chain, gamma: float, reach: float, v: Any, q: Any) -> floa
             square += chain.frequency[i] * ((worth - origin) ** 2 + chain.noise[i])
         for i in outcomes:
             p, later, noise = chain.probability[i], v[chain.successor[i]], chain.noise[i]
-            # X = a + b W′ + γ X′, where E[W′] = 1 and E[X′] = 0.
-            a = (1 - reach) * (chain.reward[i] - value)
-            b = reach * (chain.reward[i] - value) + gamma * later.value
-            uu = 1 + reach * reach * (later.ww - 1)
+            paid = chain.reward[i] - value
+            ahead, delta = paid + onward * later.value, paid + gamma * later.value
+            # X = δ + b (W′ − 1) + γ X′, where E[W′] = 1 and E[X′] = 0.
+            b, uu = reach * ahead, 1 + reach * reach * (later.ww - 1)
             ww += p * uu
-            wx += p * (a + b + reach * (b * (later.ww - 1) + gamma * later.wx))
-            xx += p * ((a + b) ** 2 + b * b * (later.ww - 1) + noise * uu)
+            wx += p * (delta + reach * (b * (later.ww - 1) + gamma * later.wx))
+            xx += p * (delta * delta + b * b * (later.ww - 1) + noise * uu)
             xx += p * gamma * (2 * b * later.wx + gamma * later.xx)
-            yy += p * ((a + b) ** 2 + noise + gamma * gamma * later.yy)
-            going += p * reach * later.going
-            lost += p * reach * later.lost
-            untried += p * reach * later.untried
-            steps += p * reach * later.steps
+            yy += p * (delta * delta + noise + gamma * gamma * later.yy)
+            on = p * reach
+            m0 += p * stops + on * later.m0
+            m1 += p * stops * paid + on * (ahead * later.m0 + onward * later.m1)
+            m2 += p * stops * (paid * paid + noise) + on * (ahead * ahead + noise) * later.m0
+            m2 += on * onward * (2 * ahead * later.m1 + onward * later.m2)
+            going += on * later.going
+            lost += on * later.lost
+            untried += on * later.untried
+            steps += on * later.steps
         it = q[choice]
-        it.value, it.ww, it.wx, it.xx, it.yy = value, ww, wx, xx, yy
+        it.value, it.ww, it.wx, it.xx, it.yy, it.m0, it.m1, it.m2 = (
+            value,
+            ww,
+            wx,
+            xx,
+            yy,
+            m0,
+            m1,
+            m2,
+        )
         it.going, it.lost, it.untried, it.steps = going, lost, untried, steps
     return max(square - mean * mean, 0.0)
 
 
 @kernel
-def _begin_v(chain: Chain, typical: float, v: Any, q: Any) -> None:
+def _begin_v(chain: Chain, sweep: _Sweep, typical: float, v: Any, q: Any) -> None:
     """Untried actions end the episode, as good as the rest and as varied as a `typical` step."""
     for row in range(len(v) - 1):
-        it, gain = v[row], chain.untried_gain[row]
-        it.value = it.wx = it.going = 0.0
+        it, gain, outlasted = v[row], chain.untried_gain[row], sweep.late * chain.untried[row]
+        it.value = it.wx = it.m1 = it.going = 0.0
         it.ww, it.xx, it.yy = gain, gain * typical, gain * typical
+        it.m0, it.m2 = outlasted, outlasted * typical
         it.lost, it.untried, it.steps = chain.lost[row], chain.untried[row], 1.0
     for choice in range(len(q)):
         if chain.target[choice]:
@@ -166,7 +123,7 @@ def _begin_v(chain: Chain, typical: float, v: Any, q: Any) -> None:
 
 
 @kernel
-def _back_up_v(chain: Chain, typical: float, guessed: bool, v: Any, q: Any) -> None:
+def _back_up_v(chain: Chain, sweep: _Sweep, typical: float, v: Any, q: Any) -> None:
     for choice in range(len(q)):
         it, own = v[chain.row_of[choice]], q[choice]
         own.xx += chain.rarity[choice] * typical * own.ww
@@ -176,7 +133,10 @@ def _back_up_v(chain: Chain, typical: float, guessed: bool, v: Any, q: Any) -> N
             it.ww += gain * own.ww
             it.wx += gain * (own.wx + advantage * own.ww)
             it.xx += gain * (own.xx + advantage * (2 * own.wx + advantage * own.ww))
-            it.yy += gain * (own.yy + (0.0 if guessed else own.value**2))
+            it.yy += gain * (own.yy + (0.0 if sweep.guessed else own.value**2))
+            it.m0 += p * own.m0
+            it.m1 += p * (own.m1 + advantage * own.m0)
+            it.m2 += p * (own.m2 + advantage * (2 * own.m1 + advantage * own.m0))
             it.going += p * own.going
             it.lost += p * own.lost
             it.untried += p * own.untried
@@ -184,12 +144,12 @@ def _back_up_v(chain: Chain, typical: float, guessed: bool, v: Any, q: Any) -> N
 
 
 @kernel
-def _finish_v(chain: Chain, guessed: bool, v: Any) -> float:
+def _finish_v(chain: Chain, sweep: _Sweep, v: Any) -> float:
     """Gives the highest probability that the target's episode is still going."""
     going = 0.0
     for row in range(len(v) - 1):
         it = v[row]
-        if not guessed:
+        if not sweep.guessed:
             it.yy = max(it.yy + (chain.untried_gain[row] - 1) * it.value**2, 0.0)
         if it.ww > _HOPELESS:
             shrink = _HOPELESS / it.ww
@@ -199,57 +159,103 @@ def _finish_v(chain: Chain, guessed: bool, v: Any) -> float:
 
 
 @kernel
-def _look_ahead(
-    chain: Chain, gamma: float, reach: float, guessed: bool, steps: int, v: Any, q: Any
-) -> bool:
-    """So many steps further, or until the target's episodes are as good as over. Says which."""
-    for _ in range(steps):
-        typical = _back_up_q(chain, gamma, reach, v, q)
-        _begin_v(chain, typical, v, q)
-        _back_up_v(chain, typical, guessed, v, q)
-        if _finish_v(chain, guessed, v) < _NEGLIGIBLE:
-            return True
-    return False
+def _sweep(chain: Chain, sweep: _Sweep, steps: int, v: Any, q: Any) -> int:
+    """Back up so many steps, or until the target's episodes are as good as over. Says how many."""
+    for done in range(steps):
+        typical = _back_up_q(chain, sweep, v, q)
+        _begin_v(chain, sweep, typical, v, q)
+        _back_up_v(chain, sweep, typical, v, q)
+        if _finish_v(chain, sweep, v) < _NEGLIGIBLE:
+            return done + 1
+    return steps
 
 
-class Spread(NamedTuple):
-    """For the whole episode, then for each row, then for each choice."""
+def _back_up(chain: Chain, sweep: _Sweep, steps: int, v: Any, q: Any) -> int:
+    """The same in strides, so that Ctrl-C is heard."""
+    done, stride = 0, 10**7 // len(chain.reward) + 1
+    v["m0"][-1] = sweep.late
+    while done < steps and v["going"].max() >= _NEGLIGIBLE:
+        done += _sweep(chain, sweep, min(stride, steps - done), v, q)
+    return done
+
+
+class Horizon(NamedTuple):
+    """By cell: the whole episode, then each row, then each choice."""
 
     variance: Floats
-    """Of one episode's sample."""
+    """Of one episode's sample, from the steps up to the horizon."""
     squared_weight: Floats
+    """The mean, of the weight of those steps."""
+    beyond: Floats
+    """The target's probability of outlasting the horizon."""
+    bias: Floats
+    """The most that it costs to see no such episode."""
+
+
+class Errors(NamedTuple):
+    horizons: Horizon
+    """By horizon and cell. The first horizon takes in whole episodes."""
     lost: Floats
-    """The target's probability of going where the model cannot follow."""
+    """By cell: the target's probability of going where the model cannot follow."""
     untried: float
     """The probability that an episode of the target's comes to an action never tried."""
     steps: float
     """Its mean length, up to and with that action."""
 
 
-def spread_of(chain: Chain, estimator: Estimator, gamma: float, time_limit: int | None) -> Spread:
-    reach, guessed = estimator.reach(gamma), estimator.name == "doubly_robust"
-    if reach == 1 and not time_limit:
-        chain = _without_traps(chain)
-    v, q = np.zeros(len(chain.initial) + 1, _MOMENTS), np.zeros(len(chain.target), _MOMENTS)
-    v["ww"], v["going"][:-1] = 1, 1
-    most = min(_MOST_STEPS, _MOST_WORK // len(chain.reward) + 1)
-    steps, stride = min(time_limit or most, most), 10**7 // len(chain.reward) + 1
-    for done in range(0, steps, stride):  # In strides, so that Ctrl-C is heard.
-        if _look_ahead(chain, gamma, reach, guessed, min(stride, steps - done), v, q):
-            break
+def errors_of(chain: Chain, estimator: Estimator, gamma: float, time_limit: int | None) -> Errors:
+    late = _Sweep(gamma, estimator.reach(gamma), estimator.name == "doubly_robust", 1.0)
+    if late.reach == 1 and not time_limit:
+        chain = without_traps(chain)
+    at_the_end, q = (
+        np.zeros(len(chain.initial) + 1, _MOMENTS),
+        np.zeros(len(chain.target), _MOMENTS),
+    )
+    at_the_end["ww"], at_the_end["m0"], at_the_end["going"][:-1] = 1, 1, 1
+    most = min(_MOST_STEPS, _MOST_WORK // len(chain.reward) + 1, time_limit or _MOST_STEPS)
+    length = _back_up(chain, late, most, later := at_the_end.copy(), q)
+    whole = _by_cell(chain, later, q)
+    largest = np.abs(q["value"][chain.target > 0]).max(initial=0)
+    # Under a time limit that matters, what lies past a horizon depends on how far off that is.
+    timed, left, horizons = length == time_limit, 0, []
+    later = at_the_end if timed else later
+    for steps in _horizons(length):
+        if timed:
+            left += _back_up(chain, late, length - steps - left, later, q)
+        v = later.copy()
+        v["ww"], v["going"][:-1] = 1, 1
+        v["wx"] = v["xx"] = v["yy"] = 0
+        v["m0"] = steps != time_limit
+        _back_up(chain, late._replace(late=0.0), steps, v, q)
+        horizons.append(_horizon(_by_cell(chain, v, q), estimator, largest))
+    stacked = Horizon(*map(np.array, zip(*horizons, strict=True)))
+    return Errors(stacked, whole["lost"].copy(), whole["untried"][0], whole["steps"][0])
+
+
+def _horizons(steps: int) -> Iterator[int]:
+    while steps:
+        yield steps
+        steps = steps * 2 // 3
+
+
+def _by_cell(chain: Chain, v: Any, q: Any) -> Any:
     v, start = v[:-1], np.zeros(1, _MOMENTS)
     for name in _MOMENTS.names or ():
         start[name] = chain.initial @ v[name]
     advantage = v["value"] - start["value"]
-    start["wx"] += chain.initial @ (advantage * v["ww"])
-    start["xx"] += chain.initial @ (advantage * (2 * v["wx"] + advantage * v["ww"]))
+    for none, first, second in (_WEIGHED[:3], _BEYOND):
+        start[first] += chain.initial @ (advantage * v[none])
+        start[second] += chain.initial @ (advantage * (2 * v[first] + advantage * v[none]))
     start["yy"] += chain.initial @ advantage**2
-    it = np.concatenate([start, v, q])
-    variance = it["xx"]
-    if estimator.samples is corrected_rewards:
-        variance = it["yy"]
+    return np.concatenate([start, v, q])
+
+
+def _horizon(it: Any, estimator: Estimator, largest: float) -> Horizon:
+    value, variance, square = it["value"], it["xx"], it["m2"]
+    if estimator.samples is corrected_rewards:  # It misses only the rest of such an episode.
+        variance, square = it["yy"], it["m0"] * largest**2
     elif estimator.averaged is not None:  # W G − V = X + V (W − 1)
-        variance = variance + it["value"] * (2 * it["wx"] + it["value"] * (it["ww"] - 1))
-    lost = it["lost"] + (0 if steps == time_limit else it["going"] * (it["going"] > _NEGLIGIBLE))
-    whole = (float(start[name][0]) for name in ("untried", "steps"))
-    return Spread(np.maximum(variance, 0), it["ww"], lost, *whole)
+        variance = variance + value * (2 * it["wx"] + value * (it["ww"] - 1))
+        square = square + value * (2 * it["m1"] + value * it["m0"])
+    bias = np.sqrt(np.maximum(it["m0"] * square, 0))  # By Cauchy and Schwarz.
+    return Horizon(np.maximum(variance, 0), it["ww"].copy(), it["m0"].copy(), bias)

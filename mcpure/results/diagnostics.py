@@ -10,7 +10,7 @@ from attrs import field, frozen
 
 from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.core.record import Floats
-from mcpure.results.weights import Check, mean_weight
+from mcpure.results.weights import Check, least_error, mean_weight
 from mcpure.statistics.moments import summary
 
 _HEAVIEST = 0.01
@@ -38,16 +38,12 @@ class Diagnostics:
 
     @cached_property
     def stderrs(self) -> dict[str, float]:
-        """By the model: the standard error that each kind of importance sampling has here.
-
-        It is infinite where the effective sample size is below 1.
-        """
-        errors = {}
+        """By the model: the standard error that each kind of importance sampling has here."""
+        found, episodes = {}, np.array([float(self.episodes)])
         for name in ESTIMATORS if self.effective is not None else ():
-            if (spread := self.check.spread(name)) is not None:
-                sound = spread.squared_weight[0] <= self.episodes
-                errors[name] = math.sqrt(spread.variance[0] / self.episodes) if sound else math.inf
-        return errors
+            if (errors := self.check.errors(name)) is not None:
+                found[name] = float(least_error(errors, np.zeros(1, np.int64), episodes)[0][0])
+        return found
 
     @property
     def tail(self) -> tuple[Floats, Floats]:
@@ -76,19 +72,20 @@ def diagnostics_of(check: Check) -> Diagnostics:
     found: dict[str, float] = {}
     if not statistics.episodes:
         return Diagnostics(estimator=check.estimator, episodes=0, check=check)
-    # Per-decision weights are discounted as the fitted estimator's visits are.
-    spread = check.spread("per_decision" if fitted else check.estimator)
-    if spread is not None and getattr(statistics, "counts", None) is not None:
+    errors = check.own
+    if errors is not None and getattr(statistics, "counts", None) is not None:
         untried = getattr(statistics, "untried", None)
-        found["untried_episodes"] = spread.untried if untried is None else untried[0]
-        found["untried_visits"] = found["untried_episodes"] / spread.steps
+        found["untried_episodes"] = errors.untried if untried is None else untried[0]
+        found["untried_visits"] = found["untried_episodes"] / errors.steps
     if not fitted:
         weights = statistics.moments[-1, :1]
         with np.errstate(all="ignore"):
             found["effective"] = summary(weights).effective[0]
             found["mean_weight"] = mean_weight(weights)[0]
-        if spread is not None:
-            found["modelled_effective"] = statistics.episodes / max(spread.squared_weight[0], 1)
+        if errors is not None:
+            found["modelled_effective"] = statistics.episodes / max(
+                errors.horizons.squared_weight[0, 0], 1
+            )
         episodes, weight = _heaviest_first(getattr(statistics, "weight_sizes", None))
         if len(episodes):
             found["tail_weight"] = np.interp(

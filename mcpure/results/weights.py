@@ -6,20 +6,17 @@ from the episodes. It never touches an estimate's mean, and never narrows an int
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from attrs import frozen
 
+from mcpure.algorithms.fitted import Z
+from mcpure.algorithms.importance_model import Chain, chain_of_counts, chain_of_table
 from mcpure.algorithms.importance_sampling import ESTIMATORS
-from mcpure.algorithms.importance_variance import (
-    Chain,
-    Spread,
-    chain_of_counts,
-    chain_of_table,
-    spread_of,
-)
+from mcpure.algorithms.importance_variance import Errors, Horizon, errors_of
 from mcpure.core.estimate import intervals
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.results.origin import Origin
@@ -30,9 +27,8 @@ from mcpure.statistics.moments import Moments, Summary
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table, memoised
 
-_TOLERATED = 1.15
-"""The model's error may be so much above the sample's. Even a normal error would then be covered
-91% of the time, and the excess is mostly from weights too rare to be in the sample."""
+_TOLERATED = 1.1  # Even a normal error, if understated by so much, is covered 92.5% of the time.
+_MOST_BEYOND = 0.25  # With more of the target unseen, an interval would be the model's alone.
 _ENOUGH, _STANDARD_ERRORS, _ROUNDED = 30, 4.5, 0.01
 
 _FITTED = 'the estimator "fitted"'
@@ -62,16 +58,32 @@ def estimator_of(origin: Origin) -> str | None:
 @memoised
 def _on_table(
     table: Table, behaviour: TabularPolicy, target: TabularPolicy, estimator: str, gamma: float
-) -> Spread:
+) -> Errors:
     chain = chain_of_table(behaviour, target.probability)
-    spread = spread_of(chain, ESTIMATORS[estimator], gamma, table.time_limit)
-    # Among look-alikes, the one with the wildest weights speaks for all.
+    errors = errors_of(chain, ESTIMATORS[estimator], gamma, table.time_limit)
     pairs_from = 1 + len(table.index.states)
     cell = np.concatenate([[0], 1 + table.observation, pairs_from + table.pair_of])
-    by_cell = np.zeros((3, cells_in(table.index)))
-    for own, values in zip(by_cell, spread[:3], strict=True):
-        np.maximum.at(own, cell, values)
-    return spread._replace(variance=by_cell[0], squared_weight=by_cell[1], lost=by_cell[2])
+    order = np.argsort(cell, kind="stable")
+    first = cell[order].searchsorted(np.arange(cells_in(table.index)))
+    # Among look-alikes, the one with the wildest weights speaks for all.
+    return _mapped(errors, lambda values: np.maximum.reduceat(values[..., order], first, axis=-1))
+
+
+def _mapped(errors: Errors, to_cells: Callable[[Floats], Floats]) -> Errors:
+    horizons = Horizon(*map(to_cells, errors.horizons))
+    return errors._replace(horizons=horizons, lost=to_cells(errors.lost))
+
+
+def least_error(errors: Errors, cells: Ints, count: Floats) -> tuple[Floats, Horizon]:
+    """The standard error at the best horizon for so many episodes, with its bias worked in.
+
+    It is infinite if each horizon leaves out too much, or has weights that no episode would show.
+    """
+    each = Horizon(*(values[:, cells] for values in errors.horizons))
+    usable = (each.beyond <= _MOST_BEYOND) & (each.squared_weight <= count)
+    stderr = np.where(usable, np.sqrt(each.variance / count) + each.bias / Z, np.inf)
+    best = np.nan_to_num(stderr, nan=np.inf, posinf=np.inf).argmin(axis=0), np.arange(len(cells))
+    return stderr[best], Horizon(*(values[best] for values in each))
 
 
 @frozen(eq=False, slots=False)
@@ -91,23 +103,23 @@ class Check:
     def _chain(self) -> Chain | None:
         return chain_of_counts(self._counts) if self._counts else None
 
-    def spread(self, estimator: str) -> Spread | None:
+    def errors(self, estimator: str) -> Errors | None:
         """By the result's cells; None with no model, as for a log folded by mcpure 0.1."""
         origin, counts, table = self.origin, self._counts, self.origin.table
         if counts and self._chain:
             limit = counts.first_time_out and counts.longest
-            spread = spread_of(self._chain, ESTIMATORS[estimator], origin.gamma, limit)
+            errors = errors_of(self._chain, ESTIMATORS[estimator], origin.gamma, limit)
             at = cells_by_name(counts.index)(self.statistics.index)
-            variance, squared, lost = (np.append(each, 0)[at] for each in spread[:3])
-            return spread._replace(variance=variance, squared_weight=squared, lost=lost)
+            return _mapped(errors, lambda values: np.where(at < 0, 0, values[..., at]))
         if table is None or origin.behaviour is None or origin.target is None:
             return None
         policies = TabularPolicy(table, origin.behaviour), TabularPolicy(table, origin.target)
         return _on_table(table, *policies, estimator, origin.gamma)
 
     @cached_property
-    def _own(self) -> Spread | None:
-        return self.spread(self.estimator)
+    def own(self) -> Errors | None:
+        """The fitted estimator's visits are discounted as per-decision weights are."""
+        return self.errors("per_decision" if self.estimator == "fitted" else self.estimator)
 
     def __call__(
         self, sampled: Summary, layers: Moments, cells: Ints
@@ -135,50 +147,58 @@ class Check:
 
     def _widened(self, caveats: Any, sampled: Summary, weights: Moments, cells: Ints) -> Summary:
         stderr, count = sampled.stderr, weights["samples"]
-        if (spread := self._own) is not None:
-            squared, modelled = (
-                spread.squared_weight[cells],
-                np.sqrt(spread.variance[cells] / count),
-            )
+        if (errors := self.own) is not None:
+            modelled, horizon = least_error(errors, cells, count)
+            hopeless = ~np.isfinite(modelled) & (count > 1)
             if ESTIMATORS[self.estimator].averaged is None:  # It divides by the weights' mean.
                 modelled /= np.minimum(mean_weight(weights), 1)
             if self.estimator == "doubly_robust":  # The model takes its guesses to be right.
-                modelled = np.fmax(modelled, stderr * np.sqrt(sampled.effective * squared / count))
+                flattery = sampled.effective * horizon.squared_weight / count
+                modelled = np.fmax(modelled, stderr * np.sqrt(flattery))
             understated = modelled / _TOLERATED > stderr + 1e-9 * np.abs(sampled.mean)
             stderr = np.where(understated, modelled / _TOLERATED, stderr)
-            caveats[understated] = WIDENED
-            caveats[(squared > count) & (count > 1) | ~np.isfinite(spread.variance[cells])] = (
-                HOPELESS
-            )
+            caveats[understated], caveats[hopeless] = WIDENED, HOPELESS
             # A little of the target may be missing, if that is nothing beside the weights' noise.
             noise = np.sqrt((1 / sampled.effective - 1 / count).clip(0, 1))
             little = np.maximum(3 / np.maximum(count, _ENOUGH), noise / 10)
-            caveats[spread.lost[cells] > little] = UNSUPPORTED
+            caveats[errors.lost[cells] > little] = UNSUPPORTED
         if self.origin.table is None:  # A table's probabilities are right.
             caveats[self._misweighed(weights, cells) | self._all_misweighed] = MISWEIGHED
-        return sampled._replace(
-            stderr=np.where((caveats == "") | (caveats == WIDENED), stderr, np.inf)
-        )
+        # One heavy weight would tilt the interval away from where the truth most likely is.
+        skew_term = sampled.skew_term.clip(-stderr / 2, stderr / 2)
+        stderr = np.where((caveats == "") | (caveats == WIDENED), stderr, np.inf)
+        return sampled._replace(stderr=stderr, skew_term=skew_term)
 
     @cached_property
     def _all_misweighed(self) -> bool:
         """Wrong probabilities spoil every estimate. With no model, a low mean may be mere luck."""
         weights = self.statistics.moments[-1, :1]
-        sure = self._own is not None or mean_weight(weights)[0] > 1
-        return bool(sure and self._misweighed(weights, np.zeros(1, np.int64))[0])
+        sure = self.own is not None or mean_weight(weights)[0] > 1
+        return bool(sure and self._misweighed(weights, np.zeros(1, np.int64))[0]) or self._drifts()
 
     def _misweighed(self, weights: Moments, cells: Ints) -> Flags:
         """Weights average 1 in the long run, if the probabilities are right."""
         mean, count = mean_weight(weights), weights["samples"]
         relative = weights["s0"] / weights["weight"] ** 2
-        if self._own is None:
+        if self.own is None:
             error = np.fmax(mean * np.sqrt(relative), 1 / count)
         else:
-            modelled = (self._own.squared_weight[cells] - 1) / count
+            modelled = (self.own.horizons.squared_weight[0, cells] - 1) / count
             error = np.sqrt(np.fmax(mean**2 * (relative - 1 / count), modelled).clip(0))
         far = np.abs(mean - 1) > np.maximum(_STANDARD_ERRORS * error, _ROUNDED)
         misweighed: Flags = (count >= _ENOUGH) & far
         return misweighed
+
+    def _drifts(self) -> bool:
+        """So do the steps' own ratios, which show it even where whole weights are too noisy."""
+        if (counts := self._counts) is None or self._chain is None:
+            return False
+        visits, ratios = counts.per_state(counts.tries), self._chain.target * counts.inverse
+        modelled = visits @ (counts.per_state(self._chain.gain) + self._chain.untried_gain - 1)
+        sampled = ((ratios - counts.tries) ** 2 / np.maximum(counts.tries, 1)).sum()
+        error = np.sqrt(max(modelled, sampled))
+        least = max(_STANDARD_ERRORS * error, _ROUNDED * counts.starts.sum())
+        return bool(visits.sum() >= _ENOUGH and abs(ratios.sum() - visits.sum()) > least)
 
     def _note_untried(self, caveats: Any, sampled: Summary, cells: Ints) -> None:
         untried: Floats | None = getattr(self.statistics, "untried", None)

@@ -15,12 +15,13 @@ from off_policy_cases import (
     records,
     slippery,
 )
-from oracle import simulator_of
+from oracle import discounted_sum, simulator_of
 from scipy.stats import binom
 
 import mcpure as mc
+from mcpure.algorithms.importance_model import chain_of_counts, chain_of_table
 from mcpure.algorithms.importance_sampling import ESTIMATORS
-from mcpure.algorithms.importance_variance import chain_of_counts, chain_of_table, spread_of
+from mcpure.algorithms.importance_variance import errors_of
 from mcpure.tabular.policy import tabulate_policy
 
 
@@ -81,10 +82,45 @@ def test_the_models_variance_is_that_over_every_possible_episode(estimator, gamm
     )
     behaviour, target = (tabulate_policy(table, policy) for policy in (mc.uniform, mostly_one))
     chain = chain_of_table(behaviour, target.probability)
-    assert spread_of(chain, ESTIMATORS[estimator], gamma, 3).variance[0] == pytest.approx(expected)
+    assert errors_of(chain, ESTIMATORS[estimator], gamma, 3).horizons.variance[
+        0, 0
+    ] == pytest.approx(expected)
     counts = mc.off_policy(mostly_one)(records(table, 4000)).statistics.counts
-    counted = spread_of(chain_of_counts(counts), ESTIMATORS[estimator], gamma, 3)
-    assert counted.variance[0] == pytest.approx(expected, rel=0.15)
+    counted = errors_of(chain_of_counts(counts), ESTIMATORS[estimator], gamma, 3)
+    assert counted.horizons.variance[0, 0] == pytest.approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize("gamma", [1.0, 0.8])
+def test_the_bias_at_a_horizon_comes_from_the_episodes_that_outlast_it(gamma):
+    table = slippery(time_limit=3)
+    truth = mc.exact.evaluate(table, mostly_one, gamma).episode_return
+    late = [
+        (start * p * math.prod(2 * mostly_one(0)[action] for _, action, _ in steps), steps)
+        for row, start in enumerate(table.initial)
+        for p, steps in every_episode(table, row, 3)
+        if len(steps) > 2
+    ]
+    beyond = sum(p for p, _ in late)
+    square = sum(p * (discounted_sum([r for *_, r in s], gamma) - truth) ** 2 for p, s in late)
+    behaviour, target = (tabulate_policy(table, policy) for policy in (mc.uniform, mostly_one))
+    chain = chain_of_table(behaviour, target.probability)
+    horizons = errors_of(chain, ESTIMATORS["weighted"], gamma, 3).horizons
+    assert horizons.beyond[:2, 0] == pytest.approx([0, beyond])
+    assert horizons.bias[:2, 0] == pytest.approx([0, math.sqrt(beyond * square)])
+
+
+def test_infinite_variance_from_a_few_long_episodes_still_leaves_an_interval():
+    estimate = mc.off_policy(leaning(0.31))(records(GRID, 1000)).episode_return
+    assert "widened" in estimate.caveat and estimate.stderr < 20
+    assert holds(estimate, mc.exact.evaluate(GRID, leaning(0.31)).episode_return)
+
+
+def test_slightly_wrong_probabilities_are_caught_in_long_episodes():
+    log = [
+        mc.Episode.from_steps([(s.state, s.action, s.reward, 0.245) for s in episode])
+        for episode in records(GRID, 200)
+    ]
+    assert "do not average 1" in mc.off_policy(leaning(0.25), "ordinary")(log).v[2, 2].caveat
 
 
 @pytest.mark.parametrize("estimator", ["weighted", "ordinary", "per_decision"])

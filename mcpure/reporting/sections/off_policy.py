@@ -59,7 +59,7 @@ def _figures(entries: Sequence[Entry]) -> Listing:
         "model's is far less, the heaviest weights are yet to come. Weights should average 1."
     )
     head = ("", *(entry.view_label if len(entries) > 1 else "Figure" for entry in entries))
-    return Listing("Weights and support", caption, head, rows, wide=len(entries) > 2)
+    return Listing("Weights and support", caption, head, rows, wide=len(entries) > 1)
 
 
 def _findings(entry: Entry) -> Iterator[Finding]:
