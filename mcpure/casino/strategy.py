@@ -2,11 +2,12 @@
 
 from functools import lru_cache, partial
 
+import numpy as np
 from attrs import evolve
 
-from mcpure.casino.study import Study
-from mcpure.core.record import Floats
-from mcpure.envs.casino.chart import Chart
+from mcpure.casino.study import Square, Study
+from mcpure.core.record import Flags, Floats
+from mcpure.envs.casino.chart import Chart, Play
 from mcpure.envs.casino.game import Casino, expect_rules
 from mcpure.envs.casino.rules import Rules
 
@@ -30,15 +31,26 @@ def basic_strategy(rules: Rules = Rules()) -> Chart:
 def _basic_strategy(rules: Rules) -> Chart:
     study = Study(Casino(rules))
     exact = study.infinite_deck_values
-    chart = _greedy(study, exact)
+    chart = _greedy(study, exact, np.ones(len(exact), np.bool_))
     for part, rounds in enumerate(_ROUNDS if rules.decks else ()):
-        chart = _greedy(study, study.trials(chart, rounds, 0)(part).returns + _PRIOR * exact)
+        trials = study.trials(chart, rounds, 0)(part)
+        chart = _greedy(study, trials.returns + _PRIOR * exact, trials.visits > 0)
     return chart
 
 
-def _greedy(study: Study, values: Floats) -> Chart:
+def _greedy(study: Study, values: Floats, met: Flags) -> Chart:
     """In each cell, the play with the highest sum of `values`, by state and position."""
-    return Chart(
-        (cell, max(square.plays(values), key=partial(square.total, values=values)))
-        for cell, square in study.squares.items()
-    )
+
+    def best(square: Square) -> Play:
+        plays = square.plays(values)
+        found = max(plays, key=partial(square.total, values=values))
+        # Where no round `met` a need for the second choice, judge it as if the first were illegal.
+        alike = (
+            play
+            for play in plays
+            if play[0] == found[0]
+            and np.equal(square.positions(play), square.positions(found))[met[square.states]].all()
+        )
+        return max(alike, key=lambda play: square.total(play[1:], values))
+
+    return Chart((cell, best(square)) for cell, square in study.squares.items())

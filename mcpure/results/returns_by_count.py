@@ -94,6 +94,11 @@ class ReturnsByCount(Record):
         return self.statistics.episodes
 
     @property
+    def timed_out(self) -> float:
+        """As for other results. No round ever does."""
+        return 0.0
+
+    @property
     def true_counts(self) -> range:
         limit = self.statistics.sums.shape[1] // 2
         return range(-limit, limit + 1)

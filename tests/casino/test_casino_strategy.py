@@ -14,7 +14,7 @@ from mcpure.casino.study import Study
 from mcpure.envs import casino
 from mcpure.envs.casino import DOUBLE, HI_LO, HIT, INSURE, SPLIT, STICK, Casino, Cell, Rules, State
 
-SMALL = Rules(decks=1, cut=30, split_hands=2, surrender=True)
+SMALL = Rules(decks=1, cut=30, split_hands=3, surrender=True)
 FIRST = STICK, HIT, DOUBLE
 
 ILLUSTRIOUS_18 = {  # The play is made at this Hi-Lo true count and above.
@@ -46,9 +46,16 @@ def test_six_decks_differ_from_an_infinite_one_in_two_cells():
     assert casino.basic_strategy(Rules(cut=0)) == casino.basic_strategy()
 
 
+def test_one_deck_has_its_known_exceptions():
+    plays = casino.basic_strategy(SMALL).plays
+    assert plays[Cell("pair", 7, 10)] == (casino.SURRENDER, STICK)
+    assert plays[Cell("hard", 8, 6)] == plays[Cell("hard", 11, 1)] == (DOUBLE, HIT)
+    assert plays[Cell("soft", 18, 1)] == (STICK,)
+
+
 def test_trials_without_their_luck_have_the_mean_of_plain_returns():
     """One deck is where the luck, which is measured on an infinite deck, is least right."""
-    game, rules = Casino(SMALL), Rules(decks=None, split_hands=2, surrender=True)
+    game, rules = Casino(SMALL), Rules(decks=None, split_hands=3, surrender=True)
     chart, study = casino.basic_strategy(rules), Study(game)
     plain = pipe(game, mc.play(chart, episodes=5e6), mc.every_visit()).q
     parts = [study.trials(chart, 15_000, 0)(part) for part in range(20)]

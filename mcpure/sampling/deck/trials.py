@@ -13,6 +13,7 @@ import numpy as np
 from mcpure.core.record import Floats, Ints
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import key_of
+from mcpure.progress import stop_if_abandoned
 from mcpure.sampling.deck.cards import Pack, out_of_cards
 from mcpure.sampling.deck.one_shoe import (
     Moves,
@@ -26,6 +27,8 @@ from mcpure.sampling.deck.one_shoe import (
 )
 from mcpure.sampling.deck.prepared import Prepared
 from mcpure.tabular.automaton import DECIDE, END, FACE_DOWN, TURN_OVER
+
+_AT_ONCE = 1 << 19  # Rounds between chances to hear Ctrl-C.
 
 
 class Guide(NamedTuple):
@@ -117,11 +120,11 @@ def _trial(
 @kernel
 def _try_actions(
     moves: Moves, pack: Pack, guide: Guide, choice: Ints, actions: Ints, key: np.uint64,
-    rounds: int, shoe: OneShoe, hands: _Hands, out: Trials,
-) -> bool:  # fmt: skip
-    """Play whole shoes until there have been so many `rounds`; say whether the cards sufficed."""
-    none, size, number = len(pack.copies), len(pack.fresh), 0
-    while rounds > 0:
+    number: int, wanted: int, shoe: OneShoe, hands: _Hands, out: Trials,
+) -> int:  # fmt: skip
+    """Play whole shoes from this `number` on; say how many rounds, or −1 if the cards ran short."""
+    none, size, rounds = len(pack.copies), len(pack.fresh), 0
+    while rounds < wanted:
         refill(pack, shoe, number)
         number += 1
         for kind in range(none):
@@ -130,7 +133,7 @@ def _try_actions(
         while node or gone < pack.cut:
             kind, label = moves.kind[node], moves.label[node]
             if kind == END:
-                node, shoe.place[0].discards, rounds = 0, gone, rounds - 1
+                node, shoe.place[0].discards, rounds = 0, gone, rounds + 1
                 continue
             if kind == DECIDE:
                 edge = choice[label]
@@ -145,7 +148,7 @@ def _try_actions(
             elif kind <= FACE_DOWN:
                 edge = card_at(pack, key, shoe, gone)
                 if edge < 0:
-                    return False
+                    return -1
                 down = edge if kind == FACE_DOWN else down
                 hands.left[edge] -= 1
                 deal_past(pack, shoe, gone, edge)
@@ -153,7 +156,7 @@ def _try_actions(
             else:
                 edge, down = down, none if kind == TURN_OVER else down
             node = moves.successor[node, edge]
-    return True
+    return rounds
 
 
 def try_actions(
@@ -169,8 +172,14 @@ def try_actions(
     left = np.empty((2, len(game.pack.copies)), np.int64)
     hands = _Hands(left[0], left[1], np.empty(len(automaton.levels), np.int64))
     shoe, key = new_shoe(game.pack, automaton.longest), key_of(seed, part, learning=True)
-    moves = moves_of(automaton)
-    sufficed = _try_actions(moves, game.pack, guide, choice, actions, key, rounds, shoe, hands, out)
-    if not sufficed or np.isnan(out.returns).any():
-        raise out_of_cards()
+    moves, number = moves_of(automaton), 0
+    while rounds > 0:
+        stop_if_abandoned()
+        wanted = min(rounds, _AT_ONCE)
+        played = _try_actions(
+            moves, game.pack, guide, choice, actions, key, number, wanted, shoe, hands, out
+        )
+        if played < 0 or np.isnan(out.returns).any():
+            raise out_of_cards()
+        rounds, number = rounds - played, int(shoe.place[0]["number"]) + 1
     return out
