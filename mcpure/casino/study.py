@@ -15,7 +15,7 @@ from mcpure.envs.casino.chart import Cell, Chart, Play, cell_of, first_legal
 from mcpure.envs.casino.game import Casino
 from mcpure.envs.casino.rules import DOUBLE, HIT, STICK, SURRENDER, State
 from mcpure.sampling.deck.prepared import Prepared, prepare
-from mcpure.sampling.deck.trials import Guide, Trials, try_actions
+from mcpure.sampling.deck.trials import Guide, Positions, Trials, try_actions
 from mcpure.tabular.automaton import DECIDE
 from mcpure.tabular.infinite_deck import bet_values, edge_probabilities, optimal_values
 
@@ -91,9 +91,18 @@ class Study:
         values: Floats = sums / np.bincount(state)[:, None]
         return values[:, : max(map(len, automaton.index.legal))]
 
-    def trials(self, chart: Chart, rounds: int, seed: int) -> Callable[[int], Trials]:
-        """By part: try every action at each decision that `chart` meets, and go on by `chart`."""
-        choice = np.zeros(len(self.prepared.automaton.index.states), np.int64)
+    def trials(
+        self, chart: Chart, rounds: int, seed: int, then: Chart | None = None
+    ) -> Callable[[int], Trials]:
+        """By part: try every action at each decision that `chart` meets.
+
+        A trial goes on by the chart `then`, which by default is the same.
+        """
+        policy = Positions(self._positions(chart), self._positions(then or chart))
+        return partial(try_actions, self.prepared, self.guide, policy, rounds, seed)
+
+    def _positions(self, chart: Chart) -> Ints:
+        positions = np.zeros(len(self.prepared.automaton.index.states), np.int64)
         for cell, square in self.squares.items():
-            choice[square.states] = square.positions(chart.play(cell))
-        return partial(try_actions, self.prepared, self.guide, choice, rounds, seed)
+            positions[square.states] = square.positions(chart.play(cell))
+        return positions

@@ -50,6 +50,15 @@ class Trials(NamedTuple):
     """The sum of the true counts, not rounded."""
 
 
+class Positions(NamedTuple):
+    """Two policies, as the position of the action in each state of the automaton."""
+
+    played: Ints
+    """The one that plays the rounds, and so comes to the decisions."""
+    then: Ints
+    """The one by which each trial goes on."""
+
+
 class _Hands(NamedTuple):
     """Working space."""
 
@@ -119,11 +128,11 @@ def _trial(
 
 @kernel
 def _try_actions(
-    moves: Moves, pack: Pack, guide: Guide, choice: Ints, actions: Ints, key: np.uint64,
+    moves: Moves, pack: Pack, guide: Guide, policy: Positions, actions: Ints, key: np.uint64,
     number: int, wanted: int, shoe: OneShoe, hands: _Hands, out: Trials,
 ) -> int:  # fmt: skip
     """Play whole shoes from this `number` on; say how many rounds, or −1 if the cards ran short."""
-    none, size, rounds = len(pack.copies), len(pack.fresh), 0
+    none, size, then, rounds = len(pack.copies), len(pack.fresh), policy.then, 0
     while rounds < wanted:
         refill(pack, shoe, number)
         number += 1
@@ -136,14 +145,14 @@ def _try_actions(
                 node, shoe.place[0].discards, rounds = 0, gone, rounds + 1
                 continue
             if kind == DECIDE:
-                edge = choice[label]
+                edge = policy.played[label]
                 if actions[label] > 1 and gone < size:
                     state, count = counted(pack, shoe, label, gone, down)
                     out.visits[state] += 1
                     out.true_counts[state] += count
                     for action in range(actions[label]):
                         out.returns[state, action] += _trial(
-                            moves, pack, guide, choice, key, shoe, hands, node, action, gone, down
+                            moves, pack, guide, then, key, shoe, hands, node, action, gone, down
                         )
             elif kind <= FACE_DOWN:
                 edge = card_at(pack, key, shoe, gone)
@@ -160,12 +169,9 @@ def _try_actions(
 
 
 def try_actions(
-    game: Prepared, guide: Guide, choice: Ints, rounds: int, seed: int, part: int
+    game: Prepared, guide: Guide, policy: Positions, rounds: int, seed: int, part: int
 ) -> Trials:
-    """Play about so many rounds, with the action at position `choice[state]` of the automaton.
-
-    Each `part` has shoes of its own.
-    """
+    """Play about so many rounds. Each `part` has shoes of its own."""
     automaton, states = game.automaton, len(game.index.states)
     actions = np.diff(automaton.index.first_pair)
     out = Trials(np.zeros(states), np.zeros((states, actions.max())), np.zeros(states))
@@ -177,7 +183,7 @@ def try_actions(
         stop_if_abandoned()
         wanted = min(rounds, _AT_ONCE)
         played = _try_actions(
-            moves, game.pack, guide, choice, actions, key, number, wanted, shoe, hands, out
+            moves, game.pack, guide, policy, actions, key, number, wanted, shoe, hands, out
         )
         if played < 0 or np.isnan(out.returns).any():
             raise out_of_cards()
