@@ -136,7 +136,7 @@ def test_resuming_and_checkpoints_equal_an_unbroken_run(run, command):
     "line",
     [
         "predict blackjack --checkpoint kept --save s --report p --csv t",
-        "control blackjack --resume short.mcpure --episodes 90 --checkpoint kept",
+        "control blackjack --epsilon 0.1 --resume short.mcpure --episodes 90 --checkpoint kept",
     ],
 )
 def test_a_command_can_be_run_again_as_it_was(run, line):
@@ -144,8 +144,8 @@ def test_a_command_can_be_run_again_as_it_was(run, line):
 
 
 def test_a_checkpoint_of_another_run_is_not_taken_for_that_of_resume(run, capsys):
-    run("control blackjack --episodes 60 --seed 5 --checkpoint kept")
-    line = "control blackjack --resume short.mcpure --episodes 90 --checkpoint kept"
+    run("control blackjack --epsilon 0.1 --episodes 60 --seed 5 --checkpoint kept")
+    line = "control blackjack --epsilon 0.1 --resume short.mcpure --episodes 90 --checkpoint kept"
     assert main(line.split()) == 1
     assert "kept exists, and is no checkpoint" in capsys.readouterr().err
 
@@ -216,7 +216,7 @@ MISTAKES = {
     "control blackjack --learner exploring-starts --epsilon 0.1": "--epsilon does not apply",
     "control blackjack --resume short.mcpure": "say with --episodes",
     "control blackjack --resume short.mcpure --save short.mcpure": "use --checkpoint",
-    f"control gridworld {LONG} --checkpoint short.mcpure": "different problems",
+    f"control gridworld --epsilon 0.1 {LONG} --checkpoint short.mcpure": "different problems",
     f"control blackjack {LONG} --checkpoint log.csv": "which holds other data",
     f"control blackjack {LONG} --save log.csv": "which holds other data",
     f"control blackjack {LONG} --report log.csv": "which holds other data",
