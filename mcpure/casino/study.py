@@ -98,10 +98,11 @@ class Study:
 
         A trial goes on by the chart `then`, which by default is the same.
         """
-        policy = Positions(self._positions(chart), self._positions(then or chart))
+        policy = Positions(self.choice(chart), self.choice(then or chart))
         return partial(try_actions, self.prepared, self.guide, policy, rounds, seed)
 
-    def _positions(self, chart: Chart) -> Ints:
+    def choice(self, chart: Chart) -> Ints:
+        """By state of the automaton: the position of the action that `chart` takes."""
         positions = np.zeros(len(self.prepared.automaton.index.states), np.int64)
         for cell, square in self.squares.items():
             positions[square.states] = square.positions(chart.play(cell))

@@ -152,7 +152,7 @@ class ReturnsByCount(Record):
 
     def price(self, ramp: Ramp) -> Price:
         """What betting by `ramp`, such as {1: 1, 2: 2, 3: 4}, would have won in these rounds."""
-        by_count = _bets(ramp, self.true_counts)
+        by_count = bets_of(ramp, self.true_counts)
         if not self.episodes:
             raise ValueError("a ramp cannot be priced without rounds")
         bets, (rounds, _, squares) = np.array(list(by_count.values())), self.statistics.sums
@@ -174,7 +174,8 @@ class ReturnsByCount(Record):
         return f"ReturnsByCount({self.origin}: {rounds}, return {self.episode_return})"
 
 
-def _bets(ramp: Ramp, counts: range) -> dict[int, float]:
+def bets_of(ramp: Ramp, counts: range) -> dict[int, float]:
+    """The bet at each of these true counts, checked."""
     if callable(ramp):
         given = {count: ramp(count) for count in counts}
     elif isinstance(ramp, Mapping) and ramp:
