@@ -117,9 +117,7 @@ class SimulatorInteraction(Interaction):
         """By pair: the weights of the starts, summed; None while episodes start as usual."""
         self._mean_weight, self._first_action = 0.0, 0.0
         """The action is a share of the way through the legal ones, which may not be known yet."""
-        if chosen_starts:
-            with exclusive(simulator):  # The learner needs some pair to choose.
-                self._runner.number(simulator.reset(self._rng))
+        self._needs_a_state = chosen_starts
 
     def index(self) -> Index:
         return self._runner.index()
@@ -129,10 +127,7 @@ class SimulatorInteraction(Interaction):
         return json.dumps(self._rng.bit_generator.state)
 
     def resume(self, index: Index, random_state: Any) -> None:
-        known = len(self._runner.states)
-        if list(index.states[:known]) != self._runner.states:
-            raise ValueError("cannot resume a run that began in another state")
-        for observation, legal in zip(index.states[known:], index.legal[known:], strict=True):
+        for observation, legal in zip(index.states, index.legal, strict=True):
             self._runner.add(observation, legal)
         self._rng.bit_generator.state = json.loads(random_state)
 
@@ -145,6 +140,9 @@ class SimulatorInteraction(Interaction):
     def startable(self) -> Flags:
         """Which look-alike `start_at` gives is the user's choice, and need not be a fair one."""
         simulator = self._runner.simulator
+        if self._needs_a_state and not self._runner.states:  # Or there is nothing to choose from.
+            with exclusive(simulator):
+                self._runner.number(simulator.reset(self._rng))
         able = simulator.start_at is not None and simulator.observe is None
         return np.full(len(self._runner.states), able)
 
@@ -201,9 +199,7 @@ class SimulatorInteraction(Interaction):
         """Give the generator the arrays as they now are. It holds no references, so this does."""
         self._learner = self._agent.state
         pairs = 0 if self._agent.every_visit else len(self._learner.q.pairs)
-        if pairs != len(self._buffer.work.last_seen):
-            work = self._buffer.work._replace(last_seen=np.full(pairs, -1))
-            self._buffer = self._buffer._replace(work=work)
+        self._buffer = self._buffer.for_pairs(pairs)
         if self._job is not None:
             arrays: Any = self._learner, self._exchange, self._buffer
             self._responses = _responses(*arrays, self._key, *self._job)  # type: ignore[call-arg]
@@ -211,15 +207,13 @@ class SimulatorInteraction(Interaction):
     def _after_stall(self) -> int:
         """The reward is out of range, or the episode is due a check or has outgrown its buffer."""
         self._runner.check_rewards()
-        now, full = self._now, self._buffer.taken
+        now = self._now
         if now.step[0] > now.next_check[0]:
             now.next_check[0] *= 2
             if self._is_trapped():
                 raise _Trapped
-        if now.step[0] > len(full.pair):
-            self._buffer = EpisodeBuffer.empty(2 * len(full.pair), 0)
-            for new, old in zip(self._buffer.taken, full, strict=True):
-                new[: len(old)] = old  # type: ignore[index, arg-type]
+        if now.step[0] > len(self._buffer.taken.pair):
+            self._buffer = self._buffer.doubled()
             self._connect()
         return next(self._responses)
 

@@ -31,8 +31,8 @@ from mcpure.tabular.policy import expect_pure
 # Copies that finish early wait for the round to end, so longer rounds waste less. A round has one
 # episode for each copy, or up to this many as long as it stays within the two limits below.
 _MOST_PER_COPY = 16
-_SHARE_OF_THE_PAST = 1 / 32
-_ROUND_STEPS = 1 << 20
+_SHARE_OF_THE_PAST = 1 / 16
+_ROUND_STEPS = 1 << 19
 
 
 def _unknown(learner: Any, state: int, pair: int, epsilon: float) -> float:
@@ -87,7 +87,7 @@ class VectorInteraction(Interaction):
         self._agent, self._runner, self._seed = agent, VectorRunner(simulator, self._meet), seed
         self._key, self._behaviour = key_of(seed, 1, learning=True), array("d")
         self.max_steps = default_max_steps(simulator.copies)
-        self._buffer = EpisodeBuffer.empty(0, 0)
+        self._buffer = EpisodeBuffer.empty(256, 0)
         self._waiting = Episodes(np.empty(0, STEP), np.empty(0, EPISODE))
         """The round's episodes that the learner has yet to see."""
         self._probability = np.empty(0)
@@ -110,14 +110,11 @@ class VectorInteraction(Interaction):
             steps = runner.steps[runner.length.argmax(), horizon // 2 : horizon]
             return Played(0, 0, steps["pair"].astype(np.uint32))
         (steps, episodes), agent = self._waiting, self._agent
-        episodes, self._waiting = (
-            episodes[: len(epsilon)],
-            Episodes(steps, episodes[len(epsilon) :]),
-        )
-        pairs = 0 if agent.every_visit else len(agent.state.q.pairs)
-        longest, buffer = int(episodes["length"].max()), self._buffer
-        if longest > len(buffer.taken.pair) or pairs != len(buffer.work.last_seen):
-            self._buffer = EpisodeBuffer.empty(2 * longest, pairs)
+        self._waiting = Episodes(steps, episodes[len(epsilon) :])
+        episodes, pairs = episodes[: len(epsilon)], len(agent.state.q.pairs)
+        while episodes["length"].max() > len(self._buffer.taken.pair):
+            self._buffer = self._buffer.doubled()
+        self._buffer = self._buffer.for_pairs(0 if agent.every_visit else pairs)
         state_of = np.frombuffer(self._runner.state_of, np.uint32)
         _learn(
             agent.state, Episodes(steps, episodes), self._probability, state_of, first, self._key,
