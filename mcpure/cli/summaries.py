@@ -153,6 +153,19 @@ def _run_text(run: Any) -> str:
         rates = f"; won {last.win:.1%}, drew {last.draw:.1%}, lost {last.loss:.1%}"
         window = f"{_figure(last.mean)} in the last {last.episodes:,} episodes"
         rows[assessment.played_return] = window + rates if assessment.contest else window
+    for of, mean in assessment.late_means.items():
+        rows[f"  their {of}"] = (
+            f"{_figure(mean)}, with no discount" if of == "score" else _figure(mean)
+        )
+    if evaluation := run.evaluation:
+        afresh = f"in {evaluation.episodes:,} fresh episodes"
+        rows["return of the greedy policy"] = "none: an episode did not end"
+        if not evaluation.endless:
+            rows["return of the greedy policy"] = (
+                f"{_with_interval(evaluation.episode_return)} {afresh}"
+            )
+        if not evaluation.endless and assessment.gamma < 1:
+            rows["  its score"] = f"{_with_interval(evaluation.score)}, with no discount"
     for name, value in (("greedy", assessment.exact_return), ("best", assessment.optimum)):
         if not math.isnan(value):
             rows[f"return of the {name} policy"] = f"{_figure(value)}, exactly"
@@ -163,7 +176,13 @@ def _run_text(run: Any) -> str:
     rows["close calls"] = f"{undecided:,} undecided, which is no measure of convergence"
     if run.abandoned:
         rows["abandoned for looping"] = f"{run.abandoned:,} episodes"
-    return f"Control: {heading(run)}\n{table(rows.items())}"
+    return f"Control: {heading(run)}\n{table(rows.items())}\n{assessment.advice}".rstrip()
+
+
+def _evaluation(evaluation: Any) -> Data:
+    estimates = {name: getattr(evaluation, name) for name in ("episode_return", "score")}
+    told = {k: None if e is None else _estimate(e, *e.interval()) for k, e in estimates.items()}
+    return _fields(evaluation, "episodes", "endless", "timed_out") | told
 
 
 def _run_data(run: Any) -> Data:
@@ -171,7 +190,10 @@ def _run_data(run: Any) -> Data:
     last = assessment.outcomes
     return _about(run, "run") | {
         **_fields(run, "abandoned", "undecided"),
-        "exploring": last and _fields(last, "mean", "win", "draw", "loss", "episodes"),
+        "exploring": last
+        and _fields(last, "mean", "win", "draw", "loss", "episodes") | assessment.late_means,
+        "evaluation": run.evaluation and _evaluation(run.evaluation),
+        "advice": assessment.advice or None,
         **_judged(assessment),
         "greedy": _pairs(run.policy, "action"),
     }

@@ -24,6 +24,9 @@ from mcpure.tabular.table import Table
 T = TypeVar("T")
 
 _FEWEST_KEY_STATES = 5
+_LARGE_REGRET = 0.05
+"""As a share of the optimum or, if that is nearer zero, of a typical state's optimal value."""
+_LOOPS = "the greedy policy can enter a loop that never ends"
 
 
 def or_reason(compute: Callable[[], T]) -> T | str:
@@ -75,7 +78,7 @@ class Assessment:
 
     @property
     def index(self) -> Index:
-        return self.result.index if isinstance(self.result, Run) else self.result.v.index
+        return self.result.v.index  # type: ignore[no-any-return]
 
     @property
     def drawing(self) -> Layout | None:
@@ -112,7 +115,7 @@ class Assessment:
             return result if isinstance(result, Values) else of(result)
         except ValueError as refusal:
             looping = isinstance(result, Run) and isinstance(refusal, EndlessEpisodeError)
-            return "the greedy policy can enter a loop that never ends" if looping else str(refusal)
+            return _LOOPS if looping else str(refusal)
 
     @cached_property
     def _solution(self) -> Solution | str:
@@ -195,3 +198,41 @@ class Assessment:
         stderr = math.sqrt(scatter * bins / (bins - 1)) / late.episodes if bins > 1 else math.inf
         effective = late.episodes if bins > 1 else 1
         return Estimate(late.mean, stderr, late.episodes, effective, 0.0, self.result.origin.bounds)
+
+    @property
+    def late_means(self) -> dict[str, float]:
+        """Of a run's last tenth, if its returns are discounted: the plain score and the length."""
+        history = self.result.history
+        if self.gamma == 1 or self.outcomes is None or not history.has_scores:
+            return {}
+        window = max(self.result.episodes // 10, 1)
+        return {
+            of: float(history.learning_curve(window, of).mean[-1]) for of in ("score", "length")
+        }
+
+    @property
+    def fresh_return(self) -> Estimate | None:
+        """Where a run has no model: its greedy policy's return, on episodes played afresh."""
+        evaluation = self.result.evaluation
+        return evaluation.episode_return if evaluation else None
+
+    @property
+    def endless(self) -> bool:
+        """Whether a run's greedy policy is known to loop."""
+        evaluation = self.result.evaluation
+        return evaluation.endless if evaluation else self._truth is _LOOPS
+
+    @cached_property
+    def advice(self) -> str:
+        """What to try, if a run's greedy policy is known to be a bad one."""
+        bad = self.endless
+        if self.solution and self.regret > 0:
+            typical = max(abs(self.optimum), float(np.nanmean(np.abs(self.solution.v.mean))))
+            large = _LARGE_REGRET * typical
+            # No learner wins back what is lost because its policy cannot see the time.
+            bad = self.regret > large and large < sum(
+                m.cost for m in self.mistakes if m.cause == "action"
+            )
+        elif (fresh := self.fresh_return) is not None and self.outcomes and not self.chose_starts:
+            bad = fresh.interval()[1] < self.exploring_return.interval()[0]
+        return str(self.result.advice) if bad and self.result.episodes else ""

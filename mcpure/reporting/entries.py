@@ -79,6 +79,12 @@ class Entry:
         return across(each.mean for each in estimates) if self.repeated else estimates[0]
 
     @property
+    def fresh_return(self) -> Estimate | None:
+        """Of runs without a model: what their greedy policies earned afresh, if they all end."""
+        known = [each for view in self.views if (each := view.fresh_return) is not None]
+        return self.pooled(known) if len(known) == len(self.views) else None
+
+    @property
     def estimate(self) -> Estimate:
         """Of a fold, the episode's return; or else the bare estimate."""
         return self.pooled([getattr(result, "episode_return", result) for result in self.results])

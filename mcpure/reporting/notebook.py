@@ -101,8 +101,8 @@ def _played(result: Prediction | Run | ReturnDistribution) -> list[tuple[str, st
     return [("episodes", f"{result.episodes:,}"), *timed_out]
 
 
-def _return(estimate: Estimate) -> list[tuple[str, str]]:
-    figures = [("return", words.figures(estimate)["mean"])]
+def _return(estimate: Estimate, name: str = "return") -> list[tuple[str, str]]:
+    figures = [(name, words.figures(estimate)["mean"])]
     figures += [] if estimate.no_interval else [("95% interval", words.interval(estimate))]
     return [*figures, ("note", estimate.caveat)] if estimate.caveat else figures
 
@@ -130,8 +130,11 @@ def _run(run: Run) -> str:
     assessment, figures = Assessment(run), _played(run)
     if run.abandoned:
         figures.append(("abandoned", f"{run.abandoned:,}"))
+    if (fresh := assessment.fresh_return) is not None:
+        figures += _return(fresh, "greedy policy’s return, played afresh")
     if late := assessment.outcomes:
         figures.append((f"{assessment.played_return}, last tenth", words.number(late.mean, 3)))
+    figures += [(of, words.number(mean, 3)) for of, mean in assessment.late_means.items()]
     figures.append(("close calls (no measure of convergence)", f"{len(assessment.undecided):,}"))
     rows = (
         [named(state), named(action), words.number(q.mean, 3), f"{q.count:,}"]

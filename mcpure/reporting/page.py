@@ -100,13 +100,14 @@ def report(
     introduction = []
     while labelled and labelled[0][0] is None and isinstance(labelled[0][1], str):
         introduction.append(Text(labelled.pop(0)[1]))
-    cards, endings = ([it for _, it in labelled if isinstance(it, k)] for k in (Answer, Code))
+    cards = [item for _, item in labelled if isinstance(item, Answer)]
+    endings = [item.text for _, item in labelled if isinstance(item, Code)]
     rest = [(label, item) for label, item in labelled if not isinstance(item, Answer | Code)]
     answers, sections = outline(rest, Options(states, window))
     code, complete = (
         closing_script.script(entries, title, states, window) if entries else ("", True)
     )
-    code = "\n".join(filter(None, [code, *(ending.text for ending in endings)]))
+    code = "\n".join(filter(None, [code, *endings]))
     return Report(title, tuple(introduction), (*answers, *cards), tuple(sections), code, complete)
 
 

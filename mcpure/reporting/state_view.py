@@ -67,8 +67,6 @@ class StateView(Assessment):
 
     def value_at(self, numbers: Ints) -> Floats:
         """The result's own V; for a run, its greedy action's Q."""
-        if isinstance(self.result, Run):
-            return np.append(self.policy.q, np.nan)[self.policy.chosen[numbers]]
         return self.exact_at(numbers) if self.visits is None else self.result.v.mean[numbers]
 
     @cached_property

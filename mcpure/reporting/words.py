@@ -82,6 +82,8 @@ def listed(things: Iterable[str], last: str = "and") -> str:
     'a, b and c'
     """
     *most, final = things
+    if any(", " in thing for thing in most):
+        return f"{'; '.join(most)}; {last} {final}"
     return f"{', '.join(most)} {last} {final}" if most else final
 
 

@@ -153,7 +153,7 @@ def test_a_run_with_no_regret_is_said_to_have_none():
 def test_a_greedy_policy_that_never_ends_has_no_return():
     farm = mc.Model("s", ["stay", "go"], lambda s, a: {(1, s) if a == "stay" else (0, mc.END): 1})
     (answer,) = mc.report(learned(farm, 30, mc.EpsilonGreedy(0.5))).answers
-    assert "while exploring" in answer.quantity and "Regret" not in dict(answer.figures)
+    assert answer.value == "None" and "Regret" not in dict(answer.figures)
     assert "never ends" in notes(answer) and "without limit" in notes(answer)
 
 
@@ -176,7 +176,7 @@ def test_no_episode_and_one_episode():
 def test_without_a_model_nothing_exact_is_claimed():
     walk, run, _, log, *_ = page(modelless).answers
     assert list(dict(walk.figures)) == ["95% interval"] and "no model" in notes(walk)
-    assert "while exploring" in run.quantity and "play it afresh" in notes(run)
+    assert "played afresh" in run.quantity and "Regret" not in dict(run.figures)
     assert dict(log.figures)["95% interval"] == "unbounded" and "no end" in notes(log)
 
 

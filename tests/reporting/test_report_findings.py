@@ -10,6 +10,7 @@ from report_cases import (
     findings,
     items,
     learned,
+    main,
     maps,
     page,
     predicted,
@@ -148,3 +149,48 @@ def test_values_learned_with_a_step_size_are_given_no_interval(fold):
     summary = summaries.of_results([[values]], {})
     assert summary.data()["results"][0]["v"][0]["low"] is None and summary.text().count("[") == 2
     assert report.code_is_complete
+
+
+def corridor(**options):
+    """Going on pays 1 for each of five steps, and stopping pays nothing."""
+
+    def step(state, action, rng):
+        return (1 + rng.normal() / 9, state + 1) if action and state < 5 else (0, mc.END)
+
+    return mc.Simulator(lambda rng: 0, [0, 1], step, **options)
+
+
+def test_a_discounted_run_on_a_simulator_gives_its_fresh_return_and_its_plain_score():
+    run = mc.control(mc.EpsilonGreedy(0.2), episodes=2000, gamma=0.5)(corridor())
+    report, fresh = mc.report(run), run.evaluation.episode_return
+    (answer,) = report.answers
+    assert (
+        answer.quantity == "Discounted return of the greedy policy, from 100 episodes played afresh"
+    )
+    assert answer.value == words.measured(fresh.mean, fresh.stderr)
+    figures = dict(answer.figures)
+    assert figures["95% interval"] == words.interval(fresh)
+    assert float(figures["Score, with no discount"]) == pytest.approx(5, abs=0.1)
+    assert "Discounted return while exploring" in figures
+    assert {"Score of an episode", "Length of an episode"} <= {f.title for f in report.figures}
+    assert "Wins, draws and losses" not in report.html and "won" not in str(findings(report))
+    assert "no measure of convergence" in findings(report)["Close calls"]
+    summary = summaries.of_results([[run]], {})
+    assert "in 100 fresh episodes" in summary.text() and "their score" in summary.text()
+    assert summary.data()["results"][0]["evaluation"]["episode_return"]["mean"] == fresh.mean
+    assert words.interval(fresh) in run._repr_html_()
+
+
+def test_advice_comes_just_where_the_regret_is_large():
+    bad, good = learned(GAME, 300), items(main)[2]
+    assert bad.advice in findings(mc.report(bad))["What to try"]
+    assert bad.advice in summaries.of_results([[bad]], {}).text()
+    assert "What to try" not in findings(page(main))
+    assert good.advice not in summaries.of_results([[good]], {}).text()
+
+
+def test_no_learner_is_blamed_for_what_only_seeing_the_time_would_win():
+    steps = {"wait": {(1, "s"): 1}, "cash": {(5, mc.END): 1}}
+    task = mc.Model("s", list(steps), lambda state, action: steps[action], time_limit=9)
+    told = findings(mc.report(learned(task, 2000)))
+    assert "until time runs short" in told["The costliest mistakes"] and "What to try" not in told

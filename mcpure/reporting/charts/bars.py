@@ -64,7 +64,7 @@ def _outcome_counts(entry: Entry) -> Floats:
     return sum((o.episodes * np.array([o.win, o.draw, o.loss]) for o in late), np.zeros(3))
 
 
-def _histogram(samples: dict[str, Floats], *notes: str) -> Chart:
+def _histogram(samples: dict[str, Floats], title: str, *notes: str) -> Chart:
     everything = np.concatenate(list(samples.values()))
     low, high = np.quantile(everything, [0.005, 0.995], method="nearest")
     if low == high:
@@ -79,7 +79,7 @@ def _histogram(samples: dict[str, Floats], *notes: str) -> Chart:
         sizes = (np.histogram(sample, edges)[0] / max(len(sample), 1)).tolist()
         steps = zip([edges[0], *edges], [0.0, *sizes, 0.0], strict=True)
         rows += [{"series": label, "at": float(at), "size": size} for at, size in steps]
-    x = amount("at", "Return", scale={"zero": False, "nice": False}, axis=_CROWDED)
+    x = amount("at", title, scale={"zero": False, "nice": False}, axis=_CROWDED)
     y = amount("size", "Share of episodes", axis={"format": "%", "tickCount": 5}, stack=None)
     step = {"interpolate": "step-after"}
     layers = [
@@ -115,11 +115,12 @@ def outcomes(results: Results) -> Chart:
     samples = {entry.played_label: _last_returns(entry) for entry in entries}
     span = window(list(map(len, samples.values())))
     kinds = np.unique(np.concatenate(list(samples.values())))[::-1]
+    title = "Discounted return" if any(entry.view.gamma < 1 for entry in entries) else "Return"
     if len(kinds) > _MOST_KINDS:
-        return _histogram(samples, span, starts)
+        return _histogram(samples, title, span, starts)
     shares = {label: (s == kinds[:, None]).mean(axis=1) for label, s in samples.items() if len(s)}
     names = [words.number(kind, 6) for kind in kinds.tolist()]
-    return _shares(shares, names, "Share of episodes", "Return", span, starts)
+    return _shares(shares, names, "Share of episodes", title, span, starts)
 
 
 def mistakes(run: Results, *, most: int = 8) -> Chart:

@@ -76,24 +76,27 @@ def _window_of(entry: Entry, window: int | None) -> int:
     return min(max(round(wanted / width), 1) * width, int(ends[-1]))
 
 
-def learning_curve(results: Results, *, window: int | None = None) -> Chart:
+def learning_curve(results: Results, *, window: int | None = None, of: str = "return") -> Chart:
     """The moving average of the return as played, exploration included, under the optimum.
 
-    `window` is in episodes; by default, a hundredth of the run.
+    `window` is in episodes; by default, a hundredth of the run. `of` can also be "score", which
+    is the sum of the rewards with no discount, or "length".
     """
     entries = entries_of(results, "learning_curve", Run)
     named = {entry.played_label: entry for entry in entries}
     windows = {label: _window_of(entry, window) for label, entry in named.items()}
     lines = {}
     for label, entry in named.items():
-        curves = [run.history.learning_curve(windows[label]) for run in entry.results]
+        curves = [run.history.learning_curve(windows[label], of) for run in entry.results]
         lines[label] = [Curve.across(curves, UNBOUNDED)]
-    optima = {label: entry.view.optimum for label, entry in named.items()}
-    above = any(optima[label] < lines[label][0].mean.max(initial=-math.inf) for label in named)
+    optima = {label: entry.view.optimum for label, entry in named.items() if of == "return"}
+    above = any(optima[label] < lines[label][0].mean.max(initial=-math.inf) for label in optima)
+    discounted = of == "return" and any(entry.view.gamma < 1 for entry in entries)
+    quantity = "discounted return" if discounted else of
     chosen = any(entry.view.chose_starts for entry in entries)
     return line_chart(
         lines,
-        "Return while exploring",
+        f"{quantity} while exploring".capitalize(),
         f"Moving average over {words.episodes(windows.values())}",
         CHOSEN_STARTS if chosen else "Luck can lift it above the optimum" if above else "",
         log_x=False,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 
 import numpy as np
+from toolz import groupby
 
 from mcpure.core.checks import counted
 from mcpure.core.estimate import Estimate
@@ -19,9 +20,15 @@ def summary(view: StateView) -> str:
     """A run in a sentence or two."""
     learned = f"After {counted(view.result.episodes, 'episode')}, the learned policy"
     visited = counted(view.known, "state")
+    each = "an episode, after discounting" if view.gamma < 1 else "an episode"
+    if (fresh := view.fresh_return) is not None:
+        earned = f"{words.measured(fresh.mean, fresh.stderr)} {each}"
+        return (
+            f"{learned} earned {earned} when played afresh (95% interval {words.interval(fresh)})."
+        )
     if view.truth is None:
-        return f"{learned} {'may never end an episode' if view.table else f'covers {visited}'}."
-    text = f"{learned} earns {words.number(view.exact_return)} an episode"
+        return f"{learned} {'may never end an episode' if view.endless else f'covers {visited}'}."
+    text = f"{learned} earns {words.number(view.exact_return)} {each}"
     if view.solution is None:
         return f"{text}."
     if view.regret == 0:
@@ -82,6 +89,15 @@ def optimality(entry: Entry) -> Iterator[Finding]:
     yield Finding("Against the optimum", f"{text} {doubt}".rstrip())
 
 
+def advice(entries: Sequence[Entry]) -> Iterator[Finding]:
+    """What to try, for each learner that mostly ends with a bad policy."""
+    told = {entry: [view.advice for view in entry.views if view.advice] for entry in entries}
+    bad = [entry for entry in entries if 2 * len(told[entry]) > len(entry.views)]
+    for text, alike in groupby(lambda entry: told[entry][0], bad).items():
+        whose = f" of {words.listed(entry.label for entry in alike)}" if len(entries) > 1 else ""
+        yield Finding("What to try", f"The policy{whose} is well short of what it could be. {text}")
+
+
 def costliest(view: StateView) -> Iterator[Finding]:
     """The mistakes that lose most."""
     if not view.known or not (worst := view.mistakes[:3]):
@@ -115,6 +131,11 @@ def exploration(view: StateView) -> Iterator[Finding]:
         f"In its last {counted(played.count, 'episode')} the learner earned "
         f"{words.measured(played.mean, played.stderr)} an episode {how}"
     )
+    if late_means := view.late_means:
+        score, length = (words.number(mean, 3) for mean in late_means.values())
+        text += f", after discounting (a plain score of {score}, in {length} steps)"
+    elif view.gamma < 1:
+        text += ", after discounting"
     if view.contest:
         win, draw, loss = map(words.share, (late.win, late.draw, late.loss))
         text += f": it won {win}, drew {draw} and lost {loss}"
@@ -140,10 +161,13 @@ def _regrets(entries: Sequence[Entry]) -> dict[Entry, Estimate]:
 
 
 def best(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """The learners with the least regret, unless they all tie."""
-    regrets = {entry: regret.mean for entry, regret in _regrets(entries).items()}
-    least = [entry for entry in regrets if regrets[entry] == min(regrets.values())]
-    return dict.fromkeys(least, "least regret") if len(least) < len(entries) else {}
+    """The learners with the least regret or, with no model, the highest return; unless all tie."""
+    losses = {entry: regret.mean for entry, regret in _regrets(entries).items()}
+    mark = "least regret" if losses else "highest return"
+    if not losses and len({entry.view.gamma for entry in entries}) == 1:
+        losses = {e: -fresh.mean for e in entries if (fresh := e.fresh_return) is not None}
+    least = [entry for entry in losses if losses[entry] == min(losses.values())]
+    return dict.fromkeys(least, mark) if len(least) < len(entries) else {}
 
 
 def ranking(entries: Sequence[Entry]) -> Iterator[Finding]:

@@ -12,21 +12,13 @@ from mcpure.reporting.sections import Kind, Options
 from mcpure.reporting.shared_blocks import MOST_SHOWN, about, figure
 from mcpure.results.run import Run
 
+_UNDISCOUNTED = {
+    "score": "The plain sum of the rewards, where the return is discounted.",
+    "length": "The number of steps.",
+}
 
-def _answer(entry: Entry) -> Answer:
-    view, played = entry.view, entry.pooled([each.exploring_return for each in entry.views])
-    name = view.played_return.capitalize()
-    mean, notes = words.measured(played.mean, played.stderr), cards.refusals(entry)
-    worth = across(each.exact_return for each in entry.views)
-    if endless := len(entry.results) - worth.count:
-        if view.table is None:
-            notes.append("To learn what the greedy policy earns, play it afresh with mc.play.")
-        elif entry.repeated:
-            notes = [f"The greedy policy of {counted(endless, 'run')} may never end."]
-        figures = {"95% interval": words.interval(played)} if played.count else {}
-        if view.solution is not None:
-            figures["Optimum"] = words.number(view.optimum)
-        return cards.card(entry, f"{name}, last tenth", mean, figures, notes)
+
+def _exact_figures(entry: Entry) -> tuple[str, str, cards.Figures]:
     figures = cards.against_the_optimum(entry)
     if entry.repeated and figures:
         del figures["Regret"]
@@ -35,13 +27,50 @@ def _answer(entry: Entry) -> Answer:
         if regret.stderr > 0:
             low, high = regret.interval()
             figures["95% interval of the regret"] = words.between(max(low, 0), high, regret.stderr)
+    worth = across(each.exact_return for each in entry.views)
+    return "exact mean" if entry.repeated else "exact", words.number(worth.mean), figures
+
+
+def _greedy_figures(entry: Entry) -> tuple[str, str, cards.Figures]:
+    """How the greedy policy's return is known, the return, and the figures to judge it by."""
+    view = entry.view
+    if all(each.truth for each in entry.views):
+        return _exact_figures(entry)
+    if (fresh := entry.fresh_return) is not None:
+        figures = {"95% interval": words.interval(fresh)}
+        if view.gamma < 1:
+            score = entry.pooled([run.evaluation.score for run in entry.results])
+            figures["Score, with no discount"] = words.measured(score.mean, score.stderr)
+        episodes = words.episodes(run.evaluation.episodes for run in entry.results)
+        return f"from {episodes} played afresh", words.measured(fresh.mean, fresh.stderr), figures
+    figures = {"Optimum": words.number(view.optimum)} if view.solution else {}
+    if any(each.endless for each in entry.views):
+        return "which may never end an episode", "None", figures
+    return "not known", words.ABSENT, figures
+
+
+def _notes(entry: Entry) -> Iterator[str]:
+    view, endless = entry.view, sum(each.endless for each in entry.views)
+    if entry.repeated and endless:
+        yield f"The greedy policy of {counted(endless, 'run')} may never end."
+    else:
+        yield from cards.refusals(entry)
+    if view.table is None and view.result.evaluation is None:
+        yield "To learn what the greedy policy earns, play it afresh with mc.play."
+    if view.truth and not entry.repeated and (unseen := len(view.index.states) - view.known):
+        yield f"The policy is taken to act at random in {counted(unseen, 'unvisited state')}."
+
+
+def _answer(entry: Entry) -> Answer:
+    how, value, figures = _greedy_figures(entry)
+    played = entry.pooled([each.exploring_return for each in entry.views])
     if played.count:
-        figures |= {name: mean, "its 95% interval": words.interval(played)}
-    if not entry.repeated and (unseen := len(view.index.states) - view.known):
-        unvisited = counted(unseen, "unvisited state")
-        notes.append(f"The policy is taken to act at random in {unvisited}.")
-    quantity = "Return of the greedy policy, " + ("exact mean" if entry.repeated else "exact")
-    return cards.card(entry, quantity, words.number(worth.mean), figures, notes)
+        figures[entry.view.played_return.capitalize()] = words.measured(played.mean, played.stderr)
+        figures["its 95% interval"] = words.interval(played)
+    quantity = "Discounted return" if entry.view.gamma < 1 else "Return"
+    return cards.card(
+        entry, f"{quantity} of the greedy policy, {how}", value, figures, [*_notes(entry)]
+    )
 
 
 def _regret(entries: Sequence[Entry]) -> Iterator[Block]:
@@ -62,6 +91,10 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         caption = "As played. A learner that chooses its starts plays an easier or harder game."
     curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
     yield from [*_regret(entries), curve] if len(entries) > 1 else [curve, *_regret(entries)]
+    if all(entry.view.late_means for entry in played):
+        for of, caption in _UNDISCOUNTED.items():
+            chart = charts.learning_curve(played, window=options.window, of=of)
+            yield figure(f"{of.capitalize()} of an episode", caption, chart)
     title = "Wins, draws and losses" if played[0].view.contest else "Distribution of returns"
     yield figure(title, "Late in the run, exploration included.", charts.outcomes(played))
 
@@ -80,6 +113,7 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     first, view, found = entries[0], entries[0].view, list(learning.ranking(entries))
     for entry in entries[:MOST_SHOWN]:
         found += about(entry, entries, learning.optimality(entry))
+    found += learning.advice(entries)
     alone = len(entries) == len(shown) == 1 and not first.repeated
     facts, facts_chart = shared_blocks.facts(first, options) if alone else ([], [])
     if alone:
