@@ -165,7 +165,7 @@ def _run_text(run: Any) -> str:
                 f"{_with_interval(evaluation.episode_return)} {afresh}"
             )
         if not evaluation.endless and assessment.gamma < 1:
-            rows["  its score"] = f"{_with_interval(evaluation.score)}, with no discount"
+            rows["  its score"] = f"{_figure(evaluation.score.mean)}, with no discount"
     for name, value in (("greedy", assessment.exact_return), ("best", assessment.optimum)):
         if not math.isnan(value):
             rows[f"return of the {name} policy"] = f"{_figure(value)}, exactly"

@@ -1,9 +1,8 @@
 """Rich forms in notebooks, for records that know nothing of how they are drawn."""
 
-from collections.abc import Callable
+from importlib import import_module
 
-renderers: list[Callable[[object], str | None]] = []
-"""Each gives a value's HTML, or None. The package's top floor supplies them."""
+renderers: list[object] = []
 
 
 class Shown:
@@ -12,4 +11,6 @@ class Shown:
     __slots__ = ()
 
     def _repr_html_(self) -> str | None:
-        return next(filter(None, (render(self) for render in renderers)), None)
+        # By name, and only when a notebook asks, since the forms are on the top floor.
+        form: str | None = import_module("mcpure.reporting.notebook").html(self)
+        return form

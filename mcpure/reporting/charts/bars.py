@@ -129,8 +129,8 @@ def mistakes(run: Results, *, most: int = 8) -> Chart:
     if others:
         raise ValueError(f"mc.charts.mistakes draws one run, not {1 + len(others)}")
     view = entry.view
-    for what, why in view.refusals.items():
-        raise ValueError(f"mistakes cannot be judged with no {what}: {why}")
+    if view.refusals:
+        raise ValueError(f"mistakes cannot be judged: {next(iter(view.refusals.values()))}")
     found, most = view.mistakes, checks.whole("most", most, 1)
     costs = {entry.view_label: [mistake.cost for mistake in found[:most]]}
     rows = _sizes(costs, lambda cost: words.number(cost, 2))

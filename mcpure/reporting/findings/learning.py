@@ -20,12 +20,11 @@ def summary(view: StateView) -> str:
     """A run in a sentence or two."""
     learned = f"After {counted(view.result.episodes, 'episode')}, the learned policy"
     visited = counted(view.known, "state")
-    each = "an episode, after discounting" if view.gamma < 1 else "an episode"
+    each = "an episode (discounted)" if view.gamma < 1 else "an episode"
     if (fresh := view.fresh_return) is not None:
-        earned = f"{words.measured(fresh.mean, fresh.stderr)} {each}"
-        return (
-            f"{learned} earned {earned} when played afresh (95% interval {words.interval(fresh)})."
-        )
+        earned = f"{learned} earns {words.measured(fresh.mean, fresh.stderr)} {each}"
+        spread = f"with a 95% interval of {words.interval(fresh)}" if fresh.stderr else "all alike"
+        return f"{earned}. That is the mean of {counted(fresh.count, 'fresh episode')}, {spread}."
     if view.truth is None:
         return f"{learned} {'may never end an episode' if view.endless else f'covers {visited}'}."
     text = f"{learned} earns {words.number(view.exact_return)} {each}"
