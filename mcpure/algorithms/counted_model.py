@@ -129,7 +129,7 @@ class CountedModel:
         values[states] = solver.solve(back_up(values)[states, 0].copy())[:, None]
         backed_up = back_up(values)[states]
         for k in range(1, values.shape[1]):  # An error needs but a few digits.
-            values[states, k] += solver.solve(backed_up[:, k] - backed_up[:, 0], digits=6)
+            values[states, k] += solver.solve(backed_up[:, k] - backed_up[:, 0], digits=5)
         yield back_up(values)
 
     def _chain(self, policy: Floats) -> Any:

@@ -149,11 +149,11 @@ def _effective(counts: Counts, subsamples: Subsamples) -> Floats:
 
 
 def _with_rare_outcomes(model: CountedModel, policy: Floats, effective: Floats) -> CountedModel:
-    """Shake each pair's reward as one more try would, if it varied as much as the steps do."""
+    """Shake each pair's reward as one more try would, if its outcome were a surprise."""
     counts = model.counts
     v = last(model.alone().values(policy))[1 : 1 + len(counts.starts), 0]
     worth = counts.reward + model.gamma * np.append(v, [0, 0])[counts.next_state]
-    spread = np.sqrt(counts.spread(worth)) / np.maximum(effective, 1)
+    spread = counts.surprise(worth) / np.maximum(effective, 1)
     signs = np.random.default_rng(0).integers(2, size=(len(spread), SUBSAMPLES), dtype=np.int8)
     reward = model.reward.copy()
     reward[:, 1:] += (2 * signs - 1) * (spread / np.sqrt(SUBSAMPLES))[:, None]

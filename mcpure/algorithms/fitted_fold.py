@@ -12,11 +12,12 @@ from mcpure.algorithms.fold import Fold
 from mcpure.core.environment import Bounds
 from mcpure.core.policy import AnyPolicy
 from mcpure.core.record import Codes, Floats, Ints
+from mcpure.jit.compiling import kernel
 from mcpure.statistics.cells import cells_in
 from mcpure.statistics.counter import SUBSAMPLES, Counter, Subsamples, cells_by_name, per_index
 from mcpure.statistics.counts import Counts, OffPolicyStatistics
 from mcpure.statistics.estimates import moments_for
-from mcpure.statistics.moments import MOMENTS
+from mcpure.statistics.moments import MOMENTS, or_identity
 from mcpure.tabular import graph
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.index import Index
@@ -116,8 +117,27 @@ def _expect_answers(counts: Counts, target: AnyPolicy) -> None:
 
 def step_numbers(batch: Batch) -> Ints:
     """For a batch whose episodes come one after another: each step's place in its own."""
-    lengths = np.bincount(batch.episode, minlength=batch.listed)
-    return np.arange(len(batch.episode)) - np.repeat(lengths.cumsum() - lengths, lengths)
+    _number_steps(batch.episode, step := np.zeros(len(batch.episode), np.int64))
+    return step
+
+
+@kernel
+def _number_steps(episode: Codes, step: Ints) -> None:
+    number = 0
+    for t in range(1, len(episode)):
+        step[t] = number = (number + 1) * (episode[t] == episode[t - 1])
+
+
+@kernel
+def _count_arrivals(
+    arrivals: Codes, cell: Ints, cell_of: Codes, transition: Codes, step: Ints, visits: Codes | None
+) -> None:
+    count = len(step)
+    if visits is not None:
+        count = len(visits)
+    for i in range(count):
+        t = or_identity(visits, i)
+        arrivals[min(step[t], len(arrivals) - 1), cell[cell_of[transition[t]]]] += 1
 
 
 def _arrivals(source: Source, counted: Counted, time_limit: int) -> Codes:
@@ -136,13 +156,12 @@ def _arrivals(source: Source, counted: Counted, time_limit: int) -> Codes:
         if batch.first + batch.episodes > counted.episodes:
             batch = batch.sliced(0, counted.episodes - batch.first)
         batch, _ = in_sequence(batch)
-        row = np.minimum(step_numbers(batch), time_limit - 1) * arrivals.shape[1]
-        edge, known = 1 + len(batch.index.states), batch.transitions
+        step, edge, known = step_numbers(batch), 1 + len(batch.index.states), batch.transitions
         for cells, cell_of in ((slice(1, edge), known.state), (slice(edge, None), known.pair)):
             visits = first_visits(batch, cell_of, last_seen(batch.index)[cells])
-            steps = slice(None) if visits is None else visits
-            cell = (find(batch.index)[cells] % arrivals.shape[1])[cell_of[batch.transition[steps]]]
-            np.add.at(arrivals.reshape(-1), row[steps] + cell, np.uint32(1))
+            _count_arrivals(
+                arrivals, find(batch.index)[cells], cell_of, batch.transition, step, visits
+            )
         if batch.first + batch.episodes == counted.episodes:
             break
     return arrivals[:, :-1]

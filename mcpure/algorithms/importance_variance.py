@@ -216,20 +216,27 @@ def errors_of(chain: Chain, estimator: Estimator, gamma: float, time_limit: int 
     length = _back_up(chain, late, most, later := at_the_end.copy(), q)
     whole = _by_cell(chain, later, q)
     largest = np.abs(q["value"][chain.target > 0]).max(initial=0)
-    # Under a time limit that matters, what lies past a horizon depends on how far off that is.
-    timed, left, horizons = length == time_limit, 0, []
-    later = at_the_end if timed else later
-    for steps in _horizons(length):
-        if timed:
-            left += _back_up(chain, late, length - steps - left, later, q)
-        v = later.copy()
-        v["ww"], v["going"][:-1] = 1, 1
-        v["wx"] = v["xx"] = v["yy"] = 0
-        v["m0"] = steps != time_limit
-        _back_up(chain, late._replace(late=0.0), steps, v, q)
-        horizons.append(_horizon(_by_cell(chain, v, q), estimator, largest))
+    horizons, early, done = [], late._replace(late=0.0), 0
+    if length == time_limit:  # What lies past a horizon then depends on how far off that is.
+        for steps in _horizons(length):
+            done += _back_up(chain, late, length - steps - done, at_the_end, q)
+            _back_up(chain, early, steps, v := _at_the_horizon(at_the_end, steps < length), q)
+            horizons.append(_horizon(_by_cell(chain, v, q), estimator, largest))
+    else:
+        v = _at_the_horizon(later, True)
+        for steps in sorted(_horizons(length)):
+            done += _back_up(chain, early, steps - done, v, q)
+            horizons.insert(0, _horizon(_by_cell(chain, v, q), estimator, largest))
     stacked = Horizon(*map(np.array, zip(*horizons, strict=True)))
     return Errors(stacked, whole["lost"].copy(), whole["untried"][0], whole["steps"][0])
+
+
+def _at_the_horizon(later: Any, outlasted: bool) -> Any:
+    """The steps past it keep their worth to the target, and add no noise."""
+    v = later.copy()
+    v["ww"], v["m0"], v["going"][:-1] = 1, outlasted, 1
+    v["wx"] = v["xx"] = v["yy"] = 0
+    return v
 
 
 def _horizons(steps: int) -> Iterator[int]:

@@ -152,10 +152,15 @@ class Check:
             hopeless = ~np.isfinite(modelled) & (count > 1)
             if ESTIMATORS[self.estimator].averaged is None:  # It divides by the weights' mean.
                 modelled /= np.minimum(mean_weight(weights), 1)
-            if self.estimator == "doubly_robust":  # The model takes its guesses to be right.
-                flattery = sampled.effective * horizon.squared_weight / count
-                modelled = np.fmax(modelled, stderr * np.sqrt(flattery))
-            understated = modelled / _TOLERATED > stderr + 1e-9 * np.abs(sampled.mean)
+            # Returns may vary in ways that the model lacks, such as by a wrong guess or by what a
+            # state hides. The weights still say by how much the sample flatters itself.
+            flattery = sampled.effective * horizon.squared_weight / count
+            modelled = np.fmax(modelled, stderr * np.sqrt(flattery))
+            # A sample with no spread already allows for a few returns at the bounds.
+            flat = stderr <= 1e-9 * np.abs(sampled.mean)
+            allowed = np.where(flat, np.ptp(self.origin.bounds) / sampled.effective, stderr)
+            understated = modelled / _TOLERATED > allowed
+            stderr = np.where(flat, 0.0, stderr)
             stderr = np.where(understated, modelled / _TOLERATED, stderr)
             caveats[understated], caveats[hopeless] = WIDENED, HOPELESS
             # A little of the target may be missing, if that is nothing beside the weights' noise.

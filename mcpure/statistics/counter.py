@@ -37,9 +37,17 @@ class Subsamples(NamedTuple):
 
 
 def subsample_of(unit: Ints) -> Codes:
-    """Deal in turn, each round from another place, so that no period in a log lines up."""
-    rounds = (unit // SUBSAMPLES).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return ((unit + (rounds >> np.uint64(40)).astype(np.int64)) % SUBSAMPLES).astype(np.uint32)
+    _deal(unit, subsample := np.empty(len(unit), np.uint32))
+    return subsample
+
+
+@kernel
+def _deal(unit: Ints, subsample: Codes) -> None:
+    """In turn, each round from another place, so that no period in a log lines up."""
+    for i in range(len(unit)):
+        number, size = np.uint64(unit[i]), np.uint64(SUBSAMPLES)
+        place = number // size * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)
+        subsample[i] = (number + place) % size
 
 
 @kernel

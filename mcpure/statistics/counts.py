@@ -76,12 +76,12 @@ class Counts(Record):
         A time-out is no end. It shows that the episode would have gone on, so its share goes to
         the next states that were seen. It stays `UNSEEN` only where none was.
         """
-        seen, unseen = self.next_state >= 0, self.next_state == UNSEEN
-        tries, known = self.per_pair(count), self.per_pair(count * seen)
-        going_on = known + self.per_pair(count * unseen)
-        share = np.where(seen, (going_on / np.maximum(known, 1))[self.pair], 1.0)
-        share[unseen & (known > 0)[self.pair]] = 0
-        probability: Floats = count * share / np.maximum(tries, 1)[self.pair]
+        probability: Floats = count / np.maximum(self.per_pair(count), 1)[self.pair]
+        if self.timed_out:
+            seen, unseen = self.next_state >= 0, self.next_state == UNSEEN
+            known, cut = self.per_pair(count * seen), self.per_pair(count * unseen)
+            probability[seen] *= (1 + cut / np.maximum(known, 1))[self.pair[seen]]
+            probability[unseen & (known > 0)[self.pair]] = 0
         return probability
 
     def rest(self, policy: Floats) -> Floats:
@@ -89,13 +89,21 @@ class Counts(Record):
         rest = 1 - self.per_state(policy)
         return np.where(rest > 1e-9, rest, 0.0)
 
-    def spread(self, worth: Floats) -> float:
-        """The variance of the steps' `worth`: over all of them, or the noisiest pair's if more."""
+    def surprise(self, worth: Floats) -> Floats:
+        """By pair: how far from the others one more try might be, given each transition's `worth`.
+
+        It is the standard deviation over all steps, or the noisiest pair's if that is more. A pair
+        that always did the same may yet pay any reward, up to 3 times in as many tries again.
+        """
         mean = self.per_pair(self.count * worth) / np.maximum(self.tries, 1)
         within = self.per_pair(self.scatter + self.count * (worth - mean[self.pair]) ** 2)
         between = self.tries @ (mean - np.average(mean, weights=self.tries)) ** 2
         overall = (within.sum() + between) / self.tries.sum()
-        return float(max(overall, (within / np.maximum(self.tries, 1)).max()))
+        typical = np.sqrt(max(overall, (within / np.maximum(self.tries, 1)).max()))
+        deviation = np.sqrt(self.scatter / self.count)
+        rewards = (self.reward + deviation).max() - (self.reward - deviation).min()
+        constant = (np.diff(self.first_transition) == 1) & (self.per_pair(self.scatter) == 0)
+        return np.where(constant, max(typical, 3 * rewards / 2), typical)
 
     def time_limit(self, given: float | None) -> int | None:
         """The one given, where infinity is none, or else the one that the time-outs show."""

@@ -116,6 +116,14 @@ def test_what_was_never_tried_may_be_at_either_bound(hidden):
     assert unbounded.interval() == (-math.inf, math.inf) and "give bounds=" in unbounded.caveat
 
 
+@pytest.mark.parametrize("estimator", ["fitted", "weighted"])
+def test_an_arm_that_never_paid_may_yet_pay_now_and_then(estimator):
+    """An arm that pays one time in 150 fails 300 tries in one log of seven."""
+    log = log_of(*[[("s", "dry", 0, 0.5)], [("s", "wet", 1, 0.5)]] * 300)
+    for bounds in (None, (0, 1)):
+        assert holds(mc.off_policy({"s": "dry"}, estimator, bounds=bounds)(log).v["s"], 1 / 150)
+
+
 def test_a_target_that_never_ends_on_the_model_has_no_interval():
     log = log_of(*[[("s", "stay", -1), ("s", "go", 0)]] * 40)
     assert fitted({"s": "stay"})(log).episode_return.stderr == math.inf
