@@ -6,17 +6,7 @@ mcpure costs next to nothing.
 
 import lazy_loader
 
-from mcpure.core import display
 from mcpure.core.version import VERSION
 
 __version__ = VERSION
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-
-def _html(value: object) -> str | None:
-    from mcpure.reporting.notebook import html
-
-    return html(value)
-
-
-display.renderers.append(_html)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import mcpure as mc
 from mcpure import END
+from mcpure.core.deck_game import Choose, Dealing, End
 
 
 def corridor(length=5, slip=0.2, time_limit=None):
@@ -75,3 +76,39 @@ def tasks(draw, look_alikes=True, limits=True, scales=(1.0, 1e-30, 1e30)):
 
 
 gammas = st.sampled_from([0.0, 0.5, 0.9, 1.0])
+
+
+def _start(rng):
+    return 0
+
+
+def _slip(cell, move, rng):
+    to = cell + move if rng.random() < 0.8 else cell - move
+    return -1, max(to, 0), to == 4
+
+
+def compiled_corridor():
+    """`corridor(4, time_limit=12)`, as numba functions."""
+    return mc.CompiledSimulator(_start, [-1, 1], _slip, time_limit=12)
+
+
+class DealtCorridor(mc.DeckGame):
+    """`corridor(4, time_limit=12)`, with a card for each slip. Its steps are paid at the end."""
+
+    shoe = mc.Shoe({"on": 4, "slip": 1}, infinite=True)
+
+    def start(self):
+        return 0, 0, None
+
+    def turn(self, position):
+        cell, steps, move = position
+        if cell == 4 or steps == 12:
+            return End(reward=-steps)
+        return Choose(observation=cell, actions=(-1, 1)) if move is None else Dealing.DRAW
+
+    def after_action(self, position, move):
+        return *position[:2], move
+
+    def after_card(self, position, card):
+        cell, steps, move = position
+        return max(cell + (move if card == "on" else -move), 0), steps + 1, None

@@ -31,6 +31,6 @@ class EveryVisit(AveragingFold):
         returns, episode_returns = returns_of(batch, self.gamma)
         cells.add_episode_returns(batch, episode_returns)
         batch, returns = in_sequence(batch, returns)
-        for values in cells.v_and_q(batch):
+        for values in cells.to_update(batch):
             add_means(values, batch, returns, visits=None)
         return accumulator

@@ -6,8 +6,8 @@
             append G(t) to Returns(S(t))
     V(s) = the average of Returns(s)
 
-Q is the same, with (S(t), A(t)) in place of S(t). The state is an `Accumulator`, which has a cell
-of running sums in place of each list Returns(s).
+Q is the same, with (S(t), A(t)) in place of S(t). Each list Returns(s) is kept as a cell of running
+sums, in an `Accumulator`. The last line is `statistics.moments.summary`, run when V is read.
 """
 
 from attrs import frozen
@@ -27,19 +27,29 @@ class FirstVisit(AveragingFold):
     gamma: float
 
     def step(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
+        if batch.group is not None:
+            return self._step_by_group(accumulator, batch)
+        cells = accumulator.cells_for(batch)
+        cells.unweighted = True
+        returns, episode_returns = returns_of(batch, self.gamma)
+        cells.add_episode_returns(batch, episode_returns)
+        if batch.repeats:
+            batch, returns = in_sequence(batch, returns)
+        # Both V and Q; or, where no state repeats, Q alone, from which V is added up at the end.
+        for values in cells.to_update(batch):
+            visits = first_visits(batch, values.cell_of, values.last_seen)
+            steps = batch.transition, batch.episode, batch.copies
+            update(values.moments[0], values.cell_of, *steps, returns, visits)
+        return accumulator
+
+    def _step_by_group(self, accumulator: Accumulator, batch: Batch) -> Accumulator:
+        """Episodes that depend on each other give a state one sample: the mean of their returns."""
         cells = accumulator.cells_for(batch)
         returns, episode_returns = returns_of(batch, self.gamma)
         cells.add_episode_returns(batch, episode_returns)
-        if batch.repeats or batch.group is not None:
-            batch, returns = in_sequence(batch, returns)
-        cells.unweighted = batch.group is None
-        for values in cells.v_and_q(batch):
-            visits = first_visits(batch, values.cell_of, values.last_seen)
-            if batch.group is None:
-                steps = batch.transition, batch.episode, batch.copies
-                update(values.moments[0], values.cell_of, *steps, returns, visits)
-            else:
-                add_means(values, batch, returns, visits)
+        batch, returns = in_sequence(batch, returns)
+        for values in cells.to_update(batch):
+            add_means(values, batch, returns, first_visits(batch, values.cell_of, values.last_seen))
         return accumulator
 
 
@@ -48,7 +58,11 @@ def update(
     cells: Moments, cell_of: Codes, transition: Codes, episode: Codes, copies: Codes | None,
     returns: Floats, visits: Codes | None,
 ) -> None:  # fmt: skip
-    """Append G(t) to Returns(S(t)) for each step t in `visits`, or for all if that is None."""
+    """Append G(t) to Returns(S(t)) for each step t in `visits`, or for all if that is None.
+
+    `cell_of` gives a transition's state, or its pair. An episode that was played several times may
+    be listed once, with its number of `copies`.
+    """
     for i in range(len(transition) if visits is None else len(visits)):
         t = or_identity(visits, i)
         add(cells[cell_of[transition[t]]], returns[t], copies_of(copies, episode[t]))

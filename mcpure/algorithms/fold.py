@@ -1,4 +1,4 @@
-"""The seam for prediction. A fold turns episodes into statistics, one batch after another.
+"""The interface for prediction. A fold turns episodes into statistics, one batch after another.
 
     result(reduce(step, batches, init()))
 

@@ -17,7 +17,7 @@ from mcpure.core.version import VERSION
 from mcpure.provenance.episode_ranges import EpisodeRange, apart, share_episodes
 from mcpure.provenance.fingerprint import same_task, why_unrecognised
 from mcpure.provenance.method import Method
-from mcpure.sampling.opening import MOST_EPISODES, Opening
+from mcpure.sampling.opening import MOST_EPISODES, SourceFingerprint
 from mcpure.sampling.table_sampler import table_sampler
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.reordering import same_but_for_order
@@ -149,7 +149,7 @@ def _openings(origins: Iterable[Origin]) -> list[str]:
         behaviour = TabularPolicy(origin.table, origin.behaviour)
         sampler = table_sampler(origin.table, behaviour, None, False)
         for seed, _, stop in origin.episode_ranges:
-            opening = Opening()
+            opening = SourceFingerprint()
             count(opening.watching(sampler.in_order(int(seed), min(stop, MOST_EPISODES))))
             found.append(opening.fingerprint)
     return [each for each in found if each is not None]

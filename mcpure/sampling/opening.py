@@ -21,7 +21,7 @@ _MOST_STEPS = 16  # Of each episode.
 _AT_FIRST = 64
 
 
-class Opening:
+class SourceFingerprint:
     """A fingerprint of the fewest first episodes that are varied; None if there are none such."""
 
     def __init__(self) -> None:

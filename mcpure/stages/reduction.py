@@ -15,7 +15,7 @@ from toolz import accumulate, do, take
 
 from mcpure.algorithms.fold import Fold, MergingFold
 from mcpure.progress import stop_if_abandoned
-from mcpure.sampling.opening import Opening
+from mcpure.sampling.opening import SourceFingerprint
 from mcpure.sampling.task import Detail, Sampler
 from mcpure.stages.workers import in_order
 from mcpure.tabular.batch import Batch
@@ -42,7 +42,7 @@ def reduce_batches(
     fold: Fold[A, S], batches: Iterable[Batch], stops: Iterable[int]
 ) -> Iterator[Prefix]:
     """`step` over the batches in order, giving the prefix after each, and at each of `stops`."""
-    opening, accumulator = Opening(), fold.init()
+    opening, accumulator = SourceFingerprint(), fold.init()
     yield Prefix(0, partial(fold.result, accumulator))
     for batch in _cut_at(stops, numbered(opening.watching(batches))):
         accumulator = fold.step(accumulator, batch)
@@ -121,7 +121,7 @@ def _fold_span(
     detail = Detail.DISTINCT_EPISODES if isinstance(fold, MergingFold) else Detail.EVERY_EPISODE
     batches = sampler.batches(seed, *span, detail if fold.needs_steps else Detail.TOTAL_REWARDS)
     batches = map(partial(do, lambda _: stop_if_abandoned()), numbered(batches, span[0]))
-    opening = Opening()
+    opening = SourceFingerprint()
     if span[0] == 0 and not sampler.has_table:  # A table's is worked out only for a merge.
         batches = opening.watching(batches)
     accumulator = reduce(fold.step, batches, fold.init() if accumulator is None else accumulator)

@@ -1,8 +1,8 @@
 """Running sums for the batches that share one index.
 
 A cell holds the sums behind one estimate. Cell 0 is the episode's return, the states come next and
-the pairs last. A second layer, where there is one, holds importance weights for the effective
-sample size.
+the pairs last. An off-policy estimator that averages without weights has a second layer of cells,
+with its importance weights, for the effective sample size.
 """
 
 from __future__ import annotations
@@ -92,8 +92,8 @@ class Cells:
         self._episodes += batch.episodes
         self._timed_out += int(np.count_nonzero(batch.timed_out))
 
-    def v_and_q(self, batch: Batch, on_policy: bool = True) -> list[ValueCells]:
-        """Where no state repeats, its returns `on_policy` are its pairs', so Q is enough."""
+    def to_update(self, batch: Batch, on_policy: bool = True) -> list[ValueCells]:
+        """V and Q. Where no state repeats, its returns `on_policy` are its pairs', so just Q."""
         v, q = slice(1, self._edge), slice(self._edge, None)
         both = [
             ValueCells(self._moments[:, v], batch.transitions.state, self._last_seen[v]),
@@ -101,6 +101,8 @@ class Cells:
         ]
         self._v_from_q = on_policy and not batch.repeats and batch.group is None
         return both[1:] if self._v_from_q else both
+
+    v_and_q = to_update  # MOVING
 
     def checkpoints(self, batch: Batch) -> tuple[Ints, Moments]:
         """Those within `batch`, counted from its start, and the history from there on."""

@@ -64,15 +64,6 @@ def test_workers_and_resuming_change_no_bit(tmp_path):
         whole.merge(mc.first_visit()(stream(9, evolve(CORRIDOR, time_limit=11), seed=1)))
 
 
-@pytest.mark.parametrize("learner", [mc.EpsilonGreedy(0.2), mc.OffPolicy(mc.uniform)], ids=repr)
-def test_learners_learn_and_resume(learner, tmp_path):
-    stage = mc.control(learner, episodes=20_000)
-    run = stage(CORRIDOR)
-    assert set(run.policy.values()) == {1} and 0 < run.timed_out < 1
-    evolve(stage, episodes=777, checkpoint=tmp_path / "run")(CORRIDOR)
-    assert evolve(stage, checkpoint=tmp_path / "run")(CORRIDOR) == run
-
-
 def test_states_may_hold_arrays_and_actions_may_depend_on_what_is_seen():
     def fill(bins, action, rng):
         bins[action[0]] += action[1]

@@ -3,11 +3,12 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import gymnasium
 import numpy as np
 import pytest
 from attrs import evolve, frozen
 from oracle import assert_holds, assert_is_the_obvious_fold, simulator_of
-from worlds import corridor
+from worlds import DealtCorridor, compiled_corridor, corridor
 
 import mcpure as mc
 from mcpure.algorithms import epsilon_greedy
@@ -16,11 +17,11 @@ from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.fold import Fold
 from mcpure.stages.fold import FoldStage
 from mcpure.statistics.moments import add
-from mcpure.tabular.experience import NO_STATE, Step, act
+from mcpure.tabular.experience import NO_STATE, Step, act, updates_by
 from mcpure.tabular.returns import returns_of
 
 MODEL = corridor(4, time_limit=12)
-TASKS = {"table": MODEL, "simulator": simulator_of(MODEL)}
+TASKS = {"table": MODEL, "simulator": simulator_of(MODEL), "compiled": compiled_corridor()}
 RIGHTWARD = {cell: {-1: 0.3, 1: 0.7} for cell in range(4)}
 LEARNERS = [
     mc.EpsilonGreedy(0.2),
@@ -31,12 +32,20 @@ LEARNERS = [
     mc.EpsilonGreedy(mc.ByVisits(50)),
     mc.QLearning(0.2, step_size=0.02),
     mc.Sarsa(0.2, step_size=0.02, lambda_=0.5),
+    mc.Automatic(),
 ]
+OF_EACH_UPDATE = [mc.Automatic(), mc.OffPolicy(), mc.QLearning(0.2, step_size=0.02)]
+VECTOR = gymnasium.vector.SyncVectorEnv([lambda: mc.to_gymnasium(MODEL)] * 8)
 PAIRINGS = [
     pytest.param(task, learner, id=f"{name}-{learner}")
-    for name, task in TASKS.items()
-    for learner in LEARNERS
-    if task is MODEL or not learner.chooses_starts
+    for name, task, learners in (
+        ("table", MODEL, LEARNERS),
+        ("simulator", TASKS["simulator"], [each for each in LEARNERS if not each.chooses_starts]),
+        ("compiled", TASKS["compiled"], [*OF_EACH_UPDATE[::2], mc.OffPolicy(mc.uniform)]),
+        ("vector", mc.from_gymnasium(VECTOR), OF_EACH_UPDATE),
+        ("deck", DealtCorridor(), OF_EACH_UPDATE),
+    )
+    for learner in learners
 ]
 
 
@@ -79,6 +88,19 @@ def test_every_fold_agrees_on_the_return_and_stores_and_scans(source, fold, tmp_
     assert mc.save(tmp_path / "result")(result) == mc.load(tmp_path / "result")
     *_, last = mc.scan(fold, every=700)(source)
     assert (last.episodes, last.episode_return.mean) == (3000, pytest.approx(mean))
+
+
+@pytest.mark.parametrize(
+    "task", [mc.from_gymnasium(VECTOR), DealtCorridor()], ids=["vector", "deck"]
+)
+def test_so_do_sources_with_moves_or_rewards_of_their_own(task):
+    episodes = mc.play(mc.uniform, episodes=3000)(task)
+    result = mc.first_visit()(episodes)
+    assert_is_the_obvious_fold(result, list(episodes), 1.0, every_visit=False)
+    assert_holds(
+        {0: result.episode_return}, {0: mc.exact.evaluate(MODEL, mc.uniform).episode_return}
+    )
+    assert list_returns()(episodes).statistics.returns == tuple(sum(e.rewards) for e in episodes)
 
 
 @frozen
@@ -141,7 +163,7 @@ def test_a_fold_without_merge_resumes(task):
 def test_a_learner_learns_repeats_stores_and_resumes(task, learner, tmp_path):
     stage = mc.control(learner, episodes=4000, seed=2)
     run = stage(task)
-    assert mc.exact.regret(MODEL, run.policy) < 1e-9
+    assert run.policy == dict.fromkeys(range(4), 1)  # Rightward, which a vector numbers 1 too.
     assert run == stage(task) != evolve(stage, seed=3)(task)
     evolve(stage, episodes=333, checkpoint=tmp_path / "run")(task)
     assert evolve(stage, checkpoint=tmp_path / "run")(task) == run == mc.load(tmp_path / "run")
@@ -156,14 +178,15 @@ def test_sampling_ahead_equals_playing_one_episode_at_a_time(task, learner, monk
     assert stage(task) == ahead
 
 
+@updates_by(Step)
 class Counting(NamedTuple):
     """A rule of a user's own, by step: Q is the number of steps known to follow."""
 
     q: ActionValues
     endings: np.ndarray
 
-    updates_by = Step
-    act = epsilon_greedy.act
+    def act(self, decision):
+        return epsilon_greedy.act(self, decision)
 
     def update(self, step):
         q, ended = self.q, step.next.state == NO_STATE

@@ -24,7 +24,7 @@ _STEPS_AT_ONCE = 1 << 22
 
 
 class _Learning(NamedTuple):
-    """The loop's player: it hands each step on to the learner."""
+    """The loop's actor: it hands each step on to the learner."""
 
     learner: Any
     buffer: EpisodeBuffer

@@ -24,8 +24,8 @@ _SECONDS = 0.02  # A call to the loop takes about this long, however slow a step
 _LOOPS = {counted: around_users_code(stepping.play, counted) for counted in (False, True)}
 
 
-class Player(Protocol):
-    """Python's side of what the loop calls its player."""
+class Actor(Protocol):
+    """Python's side of what the loop calls its actor."""
 
     def compiled(self) -> Any: ...
 
@@ -69,12 +69,12 @@ class CompiledRunner:
             known.cumulative[first:stop] = [*accumulate(given[:last]), *[2] * (len(legal) - last)]
         self.index.append(observation, legal)
 
-    def play(self, player: Player, job: Job, rng: np.random.Generator) -> Place:
+    def play(self, actor: Actor, job: Job, rng: np.random.Generator) -> Place:
         """Play the job's episodes. The place is short of them if the next was too long."""
         place, (episode, pairs) = Place(), (0, self.index.pairs)
         functions, most_pairs = self._functions, PAIRS_PER_STEP * max(job.limit, MAX_STEPS)
         while True:
-            why, place = self._call(player, job, rng, place)
+            why, place = self._call(actor, job, rng, place)
             if why in (stepping.FINISHED, stepping.TOO_LONG):
                 return place
             if why == stepping.NEW_OBSERVATION:
@@ -85,15 +85,15 @@ class CompiledRunner:
                 if self.index.pairs - pairs > most_pairs and not job.timed:
                     raise _too_many_pairs(most_pairs)
             elif why == stepping.NO_ROOM:
-                player.make_room()
+                actor.make_room()
             elif why == stepping.BAD_REWARD:
                 checks.reward(place.reward, *self.index.index().pair(place.pair))
 
-    def _call(self, player: Player, job: Job, rng: Any, place: Place) -> tuple[int, Place]:
+    def _call(self, actor: Actor, job: Job, rng: Any, place: Place) -> tuple[int, Place]:
         functions = self._functions
         arguments = (
             functions.reset, functions.step, functions.observe, self._actions, self._known,
-            player.compiled(), job, rng, self._budget, place,
+            actor.compiled(), job, rng, self._budget, place,
         )  # fmt: skip
         if self._loop is None:  # For one type of state, whatever this one looks like in Python.
             kinds = *map(numba.typeof, arguments), functions.state_type

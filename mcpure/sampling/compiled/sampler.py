@@ -29,7 +29,7 @@ _BATCH_STEPS = 1 << 15  # A fold's working arrays then stay in the cache.
 
 
 class _Steps(NamedTuple):
-    """The loop's player: it notes each step."""
+    """The loop's actor: it notes each step."""
 
     pair: Codes
     episode: Codes

@@ -3,7 +3,7 @@
 It pauses, in the middle of an episode if need be, for whatever only Python can do: to meet a new
 observation, to make room, or to hear Ctrl-C. The user's state goes out and comes back as it is.
 
-What happens to the steps is up to a `player`, a named tuple with these methods:
+What happens to the steps is up to an `actor`, a named tuple with these methods:
 
     has_room(steps)                          for an episode of that many
     begin(decision)                          gives the first action
@@ -54,7 +54,7 @@ class Job(NamedTuple):
     timed: bool
     """Whether the limit is the task's own, and so ends an episode."""
     fixed: bool
-    """Whether a fixed policy acts, and not the player."""
+    """Whether a fixed policy acts, and not the actor."""
     epsilon: Floats
     """By episode; empty without a learner, and then nobody needs the state at a time-out."""
 
@@ -69,7 +69,7 @@ class Place(NamedTuple):
     pair: int = 0
     reward: float = 0.0
     done: bool = False
-    """These four are of the last step, which the player has not been told of yet."""
+    """These four are of the last step, which the actor has not been told of yet."""
 
 
 @inlined
@@ -86,7 +86,7 @@ def _drawn(known: Known, state: Any, bits: np.uint64) -> Any:
 
 
 def play(
-    reset: Any, step: Any, observe: Any, actions: Any, known: Known, player: Any, job: Job,
+    reset: Any, step: Any, observe: Any, actions: Any, known: Known, actor: Any, job: Job,
     rng: np.random.Generator, budget: int, place: Place, state: Any,
 ) -> tuple[int, Place, Any]:  # fmt: skip
     """Take up to `budget` steps. Gives why it stopped, and the place and state to go on from."""
@@ -105,21 +105,21 @@ def play(
             if here == UNKNOWN:
                 why = NEW_OBSERVATION
                 break
-        if not _has_room(player, t):
+        if not _has_room(actor, t):
             why = NO_ROOM
             break
         bits = random_bits(job.key, job.first + episode, 2 * t + 1)
         decision = Decision(here, t, job.epsilon[episode] if learns else 0.0, bits)
         if t == 0:
-            action = np.int64(_begin(player, decision))
+            action = np.int64(_begin(actor, decision))
         else:
             taken = Step(last, pair, reward, decision, cut)
-            action = np.int64(_take(player, taken, known.probability[np.uint32(pair)]))
+            action = np.int64(_take(actor, taken, known.probability[np.uint32(pair)]))
         if done or cut:
             if cut and not job.timed:
                 why = TOO_LONG
                 break
-            _finish(player, episode, t, cut)
+            _finish(actor, episode, t, cut)
             episode, t = episode + 1, -1
             continue
         if job.fixed:
