@@ -12,7 +12,8 @@ from PIL import Image
 from toolz import pipe
 
 import mcpure as mc
-from mcpure.envs import blackjack, racetrack
+from mcpure.casino.drawing import strategy
+from mcpure.envs import blackjack, casino, racetrack
 from mcpure.envs.examples import LEFT, OneStateLoop, starting_at
 
 QUICK = "--quick" in sys.argv
@@ -75,7 +76,14 @@ def track() -> Any:
     return bend | chicane
 
 
+def casino_chart() -> Any:
+    rules = casino.Rules(decks=None if QUICK else 6, dealer_hits_soft_17=True, surrender=True)
+    chart: Any = strategy(casino.judge(casino.basic_strategy(rules), rules))
+    return chart.properties(title=chart.title | {"text": "  ·  ".join(chart.title["text"])})
+
+
 PICTURES = {each.__name__: each for each in (policy, values, learners, importance, variance, track)}
+PICTURES["casino"] = casino_chart
 
 
 def drawn(chart: Any) -> Image.Image:

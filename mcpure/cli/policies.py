@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 import mcpure as mc
-from mcpure.cli.files import one_stored
+from mcpure.cli.built_in import in_options
+from mcpure.cli.files import RESULT, kind_of, one_stored
 from mcpure.cli.imports import imported, is_reference
 from mcpure.cli.options import given, literal, refuse
 from mcpure.cli.sources import is_file
@@ -12,7 +13,7 @@ from mcpure.cli.sources import is_file
 HELP = """\
 policies:
   uniform, optimal, stick-at:SUM, always:ACTION, FILE.py:NAME, module:NAME,
-  or the file of a stored control run
+  or the file of a stored control run; for the casino, also basic or a chart's file
 """
 
 
@@ -47,6 +48,34 @@ def _action(word: str, task: Any) -> Any:
     return action if action in actions else names.get(action.lower(), action)
 
 
+def chart(path: str, rules: Any, legend: dict[str, str] | None = None) -> Any:
+    from mcpure.envs.casino import read_chart
+
+    try:
+        return read_chart(path, legend, rules=rules)
+    except ValueError as error:
+        raise ValueError(in_options(str(error))) from error
+
+
+def _for_the_casino(word: str, task: Any) -> Any:
+    from mcpure.envs import casino
+
+    if word == "basic":
+        return casino.basic_strategy(task.rules)
+    try:
+        return chart(word, task.rules)
+    except ValueError as error:
+        if "--legend" in str(error):
+            error.add_note("mcpure casino takes that, and its --csv writes the usual codes")
+        raise
+
+
+def _is_casino(task: Any) -> bool:
+    from mcpure.envs.casino import Casino
+
+    return isinstance(task, Casino)
+
+
 def named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> Any:
     """The policy that `word` names. `task` is None for a log."""
     name, _, argument = word.partition(":")
@@ -70,6 +99,8 @@ def named(word: str, task: Any, gamma: float, otherwise: str | None = None) -> A
         return mc.uniform if word == "uniform" else mc.exact.solve(task, gamma).policy
     if name not in ("stick-at", "always") and is_reference(word):
         return imported(word)
+    if (word == "basic" or (is_file(word) and kind_of(word) != RESULT)) and _is_casino(task):
+        return _for_the_casino(word, task)
     if not is_file(word):
         raise ValueError(
             "a policy is uniform, optimal, stick-at:SUM, always:ACTION, FILE.py:NAME, "

@@ -12,7 +12,7 @@ from mcpure.cli.options import assignment, keywords, refuse
 HELP = """\
 environments:
   blackjack, blackjack:gymnasium, blackjack:sutton-barto, gridworld, one-state-loop,
-  racetrack, racetrack:chicane, racetrack:FILE, FILE.py:NAME, module:NAME,
+  casino, racetrack, racetrack:chicane, racetrack:FILE, FILE.py:NAME, module:NAME,
   a Gymnasium id or a stored result
 """
 OPTIONS = ("option", *gym.OPTIONS, "speeds", "legend")
@@ -21,7 +21,7 @@ OPTIONS = ("option", *gym.OPTIONS, "speeds", "legend")
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--gamma", type=float, help="the discount (default: 1, or as stored)")
-    passed = "for gymnasium.make, or for your own class or function"
+    passed = "for gymnasium.make, the casino's rules, or your own class or function"
     add("--option", type=assignment, action="append", metavar="NAME=VALUE", help=passed)
     gym.add_arguments(parser)
     built_in.add_arguments(parser)
@@ -49,7 +49,8 @@ def refuse_unused(options: Namespace, sources: Sequence[str]) -> None:
     """Refuse the options that none of these sources takes."""
     where = f"to {', '.join(sources)}, only to"
     if all(built_in.is_named(source) or is_file(source) for source in sources):
-        refuse(options, ("option", *gym.OPTIONS), f"{where} a Gymnasium id or your own code")
+        unused = gym.OPTIONS if "casino" in sources else ("option", *gym.OPTIONS)
+        refuse(options, unused, f"{where} a Gymnasium id or your own code")
     if not any(source.partition(":")[0] == "racetrack" for source in sources):
         refuse(options, ["speeds"], f"{where} a racetrack")
     if not any(map(built_in.track_file, sources)):

@@ -263,7 +263,7 @@ def test_help_loads_no_heavy_library(line):
 
 
 def test_the_examples_in_the_help_parse(capsys):
-    for command in ("blackjack", "predict", "control", "solve", "report"):
+    for command in ("blackjack", "casino", "predict", "control", "solve", "report"):
         with pytest.raises(SystemExit):
             main([command, "--help"])
         lines = capsys.readouterr().out.partition("examples:\n")[2].splitlines()

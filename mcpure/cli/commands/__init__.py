@@ -10,10 +10,11 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from mcpure import __version__
-from mcpure.cli.commands import blackjack, control, predict, report, solve
+from mcpure.cli.commands import blackjack, casino, control, predict, report, solve
 
 COMMANDS = {
     "blackjack": blackjack,
+    "casino": casino,
     "predict": predict,
     "control": control,
     "solve": solve,

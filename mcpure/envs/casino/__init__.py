@@ -24,14 +24,22 @@ from mcpure.envs.casino.rules import (
 )
 
 if TYPE_CHECKING:
+    from mcpure.casino.analysis import analyse as analyse
+    from mcpure.casino.chart_file import read_chart as read_chart
+    from mcpure.casino.chart_file import write_chart as write_chart
     from mcpure.casino.indices import learn_indices as learn_indices
+    from mcpure.casino.judging import judge as judge
     from mcpure.casino.strategy import basic_strategy as basic_strategy
     from mcpure.stages.returns_by_count import returns_by_count as returns_by_count
 
 _LAZY = {
+    "analyse": "mcpure.casino.analysis",
     "basic_strategy": "mcpure.casino.strategy",
+    "judge": "mcpure.casino.judging",
     "learn_indices": "mcpure.casino.indices",
+    "read_chart": "mcpure.casino.chart_file",
     "returns_by_count": "mcpure.stages.returns_by_count",
+    "write_chart": "mcpure.casino.chart_file",
 }
 
 __all__ = [
@@ -53,11 +61,15 @@ __all__ = [
     "Index",
     "Rules",
     "State",
+    "analyse",
     "basic_strategy",
     "deal",
+    "judge",
     "learn_indices",
     "play_round",
+    "read_chart",
     "returns_by_count",
+    "write_chart",
 ]
 
 
