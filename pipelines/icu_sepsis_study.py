@@ -15,7 +15,6 @@ from statistics import fmean, median
 import numpy as np
 
 import mcpure as mc
-from mcpure.stages.fit_model import fit_model
 
 ESTIMATORS = ("weighted", "ordinary", "per_decision", "doubly_robust", "fitted")
 TERMINAL = [713, 714, 715]
@@ -61,7 +60,7 @@ with tempfile.TemporaryDirectory() as folder:
             found[name].append(mc.off_policy(target, name)(log).episode_return)
         found["fitted, less expert"].append(mc.compare(target, expert, estimator="fitted")(log))
         for least, values in learned.items() if seed < 10 else ():
-            solution = mc.exact.solve(fit_model(min_count=least)(log))
+            solution = mc.exact.solve(mc.fit_model(min_count=least)(log))
             real = mc.exact.evaluate(task, solution.policy.otherwise(expert)).episode_return
             values.append((solution.episode_return, real))
 

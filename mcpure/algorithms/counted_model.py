@@ -8,6 +8,7 @@ evaluated to first order, so that all of them share one system of equations.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -131,6 +132,9 @@ class CountedModel:
         for k in range(1, values.shape[1]):  # An error needs but a few digits.
             values[states, k] += solver.solve(backed_up[:, k] - backed_up[:, 0], digits=5)
         yield back_up(values)
+
+    def values_at_the_start(self, policy: Floats, unknown: float = 0.0) -> Floats:
+        return deque(self.values(policy, unknown), maxlen=1)[0]
 
     def _chain(self, policy: Floats) -> Any:
         """γ × the probability of going from each state to each."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcpure.algorithms.counted_model import CountedModel, estimates_from
 from mcpure.algorithms.fitted_fold import Counted, step_numbers
-from mcpure.algorithms.importance_ratios import Correction, Ratios
+from mcpure.algorithms.importance_ratios import ImportanceRatios, RatiosOf
 from mcpure.algorithms.importance_sampling import Guess
 from mcpure.core.record import Floats
 from mcpure.statistics.counter import cells_by_name, subsample_of
@@ -21,7 +21,7 @@ _MOST_GUESSES = 2 * 10**7  # Past this, early steps of a time-limited task share
 class CrossFitted:
     """The same `ratios`, with each step's guesses."""
 
-    def __init__(self, ratios: Ratios, counted: Counted, gamma: float) -> None:
+    def __init__(self, ratios: RatiosOf, counted: Counted, gamma: float) -> None:
         self._ratios, counts = ratios, counted.counts
         self._limit = counts.first_time_out and counts.longest
         horizons = min(self._limit or 1, _MOST_GUESSES // (_PARTS * len(counts.tries) + 1) + 1)
@@ -35,7 +35,7 @@ class CrossFitted:
                     at = part, min(left, horizons - 1), slice(-1)
                     self._q[at], self._v[at] = _guesses(model, values[:, 0])
 
-    def __call__(self, batch: Batch) -> Correction:
+    def __call__(self, batch: Batch) -> ImportanceRatios:
         _, horizons, pairs = self._q.shape
         cell = self._find(batch.index)[1 + len(batch.index.states) :]
         pair = np.where(cell < 0, pairs - 1, cell - self._pairs_from)

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from attrs import evolve, frozen
-from toolz import last
 
 from mcpure.algorithms.counted_model import CountedModel, estimates_from
 from mcpure.core.environment import UNBOUNDED, Bounds
@@ -145,13 +144,14 @@ def _effective(counts: Counts, subsamples: Subsamples) -> Floats:
     with np.errstate(divide="ignore"):
         episodes = np.log1p(-(met / SUBSAMPLES)) / np.log1p(-1 / SUBSAMPLES)
     visits = np.append(counts.per_state(counts.tries), counts.tries)
-    return np.minimum(np.append(np.inf, np.minimum(episodes, visits)), subsamples.units)
+    effective: Floats = np.append(np.inf, np.minimum(episodes, visits)).clip(0, subsamples.units)
+    return effective
 
 
 def _with_rare_outcomes(model: CountedModel, policy: Floats, effective: Floats) -> CountedModel:
     """Shake each pair's reward as one more try would, if its outcome were a surprise."""
     counts = model.counts
-    v = last(model.alone().values(policy))[1 : 1 + len(counts.starts), 0]
+    v = model.alone().values_at_the_start(policy)[1 : 1 + len(counts.starts), 0]
     worth = counts.reward + model.gamma * np.append(v, [0, 0])[counts.next_state]
     spread = counts.surprise(worth) / np.maximum(effective, 1)
     signs = np.random.default_rng(0).integers(2, size=(len(spread), SUBSAMPLES), dtype=np.int8)
@@ -165,7 +165,7 @@ def _at_first_visits(
 ) -> Jackknifed:
     """Under a time limit a value depends on the step, so it is averaged over the first visits."""
     if arrivals is None:
-        values = last(model.values(policy, unknown))
+        values = model.values_at_the_start(policy, unknown)
         columns, arrival = values, np.zeros(len(values))
     else:
         columns = np.zeros((arrivals.shape[1], starts.shape[1]))

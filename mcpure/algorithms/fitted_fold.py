@@ -156,8 +156,15 @@ def _arrivals(source: Source, counted: Counted, time_limit: int) -> Codes:
         if batch.first + batch.episodes > counted.episodes:
             batch = batch.sliced(0, counted.episodes - batch.first)
         batch, _ = in_sequence(batch)
-        step, edge, known = step_numbers(batch), 1 + len(batch.index.states), batch.transitions
-        for cells, cell_of in ((slice(1, edge), known.state), (slice(edge, None), known.pair)):
+        step, edge, transitions = (
+            step_numbers(batch),
+            1 + len(batch.index.states),
+            batch.transitions,
+        )
+        for cells, cell_of in (
+            (slice(1, edge), transitions.state),
+            (slice(edge, None), transitions.pair),
+        ):
             visits = first_visits(batch, cell_of, last_seen(batch.index)[cells])
             _count_arrivals(
                 arrivals, find(batch.index)[cells], cell_of, batch.transition, step, visits

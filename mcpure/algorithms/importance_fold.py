@@ -6,7 +6,7 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.algorithms.fold import Fold, MergingFold
-from mcpure.algorithms.importance_ratios import Correction, Ratios
+from mcpure.algorithms.importance_ratios import ImportanceRatios, RatiosOf
 from mcpure.algorithms.importance_sampling import Backward, Estimator, Steps
 from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Codes, Floats
@@ -30,10 +30,12 @@ from mcpure.statistics.moments import (
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.returns import first_visits, in_sequence
 
+PLAIN, WEIGHTED = 0, -1
+
 
 class Sums(NamedTuple):
     means: Accumulator
-    """Its last layer is weighted. An estimator that averages plainly has one before that."""
+    """In two layers: `PLAIN`, for an estimator that averages plainly, and `WEIGHTED`."""
     weight_sizes: Floats
     counter: Counter | None
 
@@ -43,12 +45,12 @@ class ImportanceSampling(MergingFold[Sums, Statistics]):
     estimator: Estimator
     gamma: float
     every_visit: bool
-    ratios: Ratios
+    ratios_of: RatiosOf
     counting: bool
     """Whether to count a model, against which the weights are checked where there is no table."""
 
     def init(self, earlier: Statistics | None = None) -> Sums:
-        means = Accumulator(1 if self.estimator.averaged is None else 2, earlier)
+        means = Accumulator(1 if self.estimator.divides_by_weights else 2, earlier)
         sums = Sums(means, np.zeros((WEIGHT_SIZES, 2)), Counter() if self.counting else None)
         if isinstance(earlier, OffPolicyStatistics) and earlier.weight_sizes is not None:
             sums.weight_sizes[:] = earlier.weight_sizes
@@ -58,24 +60,29 @@ class ImportanceSampling(MergingFold[Sums, Statistics]):
 
     def step(self, accumulator: Sums, batch: Batch) -> Sums:
         cells = accumulator.means.cells_for(batch)
-        batch, correction, (episode, v, q) = self.samples(batch)
+        batch, ratios, (episode, v, q) = self.samples(batch)
         every_visit = self.every_visit and batch.repeats
-        cells.unweighted = self.estimator.averaged is not None and not every_visit
+        cells.unweighted = not (self.estimator.divides_by_weights or every_visit)
         add_visits = _add_every_visit if every_visit else _add_first_visits
         for values, samples in zip(cells.v_and_q(batch, on_policy=False), (v, q), strict=True):
-            add_visits(values, batch, samples, self.averaged(samples))
+            add_visits(values, batch, samples, self.terms(samples))
         checkpoints, history = cells.checkpoints(batch)
         add_weighted_series(
-            cells.episode_return[-1], episode, batch.played, checkpoints, history[-1], None
+            cells.episode_return[WEIGHTED],
+            episode,
+            batch.played,
+            checkpoints,
+            history[WEIGHTED],
+            None,
         )
-        if (averaged := self.averaged(episode)) is not None:
-            cells.add_episode_returns(batch, averaged)
+        if (terms := self.terms(episode)) is not None:
+            cells.add_episode_returns(batch, terms)
         _add_sizes(accumulator.weight_sizes, episode, batch.copies)
         if accumulator.counter:
-            accumulator.counter.add(batch, correction.target, with_probabilities=True)
+            accumulator.counter.add(batch, ratios.target, with_probabilities=True)
         return accumulator
 
-    def samples(self, batch: Batch) -> tuple[Batch, Correction, Backward]:
+    def samples(self, batch: Batch) -> tuple[Batch, ImportanceRatios, Backward]:
         """With the batch in the order that they are in."""
         if batch.group is not None:
             raise ValueError(
@@ -85,17 +92,17 @@ class ImportanceSampling(MergingFold[Sums, Statistics]):
             )
         if batch.repeats or self.counting:
             batch, _ = in_sequence(batch)
-        correction, reward = self.ratios(batch), batch.transitions.reward
+        ratios, reward = self.ratios_of(batch), batch.transitions.reward
         steps = Steps(
-            batch.transition, batch.episode, batch.listed, reward, correction.ratio, self.gamma
+            batch.transition, batch.episode, batch.listed, reward, ratios.ratio, self.gamma
         )
-        return batch, correction, self.estimator.samples(steps, correction.guess)
+        return batch, ratios, self.estimator.samples(steps, ratios.guess)
 
-    def averaged(self, samples: Samples) -> Floats | None:
+    def terms(self, samples: Samples) -> Floats | None:
         """The values to average without weights, if that is what the estimator does."""
-        if self.estimator.averaged is None:
+        if self.estimator.divides_by_weights:
             return None
-        values = self.estimator.averaged(samples)
+        values = self.estimator.term(samples)
         if not max(values.max(initial=0), -values.min(initial=0)) <= 1e10 * LARGEST_REWARD:
             raise OverflowError(
                 f"the importance weights of a long episode overflow the {self.estimator.name!r} "
@@ -126,8 +133,8 @@ class Jackknife(Fold[Moments, Floats]):
 
     def step(self, accumulator: Moments, batch: Batch) -> Moments:
         episodes = self.fold.samples(batch)[2].later
-        if (averaged := self.fold.averaged(episodes)) is not None:
-            episodes = Samples(averaged, np.ones(len(averaged)), np.zeros(len(averaged)))
+        if (terms := self.fold.terms(episodes)) is not None:
+            episodes = Samples(terms, np.ones(len(terms)), np.zeros(len(terms)))
         each = np.arange(batch.episodes, dtype=np.uint32)
         subsample = subsample_of(batch.first + np.arange(batch.episodes))
         _add_steps(accumulator, subsample, each, each, each, episodes, None, None)
@@ -156,15 +163,15 @@ def _add_steps(
 ) -> None:  # fmt: skip
     for t in visits:
         cell, times = cell_of[transition[t]], copies_of(copies, episode[t])
-        add_weighted(cells[-1, cell], of.value[t], of.weight[t], of.scale[t], 1.0, times)
+        add_weighted(cells[WEIGHTED, cell], of.value[t], of.weight[t], of.scale[t], 1.0, times)
         if plain is not None:
-            add(cells[0, cell], plain[t], times)
+            add(cells[PLAIN, cell], plain[t], times)
 
 
 def _add_every_visit(cells: ValueCells, batch: Batch, of: Samples, plain: Floats | None) -> None:
     """An episode's visits overlap, so they give a cell one sample: their own average."""
     own, steps = np.zeros(len(cells.last_seen), MOMENTS), (batch.transition, batch.episode)
-    _add_episodes(cells.moments[-1], cells.cell_of, *steps, of, own)
+    _add_episodes(cells.moments[WEIGHTED], cells.cell_of, *steps, of, own)
     if plain is not None:
         add_means(cells, batch, plain, visits=None)
 
@@ -193,7 +200,7 @@ def _add_sizes(sizes: Floats, episodes: Samples, copies: Codes | None) -> None:
         weight, times = episodes.weight[e], copies_of(copies, e)
         if episodes.scale[e] and weight:
             weight = min(weight * 2.0 ** min(episodes.scale[e], 128.0), 2.0**64)
-        power = np.int64(np.float64(weight).view(np.uint64) >> np.uint64(52)) - 1023  # ⌊log₂⌋
+        power = int(np.int64(np.float64(weight).view(np.uint64) >> np.uint64(52))) - 1023  # ⌊log₂⌋
         size = min(max(power + WEIGHT_SIZES // 2, 0), WEIGHT_SIZES - 1)
         sizes[size, 0] += times
         sizes[size, 1] += times * weight

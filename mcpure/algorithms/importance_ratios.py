@@ -19,7 +19,7 @@ _LEAST_PROBABILITY = 1e-200
 Guesses = Mapping[tuple[Hashable, Hashable], float]
 
 
-class Correction(NamedTuple):
+class ImportanceRatios(NamedTuple):
     """What importance sampling needs beside a batch."""
 
     ratio: Floats
@@ -29,8 +29,8 @@ class Correction(NamedTuple):
     """By pair: π."""
 
 
-class Ratios(Protocol):
-    def __call__(self, batch: Batch) -> Correction: ...
+class RatiosOf(Protocol):
+    def __call__(self, batch: Batch) -> ImportanceRatios: ...
 
 
 class _Target(NamedTuple):
@@ -49,16 +49,16 @@ class LoggedRatios:
     guesses: Guesses
     _last: tuple[Index, _Target] | None = None
 
-    def __call__(self, batch: Batch) -> Correction:
-        known, index, last = batch.transitions, batch.index, self._last
+    def __call__(self, batch: Batch) -> ImportanceRatios:
+        transitions, index, last = batch.transitions, batch.index, self._last
         if last is None or last[0] is not index:
             probability = pair_probabilities(self.target, index)
             self._last = last = index, _with_guesses(self.target, index, probability, self.guesses)
-        target, occurs = last[1], np.zeros(len(known.pair), np.bool_)
+        target, occurs = last[1], np.zeros(len(transitions.pair), np.bool_)
         occurs[batch.transition] = True
-        ratio = _ratios(self.target, index, target.probability, known, occurs)
-        guess = Guess(known.pair.take(batch.transition), target.q, target.v)
-        return Correction(ratio, guess, target.probability)
+        ratio = _ratios(self.target, index, target.probability, transitions, occurs)
+        guess = Guess(transitions.pair.take(batch.transition), target.q, target.v)
+        return ImportanceRatios(ratio, guess, target.probability)
 
 
 @frozen(eq=False)
@@ -72,19 +72,19 @@ class TableRatios(Record):
 
     @staticmethod
     def of(
-        policy: AnyPolicy, target: TabularPolicy, behaviour: TabularPolicy, known: Transitions,
-        guesses: Guesses,
+        policy: AnyPolicy, target: TabularPolicy, behaviour: TabularPolicy,
+        transitions: Transitions, guesses: Guesses,
     ) -> "TableRatios":  # fmt: skip
         table, probability = target.table, np.empty(len(target.table.index.state_of))
         answered = (table.per_row(target.probability) > 0)[table.row_of]
         probability[table.pair_of] = np.where(answered, target.probability, np.nan)
         taken = np.isfinite(behaviour.distance)[table.row_of] & (behaviour.probability > 0)
-        ratio = _ratios(policy, table.index, probability, known, taken[table.choice_of])
+        ratio = _ratios(policy, table.index, probability, transitions, taken[table.choice_of])
         _, q, v = _with_guesses(policy, table.index, probability, guesses)
-        return TableRatios(ratio, q[known.pair], v[known.pair], probability)
+        return TableRatios(ratio, q[transitions.pair], v[transitions.pair], probability)
 
-    def __call__(self, batch: Batch) -> Correction:
-        return Correction(self.ratio, Guess(batch.transition, self.q, self.v), self.target)
+    def __call__(self, batch: Batch) -> ImportanceRatios:
+        return ImportanceRatios(self.ratio, Guess(batch.transition, self.q, self.v), self.target)
 
 
 def _with_guesses(policy: AnyPolicy, index: Index, target: Floats, guesses: Guesses) -> _Target:
@@ -100,9 +100,9 @@ def _with_guesses(policy: AnyPolicy, index: Index, target: Floats, guesses: Gues
 
 
 def _ratios(
-    policy: AnyPolicy, index: Index, target: Floats, known: Transitions, occurs: Flags
+    policy: AnyPolicy, index: Index, target: Floats, transitions: Transitions, occurs: Flags
 ) -> Floats:
-    pair, behaviour = known.pair, known.probability
+    pair, behaviour = transitions.pair, transitions.probability
     if not occurs.all():
         pair, behaviour = pair[occurs], behaviour[occurs]
     if not behaviour.min(initial=1) >= _LEAST_PROBABILITY:
@@ -116,7 +116,9 @@ def _ratios(
     if np.isnan(target).any() and (faults := np.isnan(target[pair])).any():
         raise_fault(policy, index, index.state_of[pair[faults.argmax()]])
     _expect_coverage(policy, index, target, pair, behaviour)
-    return np.divide(target[known.pair], known.probability, out=np.zeros(len(occurs)), where=occurs)
+    return np.divide(
+        target[transitions.pair], transitions.probability, out=np.zeros(len(occurs)), where=occurs
+    )
 
 
 def _expect_coverage(
@@ -132,10 +134,10 @@ def _expect_coverage(
     covered = np.bincount(index.state_of[seen], target[seen], size) > 1 - 1e-9
     certain = pair[behaviour == 1]
     if len(certain := certain[target[certain] < 1 - 1e-9]):
-        state = index.state_of[certain[0]]
+        state = int(index.state_of[certain[0]])
         raise _uncovered(policy, index, state, certain[:1], accounted[state])
     if (uncovered := (accounted > 1 - 1e-9) & ~covered).any():
-        state = uncovered.argmax()
+        state = int(uncovered.argmax())
         taken = np.flatnonzero(seen & (index.state_of == state))
         raise _uncovered(policy, index, state, taken, accounted[state])
 

@@ -7,14 +7,16 @@ ratio ρ = π(A|S) / b(A|S). Going backward through an episode, with ′ for the
     return      G = R + γ G′      from G = 0
 
     5.5  ordinary            V(s) = the average of W G over the visits to s
-    5.5  weighted            V(s) = Σ W G / Σ W, kept incrementally as in 5.6
-    5.8  discounting-aware   the same, where discounting is a chance 1 − γ of ending at each step:
+    5.5  weighted            V(s) = Σ W G / Σ W
+    5.8  discounting-aware   V(s) = Σ W G / Σ W too (there is no ordinary form here), where
+                             discounting is a chance 1 − γ of ending at each step:
                              W = ρ (1 − γ + γ W′), and G′ counts by its share of that weight
     5.9  per-decision        V(s) = the average of Y = ρ (R + γ Y′)
          doubly robust       V(s) = the average of Y = v̂(S) + ρ (R + γ Y′ − q̂(S, A))
 
-Q(s, a) takes its action as given, so it leaves out the first ρ. Section 5.7, off-policy control,
-is a learner and has a file of its own. `importance_fold.py` averages the samples made here.
+Q(s, a) takes its action as given, so it leaves out the first ρ. `importance_fold.py` adds the
+samples made here to running sums, which like section 5.6's update need no list of returns. Section
+5.7 is a learner, in `off_policy_control.py`.
 
 A product of many ratios leaves the range of a float, so a weight is held as weight × 2^scale.
 """
@@ -23,7 +25,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from attrs import frozen
+from attrs import field, frozen
 
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import kernel
@@ -150,10 +152,11 @@ def as_it_is(samples: Samples) -> Floats:
 class Estimator:
     name: str
     samples: Callable[[Steps, Guess], Backward]
-    averaged: Callable[[Samples], Floats] | None
-    """What it takes the plain average of; None for the weighted average of the values."""
+    divides_by_weights: bool = field(kw_only=True)
+    """Whether it is Σ W × value / Σ W, or the plain average of `term`."""
+    term: Callable[[Samples], Floats] = as_it_is
 
-    def reach(self, gamma: float) -> float:
+    def weight_discount(self, gamma: float) -> float:
         """The discount on its weights. Whole returns have the whole episode's, whatever γ."""
         return 1.0 if self.samples is whole_returns else gamma
 
@@ -161,10 +164,10 @@ class Estimator:
 ESTIMATORS = {
     estimator.name: estimator
     for estimator in (
-        Estimator("weighted", whole_returns, None),
-        Estimator("ordinary", whole_returns, times_weight),
-        Estimator("per_decision", corrected_rewards, as_it_is),
-        Estimator("doubly_robust", corrected_rewards, as_it_is),
-        Estimator("discounting_aware", partial_returns, None),
+        Estimator("weighted", whole_returns, divides_by_weights=True),
+        Estimator("ordinary", whole_returns, times_weight, divides_by_weights=False),
+        Estimator("per_decision", corrected_rewards, divides_by_weights=False),
+        Estimator("doubly_robust", corrected_rewards, divides_by_weights=False),
+        Estimator("discounting_aware", partial_returns, divides_by_weights=True),
     )
 }

@@ -50,8 +50,8 @@ _MOMENTS = np.dtype(
 
 class _Sweep(NamedTuple):
     gamma: float
-    reach: float
-    """β."""
+    beta: float
+    """The discount on weights."""
     guessed: bool
     """Whether q̂ is Q, or 0."""
     late: float
@@ -61,8 +61,8 @@ class _Sweep(NamedTuple):
 @kernel
 def _back_up_q(chain: Chain, sweep: _Sweep, v: Any, q: Any) -> float:
     """`v` has one more row, for the end. Gives the variance of R + γ V′ over the steps seen."""
-    gamma, reach, mean, square = sweep.gamma, sweep.reach, 0.0, 0.0
-    onward, stops = (gamma if reach == 1 else 1.0), sweep.late * (1 - reach)
+    gamma, beta, mean, square = sweep.gamma, sweep.beta, 0.0, 0.0
+    onward, stops = (gamma if beta == 1 else 1.0), sweep.late * (1 - beta)
     origin = v[0].value  # Near enough to the mean that the variance is not lost to rounding.
     for choice in range(len(q)):
         outcomes = range(chain.first_outcome[choice], chain.first_outcome[choice + 1])
@@ -77,13 +77,13 @@ def _back_up_q(chain: Chain, sweep: _Sweep, v: Any, q: Any) -> float:
             paid = chain.reward[i] - value
             ahead, delta = paid + onward * later.value, paid + gamma * later.value
             # X = δ + b (W′ − 1) + γ X′, where E[W′] = 1 and E[X′] = 0.
-            b, uu = reach * ahead, 1 + reach * reach * (later.ww - 1)
+            b, uu = beta * ahead, 1 + beta * beta * (later.ww - 1)
             ww += p * uu
-            wx += p * (delta + reach * (b * (later.ww - 1) + gamma * later.wx))
+            wx += p * (delta + beta * (b * (later.ww - 1) + gamma * later.wx))
             xx += p * (delta * delta + b * b * (later.ww - 1) + noise * uu)
             xx += p * gamma * (2 * b * later.wx + gamma * later.xx)
             yy += p * (delta * delta + noise + gamma * gamma * later.yy)
-            on = p * reach
+            on = p * beta
             m0 += p * stops + on * later.m0
             m1 += p * stops * paid + on * (ahead * later.m0 + onward * later.m1)
             m2 += p * stops * (paid * paid + noise) + on * (ahead * ahead + noise) * later.m0
@@ -204,8 +204,8 @@ class Errors(NamedTuple):
 
 
 def errors_of(chain: Chain, estimator: Estimator, gamma: float, time_limit: int | None) -> Errors:
-    late = _Sweep(gamma, estimator.reach(gamma), estimator.name == "doubly_robust", 1.0)
-    if late.reach == 1 and not time_limit:
+    late = _Sweep(gamma, estimator.weight_discount(gamma), estimator.name == "doubly_robust", 1.0)
+    if late.beta == 1 and not time_limit:
         chain = without_traps(chain)
     at_the_end, q = (
         np.zeros(len(chain.initial) + 1, _MOMENTS),
@@ -261,7 +261,7 @@ def _horizon(it: Any, estimator: Estimator, largest: float) -> Horizon:
     value, variance, square = it["value"], it["xx"], it["m2"]
     if estimator.samples is corrected_rewards:  # It misses only the rest of such an episode.
         variance, square = it["yy"], it["m0"] * largest**2
-    elif estimator.averaged is not None:  # W G − V = X + V (W − 1)
+    elif not estimator.divides_by_weights:  # W G − V = X + V (W − 1)
         variance = variance + value * (2 * it["wx"] + value * (it["ww"] - 1))
         square = square + value * (2 * it["m1"] + value * it["m0"])
     bias = np.sqrt(np.maximum(it["m0"] * square, 0))  # By Cauchy and Schwarz.

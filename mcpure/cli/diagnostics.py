@@ -1,6 +1,5 @@
 """What the command says of off-policy estimates: their caveats and diagnostics."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,32 +9,10 @@ from toolz import groupby
 from mcpure.core.estimate import Estimate
 from mcpure.core.labels import for_json
 
-_OPTIONS = {
-    r'[Tt]he estimator "fitted"': "--estimator fitted",
-    r"(?<= )bounds=": "--bounds",
-    r"(?<= )time_limit=math\.inf": "--horizon none",
-    r"(?<= )time_limit=": "--horizon",
-    r", such as list\(log\)\[::2\],": "",
-}
-
-
-def with_options(advice: str) -> str:
-    """
-    >>> with_options('use the estimator "fitted", with bounds=')
-    'use --estimator fitted, with --bounds'
-    """
-    for argument, option in _OPTIONS.items():
-        advice = re.sub(argument, option, advice)
-    return advice
-
 
 def caveats(estimates: Mapping[str, Estimate]) -> list[str]:
     by_caveat = groupby(lambda name: estimates[name].caveat, estimates)
-    return [
-        f"  {', '.join(names)}: {with_options(caveat)}"
-        for caveat, names in by_caveat.items()
-        if caveat
-    ]
+    return [f"  {', '.join(names)}: {caveat}" for caveat, names in by_caveat.items() if caveat]
 
 
 def lines(results: Sequence[Any]) -> list[str]:

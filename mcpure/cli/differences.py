@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcpure.cli import summaries
-from mcpure.cli.diagnostics import caveats, with_options
+from mcpure.cli.diagnostics import caveats
 from mcpure.core.estimate import Estimate, to_precision
 from mcpure.core.labels import for_json
 
@@ -22,7 +22,7 @@ def _data(estimator: str, estimate: Estimate) -> dict[str, Any]:
         "estimator": estimator,
         "episodes": estimate.count,
         **{name: for_json(value) for name, value in figures.items()},
-        "caveat": with_options(estimate.caveat) or None,
+        "caveat": estimate.caveat or None,
     }
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
+from mcpure.algorithms.importance_fold import WEIGHTED
 from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.core.record import Floats
 from mcpure.results.weights import Check, least_error, mean_weight
@@ -78,7 +79,7 @@ def diagnostics_of(check: Check) -> Diagnostics:
         found["untried_episodes"] = errors.untried if untried is None else untried[0]
         found["untried_visits"] = found["untried_episodes"] / errors.steps
     if not fitted:
-        weights = statistics.moments[-1, :1]
+        weights = statistics.moments[WEIGHTED, :1]
         with np.errstate(all="ignore"):
             found["effective"] = summary(weights).effective[0]
             found["mean_weight"] = mean_weight(weights)[0]

@@ -14,6 +14,7 @@ import numpy as np
 from attrs import frozen
 
 from mcpure.algorithms.fitted import Z
+from mcpure.algorithms.importance_fold import WEIGHTED
 from mcpure.algorithms.importance_model import Chain, chain_of_counts, chain_of_table
 from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.algorithms.importance_variance import Errors, Horizon, errors_of
@@ -36,14 +37,14 @@ WIDENED = f"widened, since the weights have a heavier tail than these episodes s
 HOPELESS = f"no useful interval, since the weights' tail is too heavy; use {_FITTED}"
 UNSUPPORTED = (
     "no useful interval, since the target does what these episodes never do, or never ends; "
-    f"use {_FITTED}, with bounds="
+    f"use {_FITTED}, with bounds on the return"
 )
 MISWEIGHED = (
     "no useful interval, since the weights do not average 1: the logged probabilities are wrong, "
     f"or much of what the target does is unseen; use {_FITTED}, which needs no probabilities"
 )
 TOO_FEW = "no useful interval, since one episode carries all the weight; use more episodes"
-NO_SPREAD = "no finite interval, since the episodes show no spread; give bounds="
+NO_SPREAD = "no finite interval, since the episodes show no spread; give bounds on the return"
 UNTRIED = (
     "{verdict}, since {share:.2g}% of the target's episodes come to an action never tried; {advice}"
 )
@@ -130,7 +131,7 @@ class Check:
             self._note_untried(caveats, sampled, cells)
         elif not self._on_policy():
             with np.errstate(all="ignore"):
-                sampled = self._widened(caveats, sampled, layers[-1], cells)
+                sampled = self._widened(caveats, sampled, layers[WEIGHTED], cells)
         mean, stderr, _, effective, skew_term = sampled
         ends = intervals(mean, stderr, effective, skew_term, self.origin.bounds, 0.95)
         caveats[(caveats == "") & (effective <= 1)] = TOO_FEW
@@ -150,7 +151,7 @@ class Check:
         if (errors := self.own) is not None:
             modelled, horizon = least_error(errors, cells, count)
             hopeless = ~np.isfinite(modelled) & (count > 1)
-            if ESTIMATORS[self.estimator].averaged is None:  # It divides by the weights' mean.
+            if ESTIMATORS[self.estimator].divides_by_weights:
                 modelled /= np.minimum(mean_weight(weights), 1)
             # Returns may vary in ways that the model lacks, such as by a wrong guess or by what a
             # state hides. The weights still say by how much the sample flatters itself.
@@ -177,7 +178,7 @@ class Check:
     @cached_property
     def _all_misweighed(self) -> bool:
         """Wrong probabilities spoil every estimate. With no model, a low mean may be mere luck."""
-        weights = self.statistics.moments[-1, :1]
+        weights = self.statistics.moments[WEIGHTED, :1]
         sure = self.own is not None or mean_weight(weights)[0] > 1
         return bool(sure and self._misweighed(weights, np.zeros(1, np.int64))[0]) or self._drifts()
 
@@ -209,7 +210,7 @@ class Check:
         untried: Floats | None = getattr(self.statistics, "untried", None)
         if untried is None:
             return
-        verdict, advice = "no finite interval", "give bounds=, the least and greatest return"
+        verdict, advice = "no finite interval", "give bounds on the return"
         if np.isfinite(self.origin.bounds).all():
             verdict, advice = "widened to the bounds", "keep the target nearer to the behaviour"
         for i in np.flatnonzero((untried[cells] > 0) & (sampled.effective > 1)).tolist():

@@ -17,6 +17,10 @@ from mcpure.tabular.index import Index, offsets
 from mcpure.tabular.table import Table
 
 
+def _min_count(count: int) -> int:
+    return checks.whole("min_count", count, 1)
+
+
 @frozen(kw_only=True)
 class fit_model:
     """The stage that counts a model from episodes, taking their states to be Markov.
@@ -33,7 +37,7 @@ class fit_model:
     'safe'
     """
 
-    min_count: int = field(default=10, converter=lambda count: checks.whole("min_count", count, 1))
+    min_count: int = field(default=10, converter=_min_count)
     time_limit: float | None = field(default=None, converter=as_time_limit)
 
     def __call__(self, episodes: Iterable[Episode]) -> Table:
@@ -77,8 +81,10 @@ def _table(counts: Counts, kept: Flags, time_limit: int | None, name: str) -> Ta
     labels = [index.states[state] for state in states.tolist()]
     return Table(
         name=name,
-        index=Index(labels, index.actions, row_of, index.action_of[pairs], complete=True),
-        observation=np.arange(len(states)),
+        index=Index(
+            labels, index.actions, row_of.astype(np.uint32), index.action_of[pairs], complete=True
+        ),
+        observation=np.arange(len(states), dtype=np.uint32),
         initial=counts.starts[states] / counts.starts.sum(),
         first_outcome=offsets(np.bincount(choice[counts.pair[outcomes]])),
         probability=probability[outcomes],

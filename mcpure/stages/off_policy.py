@@ -14,8 +14,8 @@ from attrs import evolve, field, frozen
 from mcpure.algorithms.cross_fitting import CrossFitted
 from mcpure.algorithms.fitted_fold import Counting, Fitted, Fitting
 from mcpure.algorithms.fold import Fold
-from mcpure.algorithms.importance_fold import ImportanceSampling, Jackknife
-from mcpure.algorithms.importance_ratios import LoggedRatios, Ratios, TableRatios
+from mcpure.algorithms.importance_fold import WEIGHTED, ImportanceSampling, Jackknife
+from mcpure.algorithms.importance_ratios import LoggedRatios, RatiosOf, TableRatios
 from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.core import checks
 from mcpure.core.checks import brief
@@ -139,8 +139,8 @@ class off_policy(PredictionStage):
 
     def __call__(self, episodes: Iterable[Episode]) -> Prediction:
         result = super().__call__(episodes)
-        layers = result.statistics.moments
-        if len(layers) == 2 and layers[-1, 0]["scale"] < _VANISHED:
+        estimator, weights = ESTIMATORS.get(self.estimator), result.statistics.moments[WEIGHTED, 0]
+        if estimator and not estimator.divides_by_weights and weights["scale"] < _VANISHED:
             warnings.warn(
                 f"every episode's importance weight is below 2^{_VANISHED}, so the "
                 f'{self.estimator!r} estimates miss what happens late; use "weighted" or "fitted"',
@@ -175,15 +175,15 @@ class off_policy(PredictionStage):
         estimator, ratios = ESTIMATORS[self.estimator], self._ratios(source, tabled)
         return ImportanceSampling(estimator, self.gamma, self.every_visit, ratios, counting)
 
-    def _ratios(self, source: Source, tabled: bool) -> Ratios:
-        ratios: Ratios = LoggedRatios(self.target, self._guesses[0])
+    def _ratios(self, source: Source, tabled: bool) -> RatiosOf:
+        ratios: RatiosOf = LoggedRatios(self.target, self._guesses[0])
         if (behaviour := source.behaviour) is not None:
             table = behaviour.table
             target = TabularPolicy(table, self._on(table))
-            known = transitions_of(table, behaviour.probability)
-            checked = TableRatios.of(self.target, target, behaviour, known, self._guesses[0])
+            transitions = transitions_of(table, behaviour.probability)
+            checked = TableRatios.of(self.target, target, behaviour, transitions, self._guesses[0])
             ratios = checked if tabled else ratios
-            if ESTIMATORS[self.estimator].reach(self.gamma) == 1:
+            if ESTIMATORS[self.estimator].weight_discount(self.gamma) == 1:
                 _expect_an_end(target, behaviour)
         if not self._reads_twice:
             return ratios
@@ -206,7 +206,7 @@ class off_policy(PredictionStage):
         return evolve(
             origin, method_fingerprint=fingerprint, target=target, bounds=self._bounds(source),
             every_visit=self.every_visit,
-            reweighting=estimator.reach(self.gamma) if estimator else None,
+            reweighting=estimator.weight_discount(self.gamma) if estimator else None,
         )  # fmt: skip
 
     def _result(self, origin: Origin, statistics: Any, resume_point: Any) -> Prediction:
@@ -221,7 +221,7 @@ class off_policy(PredictionStage):
         if learned_from and learned_from == statistics.counts.fingerprint:
             raise ValueError(
                 "the target was learned from these very episodes, so their luck would flatter it. "
-                "Learn it from some of them, such as list(log)[::2], and evaluate it on the rest"
+                "Learn it from some of them, such as every other one, and evaluate it on the rest"
             )
         return super()._result(origin, statistics, resume_point)
 

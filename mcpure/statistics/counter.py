@@ -174,23 +174,25 @@ class Counter:
     def add(self, batch: Batch, target: Floats, with_probabilities: bool = False) -> None:
         """`target` is by pair in the batch's index."""
         self._meet(batch.index, target)
-        known, steps = batch.transitions, (batch.transition, batch.episode)
-        timed_out = np.flatnonzero(batch.timed_out)
+        transitions, steps = batch.transitions, (batch.transition, batch.episode)
+        timed_out: Any = np.flatnonzero(batch.timed_out)
         self._timed_out += len(timed_out)
         timed_out = timed_out if batch.played is None else batch.played[timed_out]
         first, length = np.full(batch.listed, ENDED), np.zeros(batch.listed, np.int64)
         first[timed_out] = UNSEEN
         keys, pairs_from = np.empty(len(batch.transition), np.int64), 1 + len(batch.index.states)
-        _find_keys(*steps, known.pair, known.state, self._cell, pairs_from, first, length, keys)
+        _find_keys(
+            *steps, transitions.pair, transitions.state, self._cell, pairs_from, first, length, keys
+        )
         codes = self._numbered(keys)
-        _add_steps(self._sums, codes, *steps, known.reward, batch.copies)
+        _add_steps(self._sums, codes, *steps, transitions.reward, batch.copies)
         first = np.maximum(first, 0)  # An episode with no step starts in no state.
         np.add.at(self._starts, first, 1.0 if batch.copies is None else batch.copies)
         self._longest = max(self._longest, int(length.max(initial=0)))
         if len(timed_out):
             self._time_outs = [min([*self._time_outs, int(length[timed_out].min())])]
         if with_probabilities:
-            _add_probabilities(self._logged, keys, *steps, known.probability, batch.copies)
+            _add_probabilities(self._logged, keys, *steps, transitions.probability, batch.copies)
         if self._dealt.count.shape[1] and batch.episodes:
             self._deal(batch, codes, keys, first)
 

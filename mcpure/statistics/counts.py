@@ -22,6 +22,16 @@ ENDED, UNSEEN = -1, -2
 WEIGHT_SIZES = 128
 
 
+class NoOneTimeLimitError(ValueError):
+    """Its argument says what the episodes show."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]}. Give time_limit=, the steps over which to add up rewards, or "
+            "time_limit=math.inf for all of them"
+        )
+
+
 @frozen(repr=False, slots=False, kw_only=True)
 class Counts(Record):
     """The distinct transitions, sorted by pair."""
@@ -62,7 +72,7 @@ class Counts(Record):
     def fingerprint(self) -> str:
         """The same for the same episodes, however they were read and their states numbered."""
         paid = (self.count * self.reward).astype(np.float32) + 0  # Clear of rounding, and of −0.
-        return digest(*map(np.sort, (self.count, paid, self.starts[self.starts > 0])))
+        return digest(np.sort(self.count), np.sort(paid), np.sort(self.starts[self.starts > 0]))
 
     def per_pair(self, by_transition: Any) -> Floats:
         return np.bincount(self.pair, by_transition, len(self.index.state_of)).astype(float)
@@ -103,17 +113,17 @@ class Counts(Record):
         deviation = np.sqrt(self.scatter / self.count)
         rewards = (self.reward + deviation).max() - (self.reward - deviation).min()
         constant = (np.diff(self.first_transition) == 1) & (self.per_pair(self.scatter) == 0)
-        return np.where(constant, max(typical, 3 * rewards / 2), typical)
+        surprise: Floats = np.where(constant, max(typical, 3 * rewards / 2), typical)
+        return surprise
 
     def time_limit(self, given: float | None) -> int | None:
         """The one given, where infinity is none, or else the one that the time-outs show."""
         if given is not None:
             return None if given == np.inf else int(given)
         if self.first_time_out not in (None, self.longest):
-            raise ValueError(
+            raise NoOneTimeLimitError(
                 f"an episode timed out after {self.first_time_out:,} steps, and another went on "
-                f"for {self.longest:,}, so they show no one time limit. Give time_limit=, the "
-                "steps over which to add up rewards, or time_limit=math.inf for all of them"
+                f"for {self.longest:,}, so they show no one time limit"
             )
         return self.first_time_out
 

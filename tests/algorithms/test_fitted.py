@@ -14,7 +14,6 @@ from scipy.stats import binom
 from worlds import gammas
 
 import mcpure as mc
-from mcpure.stages.fit_model import fit_model
 
 
 def fitted(target, gamma=1.0, **settings):
@@ -43,7 +42,7 @@ def plainly_counted(log):
 def test_it_is_the_targets_exact_value_on_the_model_counted(gamma, seed):
     log = records(slippery(), 40, seed)
     result = fitted(mostly_one, gamma)(iter(log))
-    for model in (plainly_counted(log), fit_model(min_count=1)(log)):
+    for model in (plainly_counted(log), mc.fit_model(min_count=1)(log)):
         exact = mc.exact.evaluate(model, mostly_one, gamma)
         assert result.episode_return.mean == pytest.approx(exact.episode_return)
         assert {s: e.mean for s, e in result.v.items()} == pytest.approx(dict(exact.v))
@@ -90,7 +89,7 @@ def test_a_time_out_is_no_end():
     assert fitted(mostly_one)(log).v[0].mean == pytest.approx(9)
     assert fitted(mostly_one, time_limit=30)(log).episode_return.mean == pytest.approx(27)
     assert fitted(mostly_one, 0.5, time_limit=math.inf)(log).v[0].mean == pytest.approx(1.8)
-    assert mc.exact.solve(fit_model()(log)).episode_return == pytest.approx(10)
+    assert mc.exact.solve(mc.fit_model()(log)).episode_return == pytest.approx(10)
     assert mc.off_policy(mostly_one, "doubly_robust")(log).v[0].mean == pytest.approx(9)
 
 
@@ -113,7 +112,7 @@ def test_what_was_never_tried_may_be_at_either_bound(hidden):
     assert not holds(estimate, 1) and not holds(estimate, 3.7)
     assert not result.q["b", 0].caveat and ("b", 1) not in result.q
     unbounded = fitted(target)(log).episode_return
-    assert unbounded.interval() == (-math.inf, math.inf) and "give bounds=" in unbounded.caveat
+    assert unbounded.interval() == (-math.inf, math.inf) and "give bounds" in unbounded.caveat
 
 
 @pytest.mark.parametrize("estimator", ["fitted", "weighted"])
@@ -184,9 +183,9 @@ def test_a_learned_policy_keeps_to_well_tried_actions_and_is_judged_on_other_epi
     def log(lucky):
         return log_of(*[[("s", "safe", 1)]] * 12, *[[("s", "rare", lucky)]] * 9)
 
-    solution = mc.exact.solve(fit_model()(log(5)))
+    solution = mc.exact.solve(mc.fit_model()(log(5)))
     assert solution.policy["s"] == "safe" and "optimistic" in repr(solution)
-    assert mc.exact.solve(fit_model(min_count=9)(log(5))).policy["s"] == "rare"
+    assert mc.exact.solve(mc.fit_model(min_count=9)(log(5))).policy["s"] == "rare"
     with pytest.raises(ValueError, match="learned from these very episodes"):
         fitted(solution.policy)(log(5)[::-1])
     assert fitted(solution.policy)(log(0)).episode_return == 1
@@ -194,7 +193,7 @@ def test_a_learned_policy_keeps_to_well_tried_actions_and_is_judged_on_other_epi
 
 def test_a_fitted_model_keeps_a_way_to_the_end():
     log = log_of(*[[("s", "stay", -1)] * 5 + [("s", "go", -1)]] * 3)
-    assert mc.exact.solve(fit_model()(log)).policy["s"] == "go"
+    assert mc.exact.solve(mc.fit_model()(log)).policy["s"] == "go"
 
 
 @pytest.mark.parametrize("estimator", ["fitted", "weighted", "doubly_robust"])

@@ -30,13 +30,13 @@ def test_all_estimators_side_by_side_are_the_librarys(data):
 
 def test_a_log_without_probabilities_is_sent_to_the_fitted_estimator(data, refused):
     bandit_log("arms.csv", 9)
-    assert "--estimator fitted needs none" in refused("predict arms.csv --target always:1")
+    assert 'estimator "fitted" needs none' in refused("predict arms.csv --target always:1")
     (found,) = data("predict arms.csv --target always:1 --estimator fitted")
     assert found["episode_return"]["mean"] == 2
 
 
 def test_two_targets_are_compared(data, run):
-    bandit_log("arms.csv", 9)
+    bandit_log("arms.csv", 2)
     line = "predict arms.csv --target always:1 --versus always:0 --estimator fitted"
     (found,) = data(line)
     assert 0 < found["low"] < found["mean"] == 1 < found["high"]
@@ -50,6 +50,14 @@ def test_a_policy_is_learned_from_one_log_and_judged_on_another(data, refused):
     assert data(f"predict test.csv {judged} --min-count 1")[0]["episode_return"]["mean"] == 0
     assert "these very episodes" in refused(f"predict train.csv {judged}")
     assert "is an input" in refused(f"predict test.csv {judged} --csv train.csv")
+
+
+def test_time_outs_at_different_steps_need_a_horizon(data, refused):
+    rows = "1,s,0,1,false\n1,s,0,1,true\n2,s,0,1,true\n"
+    Path("cut.csv").write_text("episode,state,action,reward,timed_out\n" + rows)
+    line = "predict cut.csv --target always:0 --estimator fitted"
+    assert "Give --horizon" in refused(line)
+    assert data(f"{line} --horizon 7")[0]["episode_return"]["mean"] == 7
 
 
 def test_every_visit_goes_with_a_target(data):

@@ -65,11 +65,9 @@ def _learned(options: Namespace) -> list[str]:
 def _target(word: str, options: Namespace, task: Any, gamma: float) -> Any:
     if not word.startswith(_LEARNED):
         return policies.named(word, task, gamma, options.otherwise)
-    from mcpure.stages.fit_model import fit_model
-
     log = logs.read(word.removeprefix(_LEARNED), options)
     policy = mc.exact.solve(
-        fit_model(time_limit=options.horizon, **given(options, "min_count"))(log), gamma
+        mc.fit_model(time_limit=options.horizon, **given(options, "min_count"))(log), gamma
     ).policy
     policy = getattr(policy, "steps", [policy])[0]  # With all the time still to go.
     if options.otherwise is None:
@@ -88,7 +86,9 @@ def _off_policy(
         refuse(options, ["min_count"], f"without a policy {_LEARNED}LOG")
         if "fitted" not in names:
             refuse(options, ["horizon"], "without --estimator fitted")
-    limits = {name: {"time_limit": options.horizon if name == "fitted" else None} for name in names}
+    limits: dict[str, Any] = {
+        name: {"time_limit": options.horizon if name == "fitted" else None} for name in names
+    }
     target = _target(options.target, options, task, gamma)
     if options.versus is not None:
         if options.every_visit:
@@ -121,9 +121,6 @@ def _off_policy(
 
 
 def run(options: Namespace) -> object:
-    from mcpure.results.return_distribution import ReturnDistribution
-    from mcpure.stages.return_distribution import return_distribution
-
     paths = outputs.checked(Namespace(**vars(options), sources=_learned(options)))
     if not _learned(options):
         policies.check(options)
@@ -131,7 +128,7 @@ def run(options: Namespace) -> object:
         refuse(options, _OFF_POLICY, "with --distribution")
     elif options.target is None:
         refuse(options, _OFF_POLICY, "without --target")
-    kind = ReturnDistribution if options.distribution else mc.Prediction
+    kind = mc.ReturnDistribution if options.distribution else mc.Prediction
     if sources.is_log(options.source):
         playing = ("policy", "workers", *sampling.OPTIONS, *sources.OPTIONS)
         refuse(options, playing, "to a log, which is not played")
@@ -144,13 +141,13 @@ def run(options: Namespace) -> object:
         policy = policies.named(word, task, settings["gamma"], options.otherwise)
         episodes, settings = mc.play(policy, **sample)(task), settings | given(options, "workers")
     if options.target is not None:
-        from mcpure.cli.diagnostics import with_options
+        from mcpure.statistics.counts import NoOneTimeLimitError
 
         try:
             return _off_policy(options, task, episodes, settings, paths)
-        except ValueError as error:
-            error.args = (with_options(str(error)),)
-            raise
+        except NoOneTimeLimitError as error:
+            advice = "Give --horizon, the steps over which to add up rewards, or --horizon none"
+            raise ValueError(f"{error.args[0]}. {advice}") from None
     fold: Any = mc.every_visit if options.every_visit else mc.first_visit
-    fold = return_distribution if options.distribution else fold
+    fold = mc.return_distribution if options.distribution else fold
     return outputs.deliver(fold(**settings)(episodes), paths)

@@ -24,7 +24,7 @@ def weight_tail(results: Results) -> Chart:
     drawn = []
     for label, each in found.items():
         shares = np.geomspace(1 / each.episodes, 1, _POINTS)
-        carried = np.interp(shares, *(np.append(0, values) for values in each.tail))
+        carried = np.interp(shares, np.append(0, each.tail[0]), np.append(0, each.tail[1]))
         drawn += [
             {"series": label, "share": share, "weight": weight}
             | {"heaviest": words.share(share), "carry": words.share(weight)}
