@@ -13,8 +13,10 @@ from mcpure.envs.casino.rules import Rules
 
 _ROUNDS = 500_000, 1_000_000, 4_000_000
 """For each improvement of the chart."""
-_PRIOR = 0.01
-"""The infinite deck counts as this many trials, to settle a cell that no round came to."""
+_ENOUGH = 100
+"""A cell with fewer trials than this makes up the rest with the infinite deck's values."""
+_LEAST_PRIOR = 0.01
+"""In any cell those count as this many trials, to settle the states that no round came to."""
 
 
 def basic_strategy(rules: Rules = Rules()) -> Chart:
@@ -34,7 +36,10 @@ def _basic_strategy(rules: Rules) -> Chart:
     chart = _greedy(study, exact, np.ones(len(exact), np.bool_))
     for part, rounds in enumerate(_ROUNDS if rules.decks else ()):
         trials = study.trials(chart, rounds, 0)(part)
-        chart = _greedy(study, trials.returns + _PRIOR * exact, trials.visits > 0)
+        prior = np.full((len(exact), 1), _LEAST_PRIOR)
+        for square in study.squares.values():
+            prior[square.states] += max(_ENOUGH - trials.visits[square.states].sum(), 0)
+        chart = _greedy(study, trials.returns + prior * exact, trials.visits > 0)
     return chart
 
 

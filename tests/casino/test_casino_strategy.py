@@ -53,6 +53,11 @@ def test_one_deck_has_its_known_exceptions():
     assert plays[Cell("soft", 18, 1)] == (STICK,)
 
 
+def test_a_cell_that_few_rounds_come_to_is_not_left_to_luck():
+    plays = casino.basic_strategy(Rules(decks=2, surrender=True)).plays
+    assert {plays[Cell("hard", 4, card)] for card in range(1, 11)} == {(HIT,)}
+
+
 def test_trials_without_their_luck_have_the_mean_of_plain_returns():
     """One deck is where the luck, which is measured on an infinite deck, is least right."""
     game, rules = Casino(SMALL), Rules(decks=None, split_hands=3, surrender=True)
