@@ -47,7 +47,7 @@ def study(name: str, task: Any, stage: Any, judge: Any, fresh: int) -> None:
 
 
 def cartpole() -> None:
-    poles = mc.from_gymnasium(gym.make_vec("CartPole-v1", 256), observe=POLE)
+    poles = mc.from_gymnasium(gym.make_vec("CartPole-v1", 1024), observe=POLE)
     for name, stage in {
         "default": mc.control(episodes=100_000),
         "ε = 0.1": mc.control(mc.EpsilonGreedy(0.1), episodes=100_000),

@@ -3,8 +3,6 @@
 import json
 from bisect import bisect
 from collections.abc import Hashable, Iterator
-from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,7 +179,8 @@ class SimulatorInteraction(Interaction):
             del taken[:], rewards[:]
             try:
                 ending = next(episodes)
-            except _Trapped:
+            except _Trapped:  # The generator through which it came is spent.
+                self._runner.renew(now.state[0], self._actions)
                 return Played(done, timed_out, np.array(taken[len(taken) // 2 :]), trapped=True)
             if ending is None:
                 return Played(done, timed_out, np.array(taken[len(taken) // 2 :]))
@@ -230,9 +229,7 @@ class SimulatorInteraction(Interaction):
         self._agent.add_state(len(legal))
         if self._agent.state is not self._learner:
             self._connect()
-        make = partial(self._actions, len(self._runner.states), observation, legal)
-        # A generator through which `_Trapped` has passed is spent, and then the next takes over.
-        return chain(make(), chain.from_iterable(iter(make, None)))
+        return self._actions(len(self._runner.states), observation, legal)
 
     def _actions(self, state: int, observation: Hashable, legal: Actions) -> Iterator[int]:
         chosen = self._chosen(state)

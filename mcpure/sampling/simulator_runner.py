@@ -57,6 +57,11 @@ class SimulatorRunner(GrowingIndex):
         self.append(observation, legal)
         return entry
 
+    def renew(self, state: int, positions: Callable[..., Iterator[int]]) -> None:
+        """From now on, choose in this state by `positions(state, observation, legal)`."""
+        first, legal, _ = self._known[observation := self.states[state]]
+        self._known[observation] = first, legal, positions(state, observation, legal)
+
     def _enter(self, observation: Hashable, state: Any) -> _Entry:
         if type(observation) is not int:
             self.expect_unchanged()

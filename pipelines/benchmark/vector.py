@@ -56,3 +56,19 @@ def cartpole() -> None:
             f"{many / ours:,.0f}/s",
             f"{many / ours / (few / loop):.0f} × its loop",
         )
+    # A learner that gets better plays long episodes, in which copies seldom wait for each other.
+    steps: dict[str, float] = {}
+
+    def plain_learning(seed: int) -> None:
+        steps["loop"] = plain.control(one, 0.1, sized(300), 0)
+
+    def learning(seed: int) -> None:
+        run = mc.control(mc.EpsilonGreedy(0.1), episodes=sized(20_000))(task)
+        steps["ours"] = run.history.totals[:, 0].sum()  # Every step pays 1.
+
+    loop, ours = in_turns(plain_learning, learning)
+    row(
+        f"CartPole-v1, {COPIES:,} copies, control at ε = 0.1",
+        f"{steps['ours'] / ours / 1e6:.1f} million steps/s",
+        f"{steps['ours'] / ours / (steps['loop'] / loop):.0f} × its loop",
+    )
