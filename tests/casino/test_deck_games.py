@@ -111,6 +111,14 @@ def test_learners_find_the_values(learner):
     assert {pair: q.mean for pair, q in run.q.items()} == pytest.approx(dict(exact.q), abs=0.025)
 
 
+def test_a_learner_by_step_sees_each_reward_and_the_state_that_follows():
+    script = DRAW, Choose("first", ["on"]), Choose("last", [1, 2]), lambda past: End(past[2])
+    learner = mc.QLearning(0.5, step_size=1.0)
+    run = mc.control(learner, episodes=100, gamma=0.5)(Scripted(mc.Shoe("ab"), script))
+    expected = {("first", "on"): 1, ("last", 1): 1, ("last", 2): 2}
+    assert {pair: float(q) for pair, q in run.q.items()} == expected
+
+
 def test_a_bet_that_later_decisions_affect_is_sampled_but_has_no_table():
     class Betting(Scripted):
         def bets(self, past):

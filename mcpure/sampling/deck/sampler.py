@@ -90,7 +90,7 @@ class DeckSampler(Sampler):
         )
 
     def for_pairing(self) -> DeckSampler:
-        """From an infinite deck each round then has cards of its own, whatever earlier ones took."""
+        """From an infinite deck, each round has cards of its own, whatever earlier ones took."""
         return evolve(self, pack=self.pack._replace(cut=1)) if self.pack.infinite else self
 
     def batches(self, seed: int, start: int, stop: int, detail: Detail) -> Iterator[Batch]:
