@@ -2,6 +2,7 @@
 # ruff: noqa: E501  # Scripts for the browser.
 
 import pytest
+from attrs import evolve
 from report_cases import (
     MARKUP,
     PHONE,
@@ -21,8 +22,13 @@ import mcpure as mc
 from mcpure.envs.examples import Gridworld
 
 
+def figures(tab, title):
+    """By CSS, since a search by role or text goes through every cell of every chart."""
+    return tab.locator(f'figure:has(> figcaption > h3:text-is("{title}"))')
+
+
 def figure(tab, title):
-    return tab.locator("figure", has=tab.get_by_role("heading", name=title, exact=True)).first
+    return figures(tab, title).first
 
 
 def fits(tab):
@@ -30,7 +36,7 @@ def fits(tab):
 
 
 def tooltip(tab):
-    return tab.get_by_role("tooltip")
+    return tab.locator("[role=tooltip]")
 
 
 def cell(tab, title, number=0):
@@ -80,20 +86,20 @@ def test_the_main_page_on_a_phone_answers_a_tap_and_prints_whole(visit):
 
         tab.emulate_media(media="print")
         tab.set_viewport_size({"width": 688, "height": 900})  # A4, less the margins.
-        assert fits(tab) and not tab.get_by_role("slider").count()
+        assert fits(tab) and tab.locator("input").is_hidden()
         heights = tab.locator("figure").evaluate_all("all => all.map(e => e.offsetHeight)")
         assert max(heights) < 950 - 200  # US letter's height, less a section's headings.
 
 
-def test_the_main_page_opens_with_the_policy_and_keeps_its_slider(visit):
-    values, _, run = items(main)
+def test_the_main_page_opens_with_the_policy_and_is_legible(visit):
+    values = items(main)[0]
     with visit(page(main)) as tab:
         policy = figure(tab, "The learned policy")
         assert policy.bounding_box()["y"] < tab.locator("article").first.bounding_box()["y"] < 900
         assert tab.locator("article").count() == 2
         assert figure(tab, "State values").get_by_text("Usable ace", exact=True).count() == 1
-        for words in ("A hand is soft if", "chooses STICK on player sum 20–21."):
-            assert tab.get_by_text(words).first.is_visible()
+        said = " ".join(tab.locator(".prose, .findings").all_inner_texts())
+        assert "A hand is soft if" in said and "chooses STICK on player sum 20–21." in said
 
         for title in (
             "The learned policy",
@@ -115,21 +121,26 @@ def test_the_main_page_opens_with_the_policy_and_keeps_its_slider(visit):
         for part in ("hard 20 v 10", "95% interval", "0.4350", f"{values[20, 10, False].count:,}"):
             assert part in tooltip(tab).inner_text()
 
+
+def test_the_slider_stays_where_it_was_when_the_window_narrows(visit):
+    run = items(main)[2]
+    with visit(evolve(page(main), sections=page(main).sections[:1])) as tab:
+
         def sticks():
-            return sum(t.startswith("STICK") for t in policy.locator("text").all_text_contents())
+            return sum(t.startswith("STICK") for t in tab.locator("text").all_text_contents())
 
         def panels_are_level():
-            tops = [policy.get_by_text(n, exact=True) for n in ("No usable ace", "Usable ace")]
+            tops = [tab.get_by_text(n, exact=True) for n in ("No usable ace", "Usable ace")]
             return len({top.bounding_box()["y"] for top in tops}) == 1
 
         assert sticks() == list(run.policy.values()).count(0) and panels_are_level()
-        policy.get_by_role("slider").fill("3")
-        policy.get_by_text("After 100 episodes").wait_for()
+        tab.locator("input").fill("3")
+        tab.get_by_text("After 100 episodes").wait_for()
         drawn = tab.get_attribute("body", "data-drawn")
         tab.set_viewport_size({"width": PHONE, "height": 900})
         tab.wait_for_selector(f"body:not([data-drawn='{drawn}'])", timeout=120_000)
         assert fits(tab) and not panels_are_level()
-        assert policy.get_by_role("slider").input_value() == "3"
+        assert tab.locator("input").input_value() == "3"
         assert sticks() == list(run.checkpoints[100].values()).count(0)
 
 
@@ -148,8 +159,10 @@ def test_long_names_stay_apart_and_leave_room_for_the_numbers(visit):
 def test_maps_mark_falls_and_crashes_and_no_line_enters_a_wall(visit):
     with visit(page(maps), PHONE) as tab:
         expect_every_chart(tab, page(maps))
-        assert tab.get_by_text("the policy has no chart of its own").is_visible()
-        charts = tab.locator("figure", has=tab.get_by_role("heading", name="Most likely paths"))
+        assert "the policy has no chart of its own" in " ".join(
+            tab.locator(".findings").all_inner_texts()
+        )
+        charts = figures(tab, "Most likely paths")
         said = " ".join(charts.all_inner_texts())
         assert "✕ falls into the hole" in said and "✕ hits a wall, and starts again" in said
         inside = charts.evaluate_all(POINTS_IN_OBSTACLES)
