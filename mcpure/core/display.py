@@ -2,8 +2,6 @@
 
 from importlib import import_module
 
-renderers: list[object] = []
-
 
 class Shown:
     """A record that a notebook shows as HTML."""

@@ -65,14 +65,14 @@ class Code:
 
 
 @frozen
-class Opening:
+class Highlight:
     """What was learned. The page opens with the first of these; the rest stay in their sections."""
 
     title: str
     blocks: tuple[Figure | Text, ...] = field(converter=tuple[Figure | Text, ...])
 
 
-Block = Figure | Listing | Findings | Text | Opening
+Block = Figure | Listing | Findings | Text | Highlight
 
 
 @frozen

@@ -14,14 +14,10 @@ from mcpure.tabular.policy import rolled
 
 
 def _fold(script: Script, view: StateView) -> str:
-    origin, method = view.result.origin, view.result.origin.algorithm
-    if method.target is None:
-        return script.either(origin.method, "fold")
-    arguments = [script.policy(method.target, "target", view, view.target)]
-    for name, text in method.settings:
-        value = literal(text) or script.blank(name, f"Your own {name}", origin.method_fingerprint)
-        arguments.append(f"{name}={value}")
-    return f"mc.off_policy({', '.join(arguments)})"
+    origin = view.result.origin
+    if (target := origin.algorithm.target) is None:
+        return script.method(origin, "fold")
+    return script.method(origin, "fold", script.policy(target, "target", view, view.target))
 
 
 def _exact(script: Script, view: StateView) -> str:
@@ -54,7 +50,7 @@ def _pipeline(script: Script, entry: Entry) -> str:
         policy = script.policy(origin.policy or "", "policy", view, played)
         source, rest, folds = f"mc.play({policy}", "", [_fold(script, view)]
     else:
-        learner = script.either(origin.method, "learner", origin.method_fingerprint)
+        learner = script.method(origin, "learner")
         source, rest, folds = f"mc.control({learner}", f", gamma={origin.gamma}", []
         if any(run.abandoned for run in entry.results):  # A run does not record the option.
             script.lines.append("# Give mc.control your max_steps=, if you had one.")

@@ -11,7 +11,7 @@ from toolz import groupby
 from mcpure.core.checks import brief
 from mcpure.core.estimate import Estimate
 from mcpure.reporting import words
-from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Opening, Section, Text
+from mcpure.reporting.blocks import Answer, Block, Figure, Findings, Highlight, Section, Text
 from mcpure.reporting.charts.style import WIDTH
 from mcpure.reporting.entries import Entry, Labelled
 from mcpure.reporting.sections import Kind, Options, defined
@@ -99,16 +99,16 @@ def _sections(
             told |= {rules, facts}
 
 
-def _opening_first(sections: Iterable[Section]) -> list[Section]:
+def _highlight_first(sections: Iterable[Section]) -> list[Section]:
     opening: list[Section] = []
     rest = []
     for section in sections:
         blocks: list[Block] = []
         for block in section.blocks:
-            if isinstance(block, Opening) and not opening:
+            if isinstance(block, Highlight) and not opening:
                 opening.append(Section(block.title, section.subtitle, block.blocks, opens=True))
             else:
-                blocks += block.blocks if isinstance(block, Opening) else [block]
+                blocks += block.blocks if isinstance(block, Highlight) else [block]
         rest.append(evolve(section, blocks=blocks))
     return [section for section in (*opening, *rest) if section.blocks]
 
@@ -134,4 +134,4 @@ def outline(items: Sequence[Labelled], options: Options) -> tuple[list[Answer], 
     groups = {each[0]: _distinct(each) for each in groupby(_task, given).values()}
     sections = [_side_by_side(groups.values()), *_sections(items, groups, options)]
     answers = dict(each for group in groups.values() for each in _answers(group))
-    return [answers[e.view] for e in given if e.view in answers], _opening_first(sections)
+    return [answers[e.view] for e in given if e.view in answers], _highlight_first(sections)

@@ -20,6 +20,7 @@ import numpy as np
 from mcpure.core.labels import built_in
 from mcpure.exact import Solution
 from mcpure.reporting.state_view import StateView
+from mcpure.results.origin import Origin
 from mcpure.tabular.policy import AnyTabularPolicy, TabularPolicy
 
 _READY_MADE = "mcpure.envs"
@@ -100,9 +101,9 @@ def _spelled(policy: AnyTabularPolicy | None) -> str | None:
     """A small policy as a dict, from the probabilities with which it acted."""
     if not isinstance(policy, TabularPolicy) or policy.table.rows > _MOST_SPELLED:
         return None
-    table, chance = policy.table, policy.probability
+    table = policy.table
     odds: dict[object, dict[object, float]] = {}
-    for pair, probability in zip(table.pair_of.tolist(), chance.tolist(), strict=True):
+    for pair, probability in zip(table.pair_of.tolist(), policy.probability.tolist(), strict=True):
         if probability:
             state, action = table.index.pair(pair)
             odds.setdefault(built_in(state), {})[action] = probability
@@ -157,8 +158,17 @@ class Script:
             node.id = f"{prefixes[node]}.{node.id}"
         return ast.unparse(tree)
 
-    def either(self, text: str, stem: str, key: Hashable = None) -> str:
-        return self.code(text) or self.blank(stem, f"Your own: {text!r}", (text, key))
+    def method(self, origin: Origin, stem: str, *first: str) -> str:
+        """The call of a fold or a learner, with a blank for each setting that is the user's own."""
+        method, key = origin.algorithm, origin.method_fingerprint
+        plain = all(name.isidentifier() for name, _ in method.settings)
+        if not plain or not _is_public(method.name, called=True, own=True):
+            return self.blank(stem, f"Your own: {origin.method!r}", key)
+        arguments = list(first)
+        for name, text in method.settings:
+            value = literal(text) or self.code(text) or self.blank(name, f"Your own: {text!r}", key)
+            arguments.append(f"{name}={value}")
+        return f"mc.{method.name}({', '.join(arguments)})"
 
     def policy(self, text: str, stem: str, view: StateView, acted: AnyTabularPolicy | None) -> str:
         """By its name if it is ready-made or optimal, or else spelled out if it is small."""

@@ -186,3 +186,13 @@ def test_two_games_keep_their_own_rules_apart():
 def test_every_learner_is_written_out(learner):
     report = mc.report(learned(Gridworld(), 50, learner))
     assert report.code_is_complete and numbers(again(report)) == numbers(report)
+
+
+def test_only_the_setting_that_is_the_users_own_is_left_blank():
+    def schedule(episode):
+        return max(0.9**episode, 0.05)
+
+    report = mc.report(learned(GAME, 50, mc.EpsilonGreedy(schedule, step_size=0.5)))
+    assert "mc.EpsilonGreedy(epsilon=epsilon, step_size=0.5)" in report.code
+    code = report.code.replace("= ...", "= mine")
+    assert numbers(again(report, code, mine=schedule)) == numbers(report)

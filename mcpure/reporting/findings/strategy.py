@@ -100,10 +100,10 @@ def in_words(view: StateView) -> Iterator[Finding]:
     policy = view.target
     if not isinstance(policy, TabularPolicy) or len(policy.probability) == policy.table.rows:
         return
-    table, chance = policy.table, policy.probability
-    taken = {table.index.pair(pair) for pair in np.unique(table.pair_of[chance > 0]).tolist()}
+    table, probability = policy.table, policy.probability
+    taken = {table.index.pair(pair) for pair in np.unique(table.pair_of[probability > 0]).tolist()}
     chosen, actions = dict(taken), {action for _, action in taken}
-    if np.allclose(chance * np.diff(table.first_choice)[table.row_of], 1):
+    if np.allclose(probability * np.diff(table.first_choice)[table.row_of], 1):
         yield Finding("The policy", "It chooses among the legal actions at random.")
     elif len(actions) == 1:
         yield Finding("The policy", f"It always chooses {view.names.mention_action(*actions)}.")

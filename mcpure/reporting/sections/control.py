@@ -5,7 +5,7 @@ from typing import Any
 
 from mcpure.core.checks import counted
 from mcpure.reporting import cards, charts, shared_blocks, words
-from mcpure.reporting.blocks import Answer, Block, Findings, Opening, Text
+from mcpure.reporting.blocks import Answer, Block, Findings, Highlight, Text
 from mcpure.reporting.entries import Entry, across
 from mcpure.reporting.findings import learning, states, strategy
 from mcpure.reporting.sections import Kind, Options
@@ -124,7 +124,7 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     caption = "The greedy action in each state: the one with the highest estimated value."
     policy = list(shared_blocks.policy(shown, "The learned policy", caption)) if shown else []
     if alone:
-        yield Opening("What was learned", [Text(learning.summary(view)), *policy])
+        yield Highlight("What was learned", [Text(learning.summary(view)), *policy])
     yield Findings([*found, *caveats])
     yield from _learning(entries, options)
     if alone and view.mistakes:

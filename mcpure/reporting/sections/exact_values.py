@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mcpure.exact import Solution, Values
 from mcpure.reporting import cards, charts, shared_blocks, words
-from mcpure.reporting.blocks import Answer, Block, Findings, Opening
+from mcpure.reporting.blocks import Answer, Block, Findings, Highlight
 from mcpure.reporting.entries import Entry
 from mcpure.reporting.findings import states, strategy
 from mcpure.reporting.sections import Kind, Options
@@ -28,7 +28,7 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         caption = "Of equally good actions, it shows one."
         caption += " All the time is still to go." if view.table and view.table.time_limit else ""
         policy = list(shared_blocks.policy(solved, "An optimal policy", caption))
-        yield from [Opening("The best that can be done", policy)] if policy else ()
+        yield from [Highlight("The best that can be done", policy)] if policy else ()
     told = strategy.thresholds(view) if solved else strategy.in_words(view)
     found = shared_blocks.about(first, shown, [*told, *states.overview(view)])
     yield Findings([*found, *facts, *caveats])
