@@ -108,7 +108,7 @@ def _in_grid(
     elif 2 * sum(is_code(text) for _, text in texts) > len(texts):
         raise ValueError(
             f"line {line}: {brief(label)} is no hand{f' of the {title} grid' if title else ''}; "
-            "write such as 12, 5-8, 17+, Soft 18, A7, 88 or Pair 8"
+            "a row begins with such as 12, 5-8, 17+, Soft 18, A7, 88 or Pair 8"
         )
 
 

@@ -49,7 +49,7 @@ DECIDING = tuple(row for row in ROWS if 4 <= row.total.hand <= 20)
 _WORDS = "ace two three four five six seven eight nine ten jack queen king"
 _RANKS = {repr(card).lower(): card.rank for card in RANKS}
 _RANKS |= {word: rank for rank, word in enumerate(_WORDS.split(), 1)}
-_RANKS |= {"1": 1, "11": 1, "t": 10, "x": 10, "deuce": 2, "face": 11}
+_RANKS |= {"1": 1, "11": 1, "t": 10, "deuce": 2, "face": 11}
 _CARD = f"({'|'.join(sorted(_RANKS, key=len, reverse=True))})"
 _TITLE = re.compile(
     r"(?:(?:player'?s?|your|late) )?(hard|soft|pair|split|surrender)(?:s|ting)?"
@@ -65,7 +65,7 @@ def plain(text: str) -> str:
     ('hard 5-8', '12')
     """
     text = re.sub(r"[\u2010-\u2015−]", "-", unicodedata.normalize("NFKC", text).replace("’", "'"))
-    return re.sub(r"(?<=\d)\.0+$", "", " ".join(text.lower().split())).strip("*_' ")
+    return re.sub(r"(?<=\d)\.0+$", "", " ".join(text.lower().split())).strip("*_'. ")
 
 
 def dealer_ranks(text: str) -> tuple[int, ...]:

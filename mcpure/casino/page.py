@@ -7,13 +7,15 @@ from mcpure.casino import drawing, wording
 from mcpure.casino.analysis import Analysis, Counting, is_countable
 from mcpure.casino.judging import CLOSE, Judgement
 from mcpure.casino.strategy import basic_strategy
-from mcpure.casino.wording import Table, percent, percent_interval
+from mcpure.casino.wording import Table
 from mcpure.core.checks import counted
 from mcpure.envs.casino.chart import INSURANCE, Chart
 from mcpure.envs.casino.game import HI_LO
 from mcpure.envs.casino.layout import description
 from mcpure.reporting import charts, words
 from mcpure.reporting.blocks import Answer, Block, Code, Finding, Findings, Listing, Section, Text
+from mcpure.reporting.count_words import percent, percent_interval
+from mcpure.reporting.sections.returns_by_count import evidence, favourable
 from mcpure.reporting.shared_blocks import figure
 
 
@@ -90,18 +92,6 @@ def _round(analysis: Analysis) -> Iterator[Block]:
     yield _listing("In figures", "Doubles and splits win or lose more than the bet.", table)
 
 
-def _favourable(counting: Counting) -> str:
-    returns, frequency = counting.by_count.returns, counting.by_count.frequency
-    ahead = [count for count, mean in returns.items() if mean.interval()[0] > 0]
-    if not ahead:
-        return "At no count is the player shown to have the edge."
-    share = words.share(sum(frequency[count].mean for count in ahead))
-    return (
-        f"The player is shown to have the edge in {share} of rounds. "
-        f"The lowest such count is {wording.signed(ahead[0])}."
-    )
-
-
 def _counting(counting: Counting) -> Iterator[Block]:
     yield Findings(
         [
@@ -109,8 +99,9 @@ def _counting(counting: Counting) -> Iterator[Block]:
                 "The true count",
                 "Each card seen since the shuffle adds its tag to a running count. The true count "
                 f"is that sum for each {counting.count.per} cards unseen, rounded down. "
-                + _favourable(counting),
+                "The bet is fixed on it before the deal, and any indices below are played.",
             ),
+            favourable(counting.by_count),
             Finding(
                 "The ramp’s figures",
                 "SCORE is what 100 rounds win from a bankroll of 10,000, with the unit sized for "
@@ -119,12 +110,7 @@ def _counting(counting: Counting) -> Iterator[Block]:
             ),
         ]
     )
-    caption = "With the indices below." if counting.indices else "With no indices."
-    yield figure("The player’s edge by count", caption, drawing.return_by_count(counting))
-    caption = f"The bet is fixed on this count. ±{counting.count.limit} hold all counts beyond."
-    yield figure("How often each count comes", caption, drawing.frequency_by_count(counting))
-    caption = "The same in figures, with the ramp’s bet."
-    yield _listing("By count", caption, wording.counts_table(counting), wide=True)
+    yield from evidence(counting.by_count, counting.price.bets)
     if counting.indices:
         caption = (
             "Where the count changes a play, the most valuable first. At the crossing, a count "

@@ -11,12 +11,12 @@ from mcpure.casino.analysis import Counting
 from mcpure.casino.hand_names import DECIDING, Row
 from mcpure.casino.judging import Alternative, Judgement
 from mcpure.casino.play_codes import code_of
-from mcpure.core.estimate import Estimate
 from mcpure.envs.cards import Card
 from mcpure.envs.casino.chart import Play
 from mcpure.envs.casino.game import HI_LO
 from mcpure.envs.casino.layout import UP_CARDS
 from mcpure.reporting import words
+from mcpure.reporting.count_words import percent, percent_interval, signed
 
 Table = list[list[str]]
 """Its first line is its head."""
@@ -86,26 +86,6 @@ def said(play: Play) -> str:
     return ", else ".join(play)
 
 
-def signed(true_count: int) -> str:
-    return f"{true_count:+d}".replace("-", "−") if true_count else "0"
-
-
-def percent(estimate: Estimate) -> str:
-    """To the digits that its error allows."""
-    if math.isnan(estimate.mean):
-        return words.ABSENT
-    if not 0 < estimate.stderr < math.inf:
-        return f"{words.number(100 * estimate.mean, 3)}%"
-    return f"{words.measured(100 * estimate.mean, 100 * estimate.stderr)}%"
-
-
-def percent_interval(estimate: Estimate) -> str:
-    low, high = (100 * end for end in estimate.interval())
-    if math.isinf(high - low):
-        return words.ABSENT
-    return f"{words.between(low, high, 100 * estimate.stderr)}%"
-
-
 def _without_intervals_if_exact(judgement: Judgement, table: Table) -> Table:
     at = table[0].index("95% interval")
     return table if judgement.rules.decks else [line[:at] + line[at + 1 :] for line in table]
@@ -135,21 +115,6 @@ def indices_table(counting: Counting) -> Table:
         when = f"{signed(index.true_count)} or {'more' if index.above else 'less'}"
         figures = crossing, words.interval(index.crossing), f"{100 * index.worth:.4f}%"
         table.append([repr(index.cell), said(index.play), when, *figures])
-    return table
-
-
-def count_label(counting: Counting, true_count: int) -> str:
-    """The lowest and highest counts hold all those beyond them."""
-    limit = counting.count.limit
-    return {-limit: "≤ ", limit: "≥ "}.get(true_count, "") + signed(true_count)
-
-
-def counts_table(counting: Counting) -> Table:
-    table = [["True count", "Share of rounds", "Return", "95% interval", "Bet"]]
-    frequency = counting.by_count.frequency
-    for count, mean in counting.by_count.returns.items():
-        figures = f"{frequency[count]:.2%}", percent(mean), percent_interval(mean)
-        table.append([count_label(counting, count), *figures, f"{counting.price.bets[count]:g}"])
     return table
 
 

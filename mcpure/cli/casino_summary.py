@@ -11,7 +11,7 @@ from mcpure.casino import wording
 from mcpure.casino.analysis import Analysis, Counting
 from mcpure.casino.hand_names import DECIDING
 from mcpure.casino.judging import Alternative, Judgement
-from mcpure.casino.wording import Shown, percent, percent_interval
+from mcpure.casino.wording import Shown
 from mcpure.cli.summaries import Data, Summary, table
 from mcpure.core.estimate import Estimate
 from mcpure.core.labels import for_json
@@ -19,6 +19,7 @@ from mcpure.envs.cards import Card
 from mcpure.envs.casino.chart import INSURANCE
 from mcpure.envs.casino.layout import UP_CARDS
 from mcpure.reporting import words
+from mcpure.reporting.count_words import percent, percent_interval
 
 _MOST_MISTAKES = 10
 _KEY = (

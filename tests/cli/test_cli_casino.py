@@ -22,7 +22,7 @@ def timid():
     return casino.read_chart(path, {"X": "stand"})
 
 
-def test_it_gives_the_figures_of_the_library(data):
+def test_it_gives_the_figures_of_the_library(data, run):
     (found,) = data(f"casino {FEW} --seed 3 --indices 2 --ramp 0=0,1=1,3=5 --save kept.mcpure")
     returns, by_count = mc.load("kept.mcpure")
     price, counting = by_count.price({0: 0, 1: 1, 3: 5}), found["counting"]
@@ -34,6 +34,8 @@ def test_it_gives_the_figures_of_the_library(data):
     assert counting["risk_of_ruin"]["value"] == price.risk_of_ruin(1000)
     assert (len(counting["indices"]), found["mistakes"]) == (2, [])
     assert by_count.origin.policy.endswith("with 2 indices")
+    run("report kept.mcpure --output kept.html")
+    assert "The edge by count" in Path("kept.html").read_text("utf-8")
 
 
 def test_each_option_sets_its_rule(data):
