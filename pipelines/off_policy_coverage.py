@@ -1,7 +1,8 @@
 """How often each off-policy estimator's 95% interval holds the target's exact return.
 
 A cell gives the coverage, the median half-width, and the share of intervals that say nothing: those
-whose standard error is infinite. The lakes, Taxi and the cliff need Gymnasium.
+whose standard error is infinite. Only the fitted estimator is given bounds.
+The lakes, Taxi and the cliff need Gymnasium.
 """
 
 import argparse
@@ -155,9 +156,15 @@ def study(name: str, source: str, seeds: range) -> None:
     case = CASES[name]()
     truth = mc.exact.evaluate(case.task, case.target, case.gamma).episode_return
     bounds = case.task.bounds(case.gamma)
-    folds = [mc.off_policy(case.target, each, case.gamma, bounds=bounds) for each in ESTIMATORS]
-    found = [[fold(each).episode_return for fold in folds] for each in samples(case, source, seeds)]
-    cells = (cell(list(estimates), truth) for estimates in zip(*found, strict=True))
+    # With no discount, the discounting-aware estimator is the weighted one.
+    names = [each for each in ESTIMATORS if case.gamma < 1 or each != "discounting_aware"]
+    found: dict[str, list[mc.Estimate]] = {each: [] for each in names}
+    for episodes in samples(case, source, seeds):
+        for each in names:
+            given = bounds if each == "fitted" else None
+            fold = mc.off_policy(case.target, each, case.gamma, bounds=given)
+            found[each].append(fold(episodes).episode_return)
+    cells = (cell(found[each], truth) if each in found else " " * 18 for each in ESTIMATORS)
     print(f"{name:22}{source:10}{truth:8.4g}", *cells, sep=" | ", flush=True)
 
 

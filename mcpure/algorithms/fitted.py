@@ -1,10 +1,11 @@
 """Fitted evaluation: the target's values on the model counted from the episodes.
 
-It needs no logged probabilities, and assumes that states are Markov. An interval has three parts:
+It needs no logged probabilities, and assumes that states are Markov. An interval has four parts:
 
     sampling   the jackknife: how the values move when each subsample of whole episodes is left out
     rare       one more try of each pair, whose outcome may be one that the episodes did not show
     untried    where the target does what was never tried, the return may be at either bound
+    limit      where it outlasts the longest episode, the task may have a time limit
 """
 
 from __future__ import annotations
@@ -23,6 +24,8 @@ from mcpure.statistics.counts import UNSEEN, Counts
 from mcpure.statistics.moments import Summary
 
 Z = 1.96
+_SLIGHT = 0.3  # A bias of so many standard errors takes one point off the coverage.
+_MOST_WORK = 10**9
 
 
 class Jackknifed(NamedTuple):
@@ -59,6 +62,8 @@ class Fit:
     """The rewards until it does something untried."""
     untried: Jackknifed
     """The probability that it does, discounted."""
+    if_limited: Floats
+    """How much lower, and how much higher, a time limit that the episodes hide might make it."""
     visits: Floats
     effective: Floats
 
@@ -71,28 +76,30 @@ class Fit:
     def summary(self, bounds: Bounds) -> Summary:
         mean, partly = self.estimate.mean, self.untried.mean > 0
         stderr, skew_term = self.estimate.errors()
-        if partly.any() and not np.isfinite(bounds).all():
-            stderr = np.where(partly, np.inf, stderr)
+        below = above = Z * stderr
+        if not np.isfinite(bounds).all():
+            stderr, partly = np.where(partly, np.inf, stderr), np.zeros_like(partly)
         elif partly.any():
             low, high = (self.known.plus(bound, self.untried) for bound in bounds)
-            below = mean - low.mean + Z * low.errors()[0]
-            above = high.mean - mean + Z * high.errors()[0]
-            wider = errors_reaching(np.maximum(below, Z * stderr), np.maximum(above, Z * stderr))
-            stderr, skew_term = np.where(partly, wider, (stderr, skew_term))
+            below = np.maximum(below, partly * (mean - low.mean + Z * low.errors()[0]))
+            above = np.maximum(above, partly * (high.mean - mean + Z * high.errors()[0]))
+        wider = errors_reaching(below + self.if_limited[0], above + self.if_limited[1])
+        widened = (partly | self.if_limited.any(axis=0)) & np.isfinite(stderr)
+        stderr, skew_term = np.where(widened, wider, (stderr, skew_term))
         mean = np.where(self.visits > 0, mean, np.nan)
         return Summary(mean, stderr, self.visits, self.effective, skew_term)
 
 
 def errors_reaching(below: Any, above: Any) -> tuple[Floats, Floats]:
     """The standard error and the skew term with which a 95% interval reaches so far."""
-    least = 1e-6 * np.maximum(below, above)  # With no error at all, the skew would be ignored.
+    least = np.maximum(below, above) / 100  # With no error at all, the skew would be ignored.
     below, above = np.maximum(below, least), np.maximum(above, least)
     return np.sqrt(below * above) / Z, (above - below) / Z**2
 
 
 def fit(
     counts: Counts, subsamples: Subsamples, gamma: float, time_limit: int | None,
-    arrivals: Codes | None,
+    arrivals: Codes | None, may_be_limited: bool,
 ) -> Fit:  # fmt: skip
     """Under a time limit, `arrivals` counts the first visits by step and cell."""
     model = _leaving_out(counts, subsamples, gamma, time_limit)
@@ -106,14 +113,17 @@ def fit(
         return _at_first_visits(model, policy, unknown, starts / starts.sum(axis=0), arrivals)
 
     estimate = evaluate(model, policy)
+    if_limited = np.zeros((2, len(effective)))
+    if may_be_limited:
+        if_limited = _if_limited(model.alone(), policy, estimate)
     visits = np.concatenate([[counts.starts.sum()], counts.per_state(counts.tries), counts.tries])
     unseen = (counts.next_state == UNSEEN) & (model.probability[:, 0] > 0)
     if not unseen.any() and not counts.rest(known)[counts.per_state(counts.tries) > 0].any():
         none = Jackknifed(np.zeros_like(estimate.columns), np.zeros(len(visits)))
-        return Fit(estimate, estimate, none, visits, effective)
+        return Fit(estimate, estimate, none, if_limited, visits, effective)
     untried = evaluate(model.unpaid(), known, 1.0)
     untried.mean[untried.mean < 1e-12] = 0
-    return Fit(estimate, evaluate(model, known), untried, visits, effective)
+    return Fit(estimate, evaluate(model, known), untried, if_limited, visits, effective)
 
 
 def _leaving_out(
@@ -158,6 +168,23 @@ def _with_rare_outcomes(model: CountedModel, policy: Floats, effective: Floats) 
     reward = model.reward.copy()
     reward[:, 1:] += (2 * signs - 1) * (spread / np.sqrt(SUBSAMPLES))[:, None]
     return evolve(model, reward=reward)
+
+
+def _if_limited(model: CountedModel, policy: Floats, estimate: Jackknifed) -> Floats:
+    """Episodes that never timed out allow any time limit from the longest one's length up."""
+    counts, shifts = model.counts, np.zeros((2, len(estimate.mean)))
+    starts = counts.starts / counts.starts.sum()
+    slight = np.maximum(_SLIGHT * estimate.errors()[0], 1e-9 * np.abs(estimate.mean).max())
+    most = _MOST_WORK // (len(counts.count) + 10_000) + 1
+    for steps, values in enumerate(evolve(model, time_limit=most).values(policy), 1):
+        shift = values[:, 0] - estimate.mean
+        shift[0] = starts @ shift[1 : 1 + len(starts)]
+        if (np.abs(shift) <= slight).all():
+            break
+        if steps >= min(counts.longest, most):
+            shifts = np.maximum(shifts, (-shift, shift))
+    matters: Floats = shifts * (shifts > slight)
+    return matters
 
 
 def _at_first_visits(

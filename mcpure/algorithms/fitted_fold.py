@@ -59,6 +59,8 @@ class Counting(Fold[Counter, Counted]):
         return accumulator
 
     def result(self, accumulator: Counter) -> Counted:
+        if accumulator.stepless:
+            raise ValueError("an episode has no step, so a model cannot say where it started")
         return Counted(*accumulator.with_subsamples())
 
 
@@ -96,11 +98,13 @@ class Fitting(Fold[Counter, Fitted]):
             _expect_answers(counts, self._target)
         limit = counts.time_limit(self._time_limit)
         arrivals = _arrivals(self._source, counted, limit) if limit else None
-        values = fit(counts, counted.subsamples, self._gamma, limit, arrivals)
+        may_be_limited = limit is None and self._time_limit is None
+        values = fit(counts, counted.subsamples, self._gamma, limit, arrivals, may_be_limited)
         bounds = values.trusted(self._bounds)
         statistics = evolve(
             statistics, moments=moments_for(values.summary(bounds)), episodes=counted.episodes,
             timed_out=counts.timed_out, untried=values.untried.mean.clip(0, 1),
+            if_limited=values.if_limited.max(axis=0),
         )  # fmt: skip
         return Fitted(statistics, bounds, values.estimate.columns[0].copy())
 

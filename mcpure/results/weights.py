@@ -23,7 +23,7 @@ from mcpure.core.record import Flags, Floats, Ints
 from mcpure.results.origin import Origin
 from mcpure.statistics.cells import Statistics, cells_in
 from mcpure.statistics.counter import cells_by_name
-from mcpure.statistics.counts import Counts
+from mcpure.statistics.counts import Counts, OffPolicyStatistics
 from mcpure.statistics.moments import Moments, Summary
 from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.table import Table, memoised
@@ -43,8 +43,12 @@ MISWEIGHED = (
     "no useful interval, since the weights do not average 1: the logged probabilities are wrong, "
     f"or much of what the target does is unseen; use {_FITTED}, which needs no probabilities"
 )
-TOO_FEW = "no useful interval, since one episode carries all the weight; use more episodes"
+TOO_FEW = "no useful interval, since at most one episode has any weight; use more episodes"
 NO_SPREAD = "no finite interval, since the episodes show no spread; give bounds on the return"
+OUTLASTED = (
+    "widened, since the target outlasts the longest episode, past which a time limit may lie; "
+    "give the task's time limit, or say that it has none"
+)
 UNTRIED = (
     "{verdict}, since {share:.2g}% of the target's episodes come to an action never tried; {advice}"
 )
@@ -128,7 +132,7 @@ class Check:
         """`sampled`, with the errors that hold, and a caveat for each that is not the sample's."""
         caveats = np.full(len(cells), "", object)
         if self.estimator == "fitted":
-            self._note_untried(caveats, sampled, cells)
+            self._explain_fitted(caveats, sampled, cells)
         elif not self._on_policy():
             with np.errstate(all="ignore"):
                 sampled = self._widened(caveats, sampled, layers[WEIGHTED], cells)
@@ -158,7 +162,7 @@ class Check:
             flattery = sampled.effective * horizon.squared_weight / count
             modelled = np.fmax(modelled, stderr * np.sqrt(flattery))
             # A sample with no spread already allows for a few returns at the bounds.
-            flat = stderr <= 1e-9 * np.abs(sampled.mean)
+            flat = stderr * np.sqrt(count) <= 1e-12 * np.abs(sampled.mean)
             allowed = np.where(flat, np.ptp(self.origin.bounds) / sampled.effective, stderr)
             understated = modelled / _TOLERATED > allowed
             stderr = np.where(flat, 0.0, stderr)
@@ -206,10 +210,12 @@ class Check:
         least = max(_STANDARD_ERRORS * error, _ROUNDED * counts.starts.sum())
         return bool(visits.sum() >= _ENOUGH and abs(ratios.sum() - visits.sum()) > least)
 
-    def _note_untried(self, caveats: Any, sampled: Summary, cells: Ints) -> None:
-        untried: Floats | None = getattr(self.statistics, "untried", None)
-        if untried is None:
+    def _explain_fitted(self, caveats: Any, sampled: Summary, cells: Ints) -> None:
+        kept = self.statistics
+        if not isinstance(kept, OffPolicyStatistics) or (untried := kept.untried) is None:
             return
+        if kept.if_limited is not None:
+            caveats[(kept.if_limited[cells] > 0) & (sampled.effective > 1)] = OUTLASTED
         verdict, advice = "no finite interval", "give bounds on the return"
         if np.isfinite(self.origin.bounds).all():
             verdict, advice = "widened to the bounds", "keep the target nearer to the behaviour"

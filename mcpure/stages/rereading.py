@@ -24,8 +24,10 @@ def as_time_limit(steps: float | None) -> float | None:
     return steps if steps in (None, math.inf) else checks.whole("time_limit", steps, 1)
 
 
-def time_limit_of(source: Source) -> int | None:
-    """The task's, where there is a task to ask."""
+def time_limit_of(source: Source) -> float | None:
+    """The task's, where there is a task to ask. Only a model is known to have none."""
+    if source.behaviour is not None:
+        return source.behaviour.table.time_limit or math.inf
     told = source.task.environment if isinstance(source, Stream) else source
     return getattr(told, "time_limit", None)
 

@@ -156,6 +156,11 @@ class Counter:
         counts = np.zeros((1, columns), np.uint32)
         self._dealt = Subsamples(counts, np.zeros((1, columns)), counts.copy(), 0)
 
+    @property
+    def stepless(self) -> bool:
+        """Whether an episode had no step."""
+        return bool(self._starts[0])
+
     def _meet(self, index: Index, target: Floats) -> None:
         if index is not self._index:
             self._one_index = self._index is EMPTY_INDEX

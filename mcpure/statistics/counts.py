@@ -139,6 +139,8 @@ class OffPolicyStatistics(Statistics):
     there were, and the sum of their weights."""
     untried: Floats | None = array_field(np.float64, default=None)
     """Fitted, by cell: the probability that the target goes on to something never tried."""
+    if_limited: Floats | None = array_field(np.float64, default=None)
+    """Fitted, by cell: how far a time limit that the episodes hide might move the value."""
 
     @staticmethod
     def of(statistics: Statistics, **more: Any) -> OffPolicyStatistics:

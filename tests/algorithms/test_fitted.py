@@ -93,6 +93,23 @@ def test_a_time_out_is_no_end():
     assert mc.off_policy(mostly_one, "doubly_robust")(log).v[0].mean == pytest.approx(9)
 
 
+def test_a_time_limit_that_no_episode_reached_widens_the_interval():
+    """The behaviour soon quits, and the target goes on until the limit stops it."""
+    step = {0: {(0, mc.END): 1}, 1: {(1, "s"): 0.98, (1, mc.END): 0.02}}
+    model = mc.Model("s", [0, 1], lambda _, action: step[action], time_limit=30)
+    log, truth = records(model, 20_000), mc.exact.evaluate(model, {"s": 1}).episode_return
+    estimate = fitted({"s": 1})(log).episode_return
+    assert holds(estimate, truth) and holds(estimate, 50, 0.999) and "time limit" in estimate.caveat
+    for limit, value in ((30, truth), (math.inf, 50)):
+        told = fitted({"s": 1}, time_limit=limit)(log).episode_return
+        assert holds(told, value, 0.999) and told.stderr < value / 10 and not told.caveat
+
+
+def test_an_episode_with_no_step_is_refused():
+    with pytest.raises(ValueError, match="no step"):
+        fitted({"s": 0})([mc.Episode(()), *log_of([("s", 0, 1)])])
+
+
 def test_time_outs_at_different_steps_need_a_time_limit():
     log = log_of([("s", 0, 1)] * 3, [("s", 0, 1)] * 5, timed_out=True)
     with pytest.raises(ValueError, match=r"after 3 steps.*for 5.*time_limit="):

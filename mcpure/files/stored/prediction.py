@@ -59,6 +59,8 @@ def _check_off_policy(it: OffPolicyStatistics) -> None:
         expect_within("weight_sizes", it.weight_sizes, WEIGHT_SIZES, 0, HUGE)
     if it.untried is not None:
         expect_within("untried", it.untried, cells_in(it.index), 0, 1)
+    if it.if_limited is not None:
+        expect_within("if_limited", it.if_limited, cells_in(it.index), 0, HUGE)
 
 
 _FLOATS, _MOST = array("<f8"), 2.0**63
@@ -87,6 +89,7 @@ _EVIDENCE = {
     "counts": optional(_COUNTS),
     "weight_sizes": optional(array("<f8", 2)),
     "untried": optional(_FLOATS),
+    "if_limited": optional(_FLOATS),
 }
 _PLAIN = record(Statistics, _MEANS, _check_statistics, trace="convergence")
 _OFF_POLICY = record(
