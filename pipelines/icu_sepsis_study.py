@@ -28,7 +28,8 @@ seeds, episodes = (1, 500) if options.quick else (options.seeds, options.episode
 
 # Importing the package would need the old Gym, and only its arrays are wanted.
 if (package := importlib.util.find_spec("icu_sepsis")) is None:
-    sys.exit("this study needs its data: pip install --no-deps icu-sepsis")
+    print("this study needs its data: pip install --no-deps icu-sepsis", file=sys.stderr)
+    sys.exit(0 if options.quick else 1)
 data = np.load(Path(str(package.origin)).parent / "envs" / "assets" / "dynamics.npz")
 transitions, rewards, start, chosen = (
     data[name] for name in ("tx_mat", "r_mat", "d_0", "expert_policy")

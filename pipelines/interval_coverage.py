@@ -1,5 +1,9 @@
-"""How often 95% intervals hold the exact value, over 2,000 seeds. The lake needs Gymnasium."""
+"""How often 95% intervals hold the exact value, over 2,000 seeds, or 3 with --quick.
 
+The lake needs Gymnasium. `off_policy_coverage.py` has the hard off-policy cases.
+"""
+
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,7 +18,7 @@ import mcpure as mc
 from mcpure.envs.blackjack import Blackjack, stick_at
 from mcpure.envs.examples import Gridworld
 
-SEEDS = 2000
+SEEDS = 3 if "--quick" in sys.argv else 2000
 GAME, STICK_20, STATE = Blackjack(), stick_at(20), (20, 10, False)
 LAKE = mc.from_gymnasium(gymnasium.make("FrozenLake-v1"))
 CAREFUL = dict(enumerate([0, 3, 3, 3, 0, 0, 0, 0, 3, 1, 0, 0, 0, 2, 1, 0]))
@@ -51,11 +55,6 @@ study("first-visit, FrozenLake", LAKE, mc.play(CAREFUL, episodes=2000), FIRST)
 study("every-visit, FrozenLake", LAKE, mc.play(CAREFUL, episodes=4000), EVERY)
 study("every-visit, gridworld", Gridworld(), mc.play(mc.uniform, episodes=3000), EVERY)
 study("weighted, Blackjack", GAME, mc.play(mc.uniform, episodes=500_000), WEIGHTED)
-for left in (0.28, 0.31, 0.34):  # The further from uniform, the heavier the weights' tail.
-    leaning = dict.fromkeys(("up", "down", "right"), (1 - left) / 3) | {"left": left}
-    grid = mc.tabulate(Gridworld())
-    fold = mc.off_policy(dict.fromkeys(grid.index.states, leaning))
-    study(f"weighted, gridworld, left {left}", grid, mc.play(mc.uniform, episodes=5000), fold)
 
 few = partial(study, sizes=(24, 60))
 few("a few dozen returns, Blackjack V", GAME, mc.play(STICK_20, episodes=6000), FIRST)
