@@ -23,6 +23,15 @@ from mcpure.tabular.policy import TabularPolicy
 from mcpure.tabular.reordering import same_but_for_order
 from mcpure.tabular.table import Table
 
+_TASKS_DIFFER = (
+    "their code, their data or what they do differs. If a simulator's data changes as it plays, as "
+    "a cache does, name the task with identity="
+)
+_METHODS_DIFFER = (
+    "their code or their data differs; or one was played on a model, where a target is known by "
+    "its probabilities, and the other was not"
+)
+
 
 @frozen(kw_only=True, repr=False)
 class Origin(Record):
@@ -77,12 +86,15 @@ class Origin(Record):
     def expect_same(self, other: Origin, verb: str) -> None:
         """Refuse a result that answers another question."""
         if self.method_fingerprint != other.method_fingerprint:
-            raise ValueError(f"cannot {verb} results of different methods: {_both(self, other)}")
+            both = _both(self, other, self.method == other.method, _METHODS_DIFFER)
+            raise ValueError(f"cannot {verb} results of different methods: {both}")
         one, another = self.task_fingerprint, other.task_fingerprint
         if one and another and not same_task(one, another):
             if reason := why_unrecognised(one, another):
                 raise ValueError(f"cannot {verb} these results: {reason}")
-            raise ValueError(f"cannot {verb} results of different problems: {_both(self, other)}")
+            alike = (self.environment, self.policy) == (other.environment, other.policy)
+            both = _both(self, other, alike, _TASKS_DIFFER)
+            raise ValueError(f"cannot {verb} results of different problems: {both}")
 
     def _reorders(self, other: Origin) -> bool:
         """Whether both answer one question, on a model that was listed in two orders."""
@@ -135,7 +147,8 @@ class Origin(Record):
 
     def __repr__(self) -> str:
         played = f", {self.policy}" if self.policy else ""
-        seed = f", seed={self.seeds[0]}" if len(self.seeds) == 1 else ""
+        one_seed = len(self.seeds) == 1 and self.policy != AS_RECORDED
+        seed = f", seed={self.seeds[0]}" if one_seed else ""
         return f"{self.environment}{played}, {self.method}{seed}"
 
 
@@ -166,11 +179,15 @@ def _common_drawing(drawing: Layout, origins: Iterable[Origin]) -> Layout | None
     return evolve(drawing, places=places.values())
 
 
-def _both(one: Origin, other: Origin) -> str:
+def _both(one: Origin, other: Origin, named_alike: bool, reason: str) -> str:
+    """Both origins, and why they differ if their names do not show it."""
     both = f"[{one}] and [{other}]"
-    if (one.environment, one.policy, one.method) != (other.environment, other.policy, other.method):
+    if not named_alike:
         return both
-    return (
-        f"{both}. They are named alike, so their code, their data or what they do differs. If a "
-        "simulator's data changes as it plays, as a cache does, name the task with identity="
-    )
+    if one.version != other.version:
+        return (
+            f"{both}. They are from mcpure {one.version} and {other.version}, and one release may "
+            "not recognise code that another ran, even if it is unchanged. Finish a run with the "
+            "release that began it"
+        )
+    return f"{both}. They are named alike, so {reason}"

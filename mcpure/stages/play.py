@@ -1,15 +1,16 @@
 """Playing a policy: a lazy, repeatable stream of episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Self
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mcpure.core import checks
 from mcpure.core.environment import Bounds
 from mcpure.core.episode import Provenance
 from mcpure.core.policy import AnyPolicy, as_policy, describe
-from mcpure.provenance.fingerprint import extended, policy_fingerprint
+from mcpure.provenance.fingerprint import REPLAYED, extended, policy_fingerprint
 from mcpure.sampling.task import Sampler, Task, task_of
 from mcpure.tabular.batch import Batch
 from mcpure.tabular.policy import TabularPolicy
@@ -25,10 +26,19 @@ class Stream(Source):
     provenance: Provenance
     seed: int
     episodes: int
+    play_again: Callable[[], "Stream"] | None = field(default=None, eq=False)
+    """For a simulator that is stepped in Python, whose data may be edited while a stream waits."""
 
     @property
     def behaviour(self) -> TabularPolicy | None:
         return self.sampler.behaviour
+
+    def recognised_now(self) -> Self:
+        """With the fingerprint of what would be played at this moment."""
+        if self.play_again is None:
+            return self
+        fingerprint = self.play_again().provenance.task_fingerprint
+        return evolve(self, provenance=evolve(self.provenance, task_fingerprint=fingerprint))
 
     def return_bounds(self, gamma: float) -> Bounds:
         return self.task.return_bounds(gamma)
@@ -49,6 +59,9 @@ class InOrder(Source):
     """A stream's episodes, to be folded batch by batch as a log's are, and not in spans."""
 
     stream: Stream
+
+    def recognised_now(self) -> Self:
+        return evolve(self, stream=self.stream.recognised_now())
 
     @property
     def provenance(self) -> Provenance:
@@ -100,14 +113,13 @@ class play:
         sampler = task.sampler(self.policy, self.episodes, self.max_steps)
         key = sampler.policy_key
         policy = policy_fingerprint(self.policy) if key is None else key
+        fingerprint = extended(task.fingerprint, policy)
         provenance = Provenance(
-            task.name,
-            describe(self.policy),
-            extended(task.fingerprint, policy),
-            self.seed,
-            task.return_bounds(1.0),
+            task.name, describe(self.policy), fingerprint, self.seed, task.return_bounds(1.0)
         )
-        return Stream(task, sampler, provenance, self.seed, self.episodes)
+        editable = fingerprint.startswith(REPLAYED) and not task.releases_gil
+        again = partial(self, environment) if editable else None
+        return Stream(task, sampler, provenance, self.seed, self.episodes, again)
 
     def __repr__(self) -> str:
         return f"play({describe(self.policy)}, episodes={self.episodes:_}, seed={self.seed})"

@@ -11,15 +11,14 @@ import attrs
 from attrs import evolve, frozen
 from toolz import pipe
 
+from mcpure.atomic import writable
 from mcpure.core import checks
-from mcpure.files.stored.storage import save
 from mcpure.progress import Progress
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.sampling.task import task_of
 from mcpure.stages.checkpoints import CheckpointFile
 from mcpure.stages.resumable import ResumableStage
-from mcpure.stages.until import until
 from mcpure.stages.workers import as_executor, as_workers, in_order
 from mcpure.tabular.index import EMPTY_INDEX, Index
 from mcpure.tabular.table import Table
@@ -33,20 +32,24 @@ def _takes_a_seed(stage: Any) -> bool:
 
 def _run(environment: object, stages: tuple[Any, ...], seed: int) -> Any:
     stages = evolve(stages[0], seed=seed), *stages[1:]
-    return pipe(environment, *(_with_own_file(stage, seed) for stage in stages))
+    return pipe(environment, *(_with_own_files(stage, seed) for stage in stages))
 
 
-def _with_own_file(stage: Any, seed: int) -> Any:
-    """A stage that stores at run.mcpure stores each seed apart, as run.seed0.mcpure and so on."""
+def _with_own_files(stage: Any, seed: int) -> Any:
+    """A stage that writes run.mcpure writes each seed apart, as run.seed0.mcpure and so on."""
+    changes = {}
+    for each in attrs.fields(type(stage)) if attrs.has(type(stage)) else ():
+        value = getattr(stage, each.name, None)
+        if each.converter is writable:
+            changes[each.name] = _seeded_path(value, seed)
+        elif isinstance(value, ResumableStage | CheckpointFile):
+            changes[each.name] = _with_own_files(value, seed)
+    return evolve(stage, **changes) if changes else stage
 
-    def own(path: Path) -> Path:
-        return path.with_name(f"{path.stem}.seed{seed}{path.suffix}")
 
-    if isinstance(stage, until):
-        return evolve(stage, fold=_with_own_file(stage.fold, seed))
-    if isinstance(stage, ResumableStage) and isinstance(stage.checkpoint, CheckpointFile):
-        return evolve(stage, checkpoint=own(stage.checkpoint.path))
-    return save(own(stage.path)) if isinstance(stage, save) else stage
+def _seeded_path(path: Path, seed: int) -> Path:
+    ending = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return path.with_name(f"{path.name.removesuffix(ending)}.seed{seed}{ending}")
 
 
 def _with(result: Any, table: Table | None, index: Index) -> Any:

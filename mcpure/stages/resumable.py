@@ -13,6 +13,7 @@ from mcpure.core import checks
 from mcpure.progress import Progress
 from mcpure.results.origin import Origin
 from mcpure.stages.checkpoints import Checkpoint, CheckpointFile, Checkpointing, as_checkpoint
+from mcpure.stages.play import InOrder, Stream
 from mcpure.stages.reordered import in_earlier_order
 
 R = TypeVar("R")
@@ -56,6 +57,8 @@ class ResumableStage(Generic[R]):
 
         One snapshot falls on each of `stops`, which rise, and are asked for one by one.
         """
+        if isinstance(source, Stream | InOrder):
+            source = source.recognised_now()
         source = in_earlier_order(source, self.resume)
         if isinstance(self.checkpoint, CheckpointFile):
             with self.checkpoint.reading() as stored:

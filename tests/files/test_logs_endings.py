@@ -92,3 +92,8 @@ def test_a_logs_batches_can_be_read_twice(read, tmp_path):
     log = mc.read_episodes(tmp_path / "log.csv", cut_short="keep")
     for _ in range(2):
         assert [batch.timed_out.tolist() for batch in log.batches()] == [[True, False]]
+
+
+def test_an_error_names_no_episode_where_the_log_does_not(read):
+    with pytest.raises(ValueError, match="line 3: no flag ends the episode: it was cut short"):
+        read("state,action,reward,done\na,0,1,1\na,0,1,0\n")

@@ -90,3 +90,46 @@ def test_until_stores_where_it_stopped_and_goes_on_from_there(path):
     assert rough == mc.load(path) == predicted(rough.episodes)
     fine = mc.until(1, mc.first_visit(checkpoint=path))(stream)
     assert fine == mc.load(path) == predicted(fine.episodes) and fine.episodes > rough.episodes
+
+
+@pytest.mark.parametrize(
+    ("name", "stages"),
+    [
+        ("v.csv", lambda path: [mc.first_visit(), mc.to_csv(path)]),
+        ("log.csv.gz", lambda path: [mc.write_episodes(path)]),
+        ("run.mcpure", lambda path: [mc.first_visit(), mc.save(path)]),
+        ("run.mcpure", lambda path: [mc.scan(mc.first_visit(checkpoint=path)), list]),
+        ("run.mcpure", lambda path: [mc.until(1e9, mc.first_visit(checkpoint=path))]),
+    ],
+)
+def test_no_seed_of_a_repeat_overwrites_anothers_file(name, stages, tmp_path):
+    mc.repeat(mc.play(mc.uniform, episodes=600), *stages(tmp_path / name), seeds=2)(TASK)
+    files = sorted(tmp_path.iterdir())
+    assert [file.name for file in files] == [name.replace(".", f".seed{i}.", 1) for i in (0, 1)]
+    assert files[0].read_bytes() != files[1].read_bytes()
+
+
+def test_a_simulator_edited_while_its_stream_waits_neither_resumes_nor_merges(path):
+    settings = {"reward": 1}
+    paying = mc.Simulator(lambda rng: 0, [0], lambda s, a, rng: (settings["reward"], mc.END))
+    one, other = (mc.play(mc.uniform, episodes=100, seed=seed)(paying) for seed in (0, 1))
+    before = mc.first_visit(checkpoint=path)(one)
+    assert before.merge(mc.first_visit()(other)).episodes == 200
+    settings["reward"] = 100
+    with pytest.raises(ValueError, match="different problems"):
+        mc.first_visit(checkpoint=path)(one)
+    for after in (mc.first_visit()(other), next(mc.scan(mc.first_visit(), every=10)(other))):
+        with pytest.raises(ValueError, match="different problems"):
+            before.merge(after)
+
+
+def test_a_run_that_another_release_cannot_recognise_is_not_called_edited():
+    run = learned(10)
+    older = evolve(run, origin=evolve(run.origin, version="0.0.1", task_fingerprint="other"))
+    with pytest.raises(ValueError, match=r"mcpure 0\.0\.1 .* with the release that began it"):
+        learned(20, resume=older)
+
+
+def test_a_merge_with_records_claims_no_seed():
+    recorded = mc.first_visit()([mc.Episode.from_steps([(0, 0, 1)])])
+    assert "seed" not in repr(predicted(10).merge(recorded))

@@ -14,7 +14,7 @@ _TERMINATED, _DONE, _TRUNCATED, _TIMED_OUT, _UNFINISHED = 1, 2, 4, 8, 16
 _BITS = {"terminated": _TERMINATED, "done": _DONE, "truncated": _TRUNCATED, "timed_out": _TIMED_OUT}
 
 _AFTER_END = (
-    "episode {episode} goes on after its end at {earlier}. If episodes are told apart by several "
+    "{episode} goes on after its end at {earlier}. If episodes are told apart by several "
     'columns, list them: episode=["run", "episode"]. If the flag means something else, ignore it '
     "with {flag}=None"
 )
@@ -23,9 +23,9 @@ _CUT_SHORT = (
     'Give cut_short="keep" if the limit is part of the task, or cut_short="drop" to leave such '
     "episodes out, which favours short ones"
 )
-_MARKED = "episode {episode} is marked as " + _CUT_SHORT
+_MARKED = "{episode} is marked as " + _CUT_SHORT
 _UNFLAGGED = (
-    "no flag ends episode {episode}: it was " + _CUT_SHORT + ". If the flag means something else, "
+    "no flag ends {episode}: it was " + _CUT_SHORT + ". If the flag means something else, "
     "ignore it with done=None or terminated=None"
 )
 

@@ -23,11 +23,11 @@ Records = NDArray[Any]
 ROWS_IN_MEMORY = 1 << 17
 _BUCKET_BITS = 12  # So a share outgrows that only past 500 million rows.
 _REPEATED = (
-    "step {step} of episode {episode} is repeated from {earlier}. If episodes are told apart by "
+    "step {step} of {episode} is repeated from {earlier}. If episodes are told apart by "
     'several columns, list them: episode=["run", "episode"]'
 )
 _IN_TWO_FILES = (
-    "episode {episode} is also at {earlier}. If an episode can go on in the next file, give "
+    "{episode} is also at {earlier}. If an episode can go on in the next file, give "
     'across_files="join". If each file names its episodes anew, give across_files="separate"'
 )
 

@@ -117,10 +117,12 @@ class ValidatingParser:
         """The error, which is in this row of the table, in the user's terms."""
         columns, why = self.table.columns, error.why
         cells = list(zip(columns, self._at(row, "* EXCLUDE (n)"), strict=True))
-        facts = error.facts | {
-            role: ", ".join(text for column, text in cells if column.role == role) or "here"
+        name, step = (
+            ", ".join(text for column, text in cells if column.role == role)
             for role in ("episode", "step")
-        }
+        )
+        episode = f"episode {name}" if name else "the episode"
+        facts = error.facts | {"episode": episode, "step": step}
         if error.column is not None:
             column, text = cells[error.column]
             facts |= {"called": column.called, "text": brief(text), "mark": self.decimal or "."}
