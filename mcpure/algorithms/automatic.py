@@ -1,7 +1,12 @@
-"""The default learner, and how it adjusts itself between rounds of episodes."""
+"""The default learner, and how it sets itself between rounds of episodes.
+
+How it acts and updates within one is in `automatic_control.py`. Each rule here goes by ratios of
+returns, so that the unit of reward cannot matter. The constants come from trials on the first ten
+tasks of `pipelines/every_learner.py`.
+"""
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from attrs import frozen
@@ -12,116 +17,186 @@ from mcpure.algorithms.automatic_control import BY_PAIR, ROUND, AutomaticControl
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.learner import Learner, Round
 from mcpure.algorithms.schedules import Schedule
-from mcpure.core.checks import LARGEST_REWARD
 from mcpure.core.record import Floats
-from mcpure.jit.compiling import kernel
+from mcpure.jit.compiling import inlined, kernel
 from mcpure.statistics.moments import summary
 
-K = dict(g=.08, c=6., cl=3., opt=1, temp=.5, cheap=.5, gate=1., lcb=0., wl=1.2, lam=100., ch=.5, beta=0., eta=.2, cmax=16, dbg=0, cmin=.7)
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_GROWTH = 0.08  # A round's length, as a share of the episodes before it.
+_TOLERATED_DRIFT = 0.4  # In standard errors.
+_LEAST_FORGETTING, _MOST_FORGETTING = 1.5, 16.0
+_RETRY_BUDGET = 0.2  # What retries may cost an episode, in standard deviations of its return.
+_PRIOR_RETURNS = 2  # A rival's variance leans toward the greedy action's, as if by so many more.
+_UNTRIED = 1e150  # Above any return, so that every action is tried once before any is again.
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+class _Returns(NamedTuple):
+    """By pair, with zeros where there is none."""
+
+    mean: Floats
+    variance: Floats
+    effective: Floats
+    """The effective sample size."""
+    weight: Floats
+    """Of all of them, where a new one weighs 1. So it falls while a pair is left untried."""
 
 
 def _epsilons(episode: Floats) -> Floats:
-    spread = episode * _GOLDEN
-    return (spread - np.floor(spread)) ** 2
+    """The squares of numbers that spread evenly from 0 to 1, in any run of episodes."""
+    multiple = episode * _GOLDEN_RATIO
+    squares: Floats = np.square(multiple - np.floor(multiple))
+    return squares
 
 
 @frozen(repr=False)
 class Automatic(Learner):
-    """The default learner."""
+    """The default learner: Monte Carlo control with no settings.
+
+    Q is an average of sampled returns in which old ones fade, the faster the more the policy
+    still changes. An episode wanders for a while, tries one action at random, and goes on
+    greedily. Where the environment allows, some episodes start where the best action is in doubt.
+    """
 
     weighs_returns: ClassVar[bool] = True
 
     def init(self, q: ActionValues, gamma: float) -> AutomaticControl:
         now = np.zeros(1, ROUND)
-        now["horizon"], now["forgetting"] = 100, 6
+        now["horizon"], now["forgetting"] = 100, _MOST_FORGETTING / 2
         return AutomaticControl(q, np.zeros(len(q.pairs), BY_PAIR), now)
 
     def initial_value(self) -> float:
-        return LARGEST_REWARD**2 if K["opt"] else -math.inf
+        return _UNTRIED
 
     def exploration(self) -> Schedule:
         return _epsilons
 
     def counts_every_visit(self) -> bool:
+        """It is shown them all, and picks out the first ones from τ on."""
         return True
 
     def round_after(self, episodes: int, pairs: int) -> float:
-        return max(20, pairs // 64, int(K["g"] * episodes))
+        return max(20, pairs // 64, int(_GROWTH * episodes))
 
-    def begin_round(self, state: Any, round: Round) -> Floats | None:
-        if not round.done:
+    def begin_round(self, state: AutomaticControl, round: Round) -> Floats | None:
+        now, returns = state.round[0], _returns(state)
+        if not returns.weight.any():
             return None
-        now, q = state.round[0], state.q
-        if not now["own_episodes"]:
-            return None
-        length = now["own_steps"] / now["own_episodes"]
-        if not now["chosen_starts"]:
-            now["own_steps"] /= 4
-            now["own_episodes"] /= 4
-            state.pairs["visits"] *= 0.8
-        sampled = summary(q.returns)
-        weight = q.returns["weight"] * np.exp2(q.returns["scale"] - now["log_weight"])
-        tried = weight > 0
-        variance = np.where(np.isfinite(sampled.stderr), sampled.stderr, 0) ** 2 * np.maximum(sampled.effective - 1, 0)
-        mean = np.average(sampled.mean[tried], weights=weight[tried])
-        spread = math.sqrt(np.average(variance[tried] + (sampled.mean[tried] - mean) ** 2, weights=weight[tried]))
-        if K["beta"]:
-            old = state.pairs["old_weight"]
-            ok = (old > 3) & (weight > old + 0.5) & (variance > 0)
-            if ok.sum() > 1:
-                w, o = weight[ok], old[ok]
-                t = (sampled.mean[ok] - state.pairs["old_value"][ok]) * w / (w - o) / sampled.stderr[ok]
-                beta = np.average(np.clip(t, -10, 10), weights=(w - o) / w)
-                now["forgetting"] = np.clip(now["forgetting"] * math.exp(K["eta"] * np.clip(abs(beta) / K["beta"] - 1, -1, 1)), K["cmin"], K["cmax"])
-                if K["dbg"]: print(f"{round.done}:{beta:.2f}/{now['forgetting']:.1f}", end=" ")
-        else:
-            now["forgetting"] = min(K["c"], K["cl"] * math.log(length) + 0.5)
-        rise = now["forgetting"] * math.log2(1 + round.episodes / round.done)
-        now["log_weight"] += rise
-        state.pairs["old_weight"], state.pairs["old_value"] = weight * 2**-rise, np.nan_to_num(sampled.mean)
-        now["lowest"] = sampled.mean[tried].min()
-        now["step_cost"] = spread / length * min(0.1, K["lam"] / round.done)
-        now["horizon"] = min(20 + 8 * length, 1.5 * now["horizon"])
-        _weigh_doubts(state, weight, sampled.effective, variance, length, K["temp"] * 1.0, K["cheap"] * 1.0, K["gate"] * 1.0, K["lcb"] * 1.0)
-        now["credit"] += length ** -K["ch"]
-        now["chosen_starts"] = chosen = now["credit"] >= 1 and round.startable.any()
-        now["credit"] %= 1
-        now["latest_try"] = 0 if chosen else K["wl"] * length
-        if not chosen:
-            return None
-        estimates = round.estimates()
-        state_of = estimates.index.state_of
-        visits = np.bincount(state_of, state.pairs["visits"]) + 0.1
-        weights = starts_by_doubt(estimates, sampled.effective, round.episodes, visits[state_of])
-        return weights * round.startable[state_of]
+        length = _mean_length(state)
+        _forget(state, returns, length, round)
+        now["lowest"] = returns.mean[returns.weight > 0].min()
+        now["step_cost"] = _spread(returns) / length * min(0.1, 100 / round.done)
+        now["horizon"] = _horizon(state, length, round.gamma)
+        _set_retries(state, returns, length)
+        # Long episodes find their own way to most states, and gain little by a chosen start.
+        due, now["starts_due"] = divmod(now["starts_due"] + min(length**-0.5, 0.9), 1)
+        chosen = now["chosen_starts"] = bool(due and round.startable.any())
+        now["tau_below"] = 0 if chosen else 1.2 * length
+        return _starts(state, returns, round) if chosen else None
+
+
+def _returns(state: AutomaticControl) -> _Returns:
+    cells = state.q.returns
+    mean, stderr, _, effective, _ = summary(cells)
+    variance = np.where(effective > 1, stderr, 0) ** 2 * np.maximum(effective - 1, 0)
+    weight = cells["weight"] * np.exp2(cells["scale"] - state.round[0]["log_weight"])
+    return _Returns(np.where(weight > 0, mean, 0), variance, effective, weight)
+
+
+def _mean_length(state: AutomaticControl) -> float:
+    """Of recent episodes from the usual start. The counts then fade, if the last round had any."""
+    now = state.round[0]
+    if not now["chosen_starts"]:
+        now["usual_steps"] /= 4
+        now["usual_episodes"] /= 4
+        state.pairs["usual_visits"] *= 0.8
+    return float(now["usual_steps"] / now["usual_episodes"]) if now["usual_episodes"] else 1.0
+
+
+def _spread(returns: _Returns) -> float:
+    """The standard deviation of all recent returns."""
+    share = returns.weight / returns.weight.sum()
+    about_the_mean = returns.mean - (share * returns.mean).sum()
+    return math.sqrt((share * (returns.variance + about_the_mean**2)).sum())
+
+
+def _drift(state: AutomaticControl, returns: _Returns) -> float:
+    """How far the last round's returns were from the older ones, in Q's standard errors."""
+    old = state.pairs["old_weight"]
+    both = np.flatnonzero((old > 3) & (returns.weight > old + 0.5) & (returns.variance > 0))
+    if len(both) < 2:
+        return _TOLERATED_DRIFT
+    new_share = 1 - old[both] / returns.weight[both]
+    apart = (returns.mean[both] - state.pairs["old_value"][both]) / new_share
+    errors = apart / np.sqrt(returns.variance[both] / returns.effective[both])
+    return abs(float((new_share * errors.clip(-10, 10)).sum() / new_share.sum()))
+
+
+def _forget(state: AutomaticControl, returns: _Returns, length: float, round: Round) -> None:
+    """Forget faster while old returns are off by more than their noise, and else more slowly."""
+    now, excess = state.round[0], min(_drift(state, returns) / _TOLERATED_DRIFT - 1, 1)
+    wanted = max(now["forgetting"] * math.exp(excess / 5), _LEAST_FORGETTING)
+    # A return that follows few later decisions cannot go far out of date.
+    now["forgetting"] = min(wanted, 0.5 + 2.5 * math.log(length) ** 1.5, _MOST_FORGETTING)
+    rise = now["forgetting"] * math.log2(1 + round.episodes / round.done)
+    now["log_weight"] += rise
+    state.pairs["old_value"], state.pairs["old_weight"] = returns.mean, returns.weight * 0.5**rise
+
+
+def _horizon(state: AutomaticControl, length: float, gamma: float) -> float:
+    """Well beyond most episodes. It rises slowly, since loops themselves make episodes long."""
+    now = state.round[0]
+    worth_waiting = 20 / (1 - gamma) if gamma < 1 else math.inf
+    return float(
+        max(min(20 + 8 * length, 1.5 * now["horizon"], worth_waiting), 2 * now["farthest"])
+    )
+
+
+def _starts(state: AutomaticControl, returns: _Returns, round: Round) -> Floats:
+    """Where the best action is in doubt, and more so where episodes often come.
+
+    A state that they now pass by still counts: they may come once it is played well.
+    """
+    q = round.estimates()
+    state_of = q.index.state_of
+    visits = np.bincount(state_of, state.pairs["usual_visits"]) + 1e-9
+    importance = visits / visits.mean() + 0.5
+    weights = starts_by_doubt(q, returns.effective, round.episodes, importance[state_of])
+    starts: Floats = (weights + weights.mean() / 20) * round.startable[state_of]
+    return starts
+
+
+@inlined
+def _retry(returns: _Returns, rival: int, best: int, length: float, stuck: float) -> float:
+    """The rival's chance of being the better one, but no more often than costs little."""
+    variance, effective = returns.variance, returns.effective
+    gap, weight = max(returns.mean[best] - returns.mean[rival], 0.0), returns.weight[rival]
+    own = effective[rival] * variance[rival] + _PRIOR_RETURNS * variance[best]
+    own /= effective[rival] + _PRIOR_RETURNS
+    error_of_best = variance[best] / effective[best]
+    # A few returns that agree prove little, so the gap itself counts toward their variance.
+    error = (own + _PRIOR_RETURNS * gap**2 / (weight + _PRIOR_RETURNS)) / weight + error_of_best
+    doubt = math.exp(-(gap**2) / error / 4) if gap > 0 else 1.0
+    cost = length * (gap + math.sqrt(own / effective[rival] + error_of_best))
+    affordable = _RETRY_BUDGET * math.sqrt(variance[best]) / cost if cost > 0 else 0.0
+    return float(doubt * min(affordable + stuck, 1.0))
 
 
 @kernel
-def _weigh_doubts(learner: Any, weight: Floats, effective: Floats, variance: Floats, length: float, temp: float, cheap: float, gate: float, lcb: float) -> None:
-    q, now = learner.q, learner.round[0]
+def _set_retries(learner: Any, returns: _Returns, length: float) -> None:
+    """Also makes the policy greedy again, since the cost of a step has changed."""
+    q, can_loop = learner.q, learner.round[0].last_repeat > 0
     for state in range(len(q.first_pair)):
         first, best = np.int64(q.first_pair[state]), -1
         for pair in range(first, first + q.action_count[state]):
-            if weight[pair] > 0 and (best < 0 or q.pairs[pair].score > q.pairs[best].score):
-                best = pair
+            if returns.weight[pair] > 0:
+                revalue(learner, pair)
+                if best < 0 or q.pairs[pair].score > q.pairs[best].score:
+                    best = pair
         if best < 0:
             continue
-        stuck = gate * now.repeats * learner.pairs[best].overlong ** 2
-        best_error = variance[best] / effective[best]
-        for pair in range(first, first + q.action_count[state]):
-            if weight[pair] == 0:
-                learner.pairs[pair].retry = 1.0
-                continue
-            gap, n = max(q.pairs[best].value - q.pairs[pair].value, 0.0), weight[pair]
-            own = (effective[pair] * variance[pair] + 2 * variance[best]) / (effective[pair] + 2)
-            error = (own + 2 * gap**2 / (n + 2)) / n + best_error
-            doubt = math.exp(-temp / 2 * gap**2 / error) if gap > 0 else 1.0
-            cost = gap + math.sqrt(own / effective[pair] + best_error)
-            affordable = cheap * math.sqrt(variance[best]) / cost / length if cost > 0 else 0.0
-            learner.pairs[pair].retry = doubt * min(stuck + affordable, 1.0)
-            learner.pairs[pair].margin = lcb * math.sqrt(own / effective[pair])
-        for pair in range(first, first + q.action_count[state]):
-            if weight[pair] > 0:
-                revalue(learner, pair)
         improve(q, state)
+        # Where greedy episodes mostly run out of time, one try changes nothing: it takes many.
+        stuck = learner.pairs[best].overlong ** 4 if can_loop else 0.0
+        for pair in range(first, first + q.action_count[state]):
+            tried = returns.weight[pair] > 0
+            learner.pairs[pair].retry = _retry(returns, pair, best, length, stuck) if tried else 1.0
