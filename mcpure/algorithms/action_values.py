@@ -14,7 +14,7 @@ from mcpure.statistics.moments import MOMENTS, Moments
 PAIR = np.dtype(
     [
         ("value", np.float64),  # Q(s, a).
-        ("score", np.float64),  # What greed goes by: the value, or −∞ while masked for looping.
+        ("score", np.float64),  # The greedy actions have the highest. Most often it is Q.
         ("low", np.float64),  # The margins: while every score stays strictly between its own,
         ("high", np.float64),  # the greedy actions are still the same.
     ],
@@ -37,7 +37,7 @@ class ActionValues(NamedTuple):
     returns: Moments
     """By pair: running sums, in place of the book's list Returns(s, a)."""
     fewest_steps: Codes
-    """By pair: from it to the end of an episode, in any so far; 0 if it has been in none."""
+    """By pair: from it to the end of an episode, in any so far; 0 if none with it has ended."""
 
     @staticmethod
     def zeros(states: int, pairs: int) -> ActionValues:
@@ -59,7 +59,7 @@ def set_value(q: ActionValues, pair: Any, value: float) -> Any:
 
 @inlined
 def set_score(q: ActionValues, pair: Any, value: float, score: float) -> Any:
-    """The same, for a learner whose greed goes by something other than Q."""
+    """The same, for a learner that ranks its actions by something other than Q."""
     own = q.pairs[pair]
     own.value, own.score = value, score
     return not own.low < score < own.high
@@ -67,6 +67,7 @@ def set_score(q: ActionValues, pair: Any, value: float, score: float) -> Any:
 
 @inlined
 def is_greedy(q: ActionValues, pair: Any) -> Any:
+    """Only a greedy action's score can rise without limit and change nothing."""
     return q.pairs[pair].high == np.inf
 
 

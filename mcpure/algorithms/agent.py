@@ -64,7 +64,7 @@ class Agent:
         return news
 
     def greedy(self) -> Flags:
-        """By pair."""
+        """By pair: `action_values.is_greedy`, for all at once."""
         greedy: Flags = self.q.pairs["high"] == np.inf
         return greedy
 

@@ -15,19 +15,20 @@ from mcpure.algorithms.action_values import ActionValues
 from mcpure.algorithms.adaptive_starts import starts_by_doubt
 from mcpure.algorithms.automatic_control import BY_PAIR, ROUND, AutomaticControl, revalue
 from mcpure.algorithms.epsilon_greedy import improve
-from mcpure.algorithms.learner import Learner, Round
+from mcpure.algorithms.learner import Learner, NextRound
 from mcpure.algorithms.schedules import Schedule
 from mcpure.core.record import Floats
 from mcpure.jit.compiling import inlined, kernel
-from mcpure.statistics.moments import summary
+from mcpure.statistics.estimates import Estimates
 
-_GROWTH = 0.08  # A round's length, as a share of the episodes before it.
+_GROWTH = 0.1  # A round's length, as a share of the episodes before it.
 _TOLERATED_DRIFT = 0.4  # In standard errors.
-_LEAST_FORGETTING, _MOST_FORGETTING = 1.5, 16.0
+_LEAST_FORGETTING, _MOST_FORGETTING = 1.5, 8.0
 _RETRY_BUDGET = 0.2  # What retries may cost an episode, in standard deviations of its return.
 _PRIOR_RETURNS = 2  # A rival's variance leans toward the greedy action's, as if by so many more.
+_STUCK_POWER = 3  # A few time-outs among many episodes should add hardly any retries.
 _UNTRIED = 1e150  # Above any return, so that every action is tried once before any is again.
-_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+_GOLDEN_RATIO = np.uint64(0x9E37_79B9_7F4A_7C15)  # Its fractional part, times 2⁶⁴.
 
 
 class _Returns(NamedTuple):
@@ -41,11 +42,17 @@ class _Returns(NamedTuple):
     """Of all of them, where a new one weighs 1. So it falls while a pair is left untried."""
 
 
-def _epsilons(episode: Floats) -> Floats:
+@kernel
+def _fill_epsilons(episode: Floats, out: Floats) -> None:
     """The squares of numbers that spread evenly from 0 to 1, in any run of episodes."""
-    multiple = episode * _GOLDEN_RATIO
-    squares: Floats = np.square(multiple - np.floor(multiple))
-    return squares
+    for i in range(len(out)):
+        out[i] = (np.float64(np.uint64(episode[i]) * _GOLDEN_RATIO) * 2.0**-64) ** 2
+
+
+def _epsilons(episode: Floats) -> Floats:
+    out = np.empty(len(episode))
+    _fill_epsilons(episode, out)
+    return out
 
 
 @frozen(repr=False)
@@ -61,7 +68,7 @@ class Automatic(Learner):
 
     def init(self, q: ActionValues, gamma: float) -> AutomaticControl:
         now = np.zeros(1, ROUND)
-        now["horizon"], now["forgetting"] = 100, _MOST_FORGETTING / 2
+        now["usual_start"], now["horizon"], now["forgetting"] = 1, 100, _MOST_FORGETTING
         return AutomaticControl(q, np.zeros(len(q.pairs), BY_PAIR), now)
 
     def initial_value(self) -> float:
@@ -70,18 +77,16 @@ class Automatic(Learner):
     def exploration(self) -> Schedule:
         return _epsilons
 
-    def counts_every_visit(self) -> bool:
-        """It is shown them all, and picks out the first ones from τ on."""
-        return True
-
     def round_after(self, episodes: int, pairs: int) -> float:
-        return max(20, pairs // 64, int(_GROWTH * episodes))
+        return max(20, pairs // 32, int(_GROWTH * episodes))
 
-    def begin_round(self, state: AutomaticControl, round: Round) -> Floats | None:
-        now, returns = state.round[0], _returns(state)
+    def begin_round(self, state: AutomaticControl, round: NextRound) -> Floats | None:
+        now, q = state.round[0], round.estimates()
+        returns = _returns(state, q)
         if not returns.weight.any():
+            now["usual_episodes"] += round.episodes
             return None
-        length = _mean_length(state)
+        length = max(now["usual_steps"] / now["usual_episodes"], 1)
         _forget(state, returns, length, round)
         now["lowest"] = returns.mean[returns.weight > 0].min()
         now["step_cost"] = _spread(returns) / length * min(0.1, 100 / round.done)
@@ -89,27 +94,21 @@ class Automatic(Learner):
         _set_retries(state, returns, length)
         # Long episodes find their own way to most states, and gain little by a chosen start.
         due, now["starts_due"] = divmod(now["starts_due"] + min(length**-0.5, 0.9), 1)
-        chosen = now["chosen_starts"] = bool(due and round.startable.any())
-        now["tau_below"] = 0 if chosen else 1.2 * length
-        return _starts(state, returns, round) if chosen else None
+        if due and round.startable.any():
+            now["usual_start"] = now["tau_below"] = 0
+            return _starts(state, q, round)
+        now["usual_start"], now["tau_below"] = 1, 1.2 * length
+        now["usual_steps"] /= 2
+        state.pairs["usual_visits"] /= 2
+        now["usual_episodes"] = now["usual_episodes"] / 2 + round.episodes
+        return None
 
 
-def _returns(state: AutomaticControl) -> _Returns:
+def _returns(state: AutomaticControl, q: Estimates) -> _Returns:
     cells = state.q.returns
-    mean, stderr, _, effective, _ = summary(cells)
-    variance = np.where(effective > 1, stderr, 0) ** 2 * np.maximum(effective - 1, 0)
+    variance = np.where(q.effective > 1, q.stderr, 0) ** 2 * np.maximum(q.effective - 1, 0)
     weight = cells["weight"] * np.exp2(cells["scale"] - state.round[0]["log_weight"])
-    return _Returns(np.where(weight > 0, mean, 0), variance, effective, weight)
-
-
-def _mean_length(state: AutomaticControl) -> float:
-    """Of recent episodes from the usual start. The counts then fade, if the last round had any."""
-    now = state.round[0]
-    if not now["chosen_starts"]:
-        now["usual_steps"] /= 4
-        now["usual_episodes"] /= 4
-        state.pairs["usual_visits"] *= 0.8
-    return float(now["usual_steps"] / now["usual_episodes"]) if now["usual_episodes"] else 1.0
+    return _Returns(np.where(weight > 0, q.mean, 0), variance, q.effective, weight)
 
 
 def _spread(returns: _Returns) -> float:
@@ -131,7 +130,7 @@ def _drift(state: AutomaticControl, returns: _Returns) -> float:
     return abs(float((new_share * errors.clip(-10, 10)).sum() / new_share.sum()))
 
 
-def _forget(state: AutomaticControl, returns: _Returns, length: float, round: Round) -> None:
+def _forget(state: AutomaticControl, returns: _Returns, length: float, round: NextRound) -> None:
     """Forget faster while old returns are off by more than their noise, and else more slowly."""
     now, excess = state.round[0], min(_drift(state, returns) / _TOLERATED_DRIFT - 1, 1)
     wanted = max(now["forgetting"] * math.exp(excess / 5), _LEAST_FORGETTING)
@@ -151,16 +150,15 @@ def _horizon(state: AutomaticControl, length: float, gamma: float) -> float:
     )
 
 
-def _starts(state: AutomaticControl, returns: _Returns, round: Round) -> Floats:
+def _starts(state: AutomaticControl, q: Estimates, round: NextRound) -> Floats:
     """Where the best action is in doubt, and more so where episodes often come.
 
     A state that they now pass by still counts: they may come once it is played well.
     """
-    q = round.estimates()
     state_of = q.index.state_of
     visits = np.bincount(state_of, state.pairs["usual_visits"]) + 1e-9
     importance = visits / visits.mean() + 0.5
-    weights = starts_by_doubt(q, returns.effective, round.episodes, importance[state_of])
+    weights = starts_by_doubt(q, q.effective, round.episodes, importance[state_of])
     starts: Floats = (weights + weights.mean() / 20) * round.startable[state_of]
     return starts
 
@@ -184,7 +182,7 @@ def _retry(returns: _Returns, rival: int, best: int, length: float, stuck: float
 @kernel
 def _set_retries(learner: Any, returns: _Returns, length: float) -> None:
     """Also makes the policy greedy again, since the cost of a step has changed."""
-    q, can_loop = learner.q, learner.round[0].last_repeat > 0
+    q = learner.q
     for state in range(len(q.first_pair)):
         first, best = np.int64(q.first_pair[state]), -1
         for pair in range(first, first + q.action_count[state]):
@@ -196,7 +194,7 @@ def _set_retries(learner: Any, returns: _Returns, length: float) -> None:
             continue
         improve(q, state)
         # Where greedy episodes mostly run out of time, one try changes nothing: it takes many.
-        stuck = learner.pairs[best].overlong ** 4 if can_loop else 0.0
+        stuck = learner.pairs[best].overlong ** _STUCK_POWER
         for pair in range(first, first + q.action_count[state]):
             tried = returns.weight[pair] > 0
             learner.pairs[pair].retry = _retry(returns, pair, best, length, stuck) if tried else 1.0

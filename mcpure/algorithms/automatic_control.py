@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from mcpure.algorithms.action_values import ActionValues, set_score
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.jit.compiling import inlined
-from mcpure.jit.random_bits import below, random_bits, uniform
+from mcpure.jit.random_bits import below, uniform
 from mcpure.statistics.moments import add_weighted
 from mcpure.tabular.experience import Decision, Visit, updates_by
 
@@ -29,42 +29,40 @@ def _floats(*names: str) -> np.dtype[np.void]:
     return np.dtype([(name, np.float64) for name in names], align=True)
 
 
+# Everything is a float, flags and counts too, since a run stores a learner's arrays of floats.
 BY_PAIR = _floats(
     "retry",  # After τ: the probability of taking this action, if it is the one drawn.
     "steps",  # The average number of steps from it to the end, weighted as its returns are.
     "overlong",  # The share of its episodes that ran out of time or into a loop, likewise.
-    "last_episode",  # For the first-visit rule.
     "usual_visits",  # In recent episodes from the task's usual start.
     "old_value",  # Q when the round began,
     "old_weight",  # and the weight of the returns behind it.
 )
 ROUND = _floats(
     # These hold throughout a round.
-    "chosen_starts",  # 1 if episodes start at chosen pairs, and else 0.
-    "tau_below",
+    "usual_start",  # 1 if episodes start as the task does, and 0 if at chosen pairs.
+    "tau_below",  # A little more than the mean length of an episode.
     "horizon",  # An episode that gets this long is probably in a loop.
     "log_weight",  # A return weighs 2 to this power.
     "forgetting",  # The weight grows as the number of episodes to this power.
     "step_cost",  # It is slight, and tells apart actions whose returns are all but equal.
     "lowest",  # The lowest Q when the round began.
     "starts_due",  # The share of a round that is owed to chosen starts.
-    # These are counted as episodes come.
-    "episodes",
-    "last_repeat",  # The last episode that came back to a pair, or 0.
-    "farthest",  # The latest step that any has reached without doing so.
-    "longest",
-    "usual_episodes",  # Recent episodes from the task's usual start,
-    "usual_steps",  # and their steps.
+    "usual_episodes",  # Recent ones from the usual start, up to the round's end.
+    # These change as episodes come.
+    "usual_steps",  # The steps of those episodes.
+    "unbroken",  # The steps that the last one took before it came back to a pair,
+    "farthest",  # and the most that any has.
 )
 
 
 @inlined
 def _tau(now: Any, epsilon: float) -> Any:
-    """It is drawn from the episode's ε, and so is the same at each step.
+    """It comes from the later digits of the episode's ε, and so is the same at each step.
 
     It is mostly early, since the steps before it teach nothing and use up any time limit.
     """
-    u = uniform(random_bits(np.float64(epsilon).view(np.uint64), 0, 0))  # type: ignore[arg-type]
+    u = uniform(np.float64(epsilon).view(np.uint64) << np.uint64(28))  # type: ignore[arg-type]
     cube = u * u * u
     return np.int64(now.tau_below * cube * cube)
 
@@ -90,30 +88,30 @@ class AutomaticControl(NamedTuple):
         first, tau = q.first_pair[state], _tau(now, decision.epsilon)
         any_action = below(q.action_count[state], bits)
         greedy_action = q.greedy[first + below(q.greedy_count[state], bits)]
-        # Past the horizon, more and more actions are random, so that no loop holds it for long.
-        escape = (decision.step - now.horizon) / (8 * now.horizon)
-        later = max(self.pairs[first + any_action].retry, escape)
+        later = self.pairs[first + any_action].retry
+        if decision.step > now.horizon:  # More and more actions are random, to get out of a loop.
+            later = max(later, (decision.step / now.horizon - 1) / 8)
         earlier = decision.epsilon if decision.step < tau else 1.0
-        chance = later if decision.step > tau else earlier
-        return any_action if uniform(bits) < chance else greedy_action
+        probability = later if decision.step > tau else earlier
+        return any_action if uniform(bits) < probability else greedy_action
+
+    def counts_from(self, epsilon: float) -> Any:
+        return _tau(self.round[0], epsilon)
 
     def update(self, visit: Visit) -> Any:
-        now, own = self.round[0], self.pairs[visit.pair]
-        usual, begins = 1 - now.chosen_starts, visit.step == 0
-        now.episodes += begins
-        now.usual_episodes += usual * begins
-        now.usual_steps += usual
-        own.usual_visits += usual
+        now, own, begins = self.round[0], self.pairs[visit.pair], visit.step == 0
+        own.usual_visits += now.usual_start
+        now.usual_steps += now.usual_start * begins * visit.length
+        now.unbroken = 1 if begins else now.unbroken + (visit.step == now.unbroken)
+        now.farthest = max(now.farthest, now.unbroken)
         if visit.step < _tau(now, visit.epsilon):
             return False
-        if own.last_episode == now.episodes:
-            now.last_repeat = now.episodes
-            return False
-        own.last_episode, now.longest = now.episodes, max(now.longest, visit.length)
-        now.farthest = max(now.farthest, visit.step if now.last_repeat < now.episodes else 0)
         returns = self.q.returns[visit.pair]
-        add_weighted(returns, visit.g, 1.0, now.log_weight, 1.0, 1.0)
-        share, overlong = 1 / returns.weight, visit.length >= min(now.longest, now.horizon)
+        add_weighted(returns, visit.g, weight=1.0, scale=now.log_weight, visits=1.0, copies=1.0)
+        share, overlong = 1 / returns.weight, visit.timed_out | (visit.length >= now.horizon)
         own.steps += share * (visit.length - visit.step - own.steps)
         own.overlong += share * (overlong - own.overlong)
-        return revalue(self, visit.pair) and improve(self.q, visit.state)
+        greedy_may_change = revalue(self, visit.pair)
+        if greedy_may_change:
+            return improve(self.q, visit.state)
+        return False

@@ -14,6 +14,7 @@ import numpy as np
 from mcpure.algorithms.action_values import ActionValues, is_greedy, set_margins
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import below, uniform
+from mcpure.statistics import moments
 from mcpure.tabular.experience import Decision
 
 
@@ -31,7 +32,7 @@ def act_by_visits(learner: Any, decision: Decision) -> Any:
     """The same with ε = N₀ / (N₀ + N(s)), where the decision brings N₀ in the place of ε."""
     q, (state, step, scale, bits), visits = learner.q, decision, 0.0
     for pair in range(q.first_pair[state], q.first_pair[state] + q.action_count[state]):
-        visits += q.returns[pair].s0
+        visits += moments.count(q.returns[pair])
     return act(learner, Decision(state, step, scale / (scale + visits), bits))
 
 

@@ -1,4 +1,4 @@
-"""The seam for control: what `mc.control` asks of a learner.
+"""The interface for control: what `mc.control` asks of a learner.
 
 A learner is two records. The first, a frozen subclass of `Learner`, holds its settings. Its `init`
 gives the second, its state: a named tuple with the action values `q`, and any other numbers and
@@ -10,6 +10,8 @@ arrays. The state's methods are compiled, and change its arrays in place:
     Visit        after the episode, for each first visit in order. Says if the policy changed
     Trajectory   after the episode, for all of it. Says if the policy changed
     Step         after each step. Gives the next action, if the episode goes on
+
+With a method `counts_from(epsilon)`, first visits are found afresh from that step of an episode on.
 
 Those records are in `tabular/experience.py`. The state's arrays of floats, or of records of floats,
 are stored with the run. They may have a row for each state or for each pair, and grow as a simulator
@@ -32,7 +34,7 @@ from mcpure.provenance.method import Method
 from mcpure.statistics.estimates import Estimates
 
 
-class Round(NamedTuple):
+class NextRound(NamedTuple):
     """Some episodes that are about to be played."""
 
     done: int
@@ -53,7 +55,7 @@ class Learner:
     chooses_starts: ClassVar[bool] = False
     """Whether every episode must start at a pair of its choice."""
     weighs_returns: ClassVar[bool] = False
-    """Whether it fills `q.returns` by `moments.add_weighted`, and not by `moments.add`."""
+    """Whether its returns have weights: it adds them by `moments.add_weighted`, and not `add`."""
 
     def __new__(cls, *_: object, **options: object) -> Self:
         checks.refuse_greek(options)
@@ -99,7 +101,7 @@ class Learner:
         """The length of the round that begins after so many episodes."""
         return math.inf
 
-    def begin_round(self, state: Any, round: Round) -> Floats | None:
+    def begin_round(self, state: Any, round: NextRound) -> Floats | None:
         """Adjust the state, if need be. Gives the round's `starts`, or None for the task's own."""
         return self.starts(round.estimates(), round.episodes) if self.chooses_starts else None
 

@@ -8,7 +8,8 @@
         make π greedy for Q in S(t)                             improve
         W ← W π(A(t)|S(t)) / b(A(t)|S(t)), and stop if that is 0
 
-So Q is the average of the returns, weighted by W.
+So Q is the average of the returns, weighted by W, and C is `q.returns[pair].weight`. The book stops
+at an action that is not greedy, where π is 0; here tied actions share π between them.
 """
 
 import math
@@ -42,7 +43,7 @@ class OffPolicyControl(NamedTuple):
         for t in range(len(episode.pairs) - 1, -1, -1):
             state: Any = episode.states[t]
             pair = episode.pairs[t]
-            add_weighted(q.returns[pair], episode.returns[t], weight, exponent, 1.0, 1.0)
+            add_weighted(q.returns[pair], episode.returns[t], weight, exponent, visits=1.0, copies=1.0)
             if set_value(q, pair, weighted_average(q.returns[pair])):
                 changed |= improve(q, state)
             target = epsilon_greedy.greedy_probability(q, state, pair)

@@ -7,6 +7,9 @@
         make π ε-greedy for Q in S(t)                           improve
 
 With a step size α, Q ← Q + α (G − Q) takes the average's place.
+
+The loop over the steps and the test for a first visit are in `sampling/learning.py`, which every
+learner shares. It goes forward where the book goes backward, since G has been worked out before.
 """
 
 from typing import Any, NamedTuple
@@ -41,7 +44,10 @@ class OnPolicyControl(NamedTuple):
             value = old + self.step_size * (visit.g - old)
         else:
             value = average(returns)
-        return set_value(q, visit.pair, value) and improve(q, visit.state)  # type: ignore[no-any-return]
+        greedy_may_change = set_value(q, visit.pair, value)
+        if greedy_may_change:
+            return improve(q, visit.state)
+        return False
 
 
 class OnPolicyControlByVisits(OnPolicyControl):

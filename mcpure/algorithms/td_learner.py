@@ -8,6 +8,7 @@ from mcpure.algorithms.learner import Learner
 from mcpure.algorithms.on_policy_control import as_initial, as_step_size
 from mcpure.algorithms.schedules import Schedule, as_epsilon
 from mcpure.core import checks
+from mcpure.statistics.moments import count
 from mcpure.jit.compiling import inlined
 
 
@@ -18,7 +19,7 @@ def as_lambda(lambda_: float) -> float:
 @inlined
 def step_size_for(learner: Any, pair: Any) -> Any:
     """α or, where that is given as 0, 1 / N(s, a)."""
-    return learner.step_size if learner.step_size > 0 else 1 / learner.q.returns[pair].s0
+    return learner.step_size if learner.step_size > 0 else 1 / count(learner.q.returns[pair])
 
 
 @frozen(repr=False)

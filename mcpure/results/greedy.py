@@ -11,6 +11,11 @@ from mcpure.tabular.index import group_of
 _ROUNDING = 1e-12  # Scores that differ by less than this share are tied.
 
 
+def later_steps(fewest_steps: Codes) -> Floats:
+    """By pair: the fewest steps seen between it and an end; infinite if there has been none."""
+    return np.where(fewest_steps > 0, fewest_steps - 1.0, np.inf)
+
+
 def greedy_positions(
     score: Floats, tried: Flags, fewest_steps: Codes | None, first_pair: Ints
 ) -> Ints:
@@ -23,7 +28,7 @@ def greedy_positions(
     if fewest_steps is not None:
         highest = score[best][group_of(first_pair)]
         tied = tried & (score >= highest - _ROUNDING * np.abs(highest))
-        best = argmax_by_group(np.where(tied, -1.0 * fewest_steps, np.nan), first_pair)
+        best = argmax_by_group(np.where(tied, -later_steps(fewest_steps), np.nan), first_pair)
     return np.where(best < 0, -1, best - first_pair[:-1])
 
 

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
+from mcpure.algorithms.automatic import Automatic
 from mcpure.core.checks import counted
 from mcpure.core.display import Shown
 from mcpure.core.estimate import Average, to_precision
 from mcpure.core.policy import Policy
 from mcpure.core.record import Codes, Floats, Ints, Record, array_field
 from mcpure.results.evaluation import Evaluation
-from mcpure.results.greedy import greedy_positions, left_open
+from mcpure.results.greedy import greedy_positions, later_steps, left_open
 from mcpure.results.history import History
 from mcpure.results.origin import Origin
 from mcpure.statistics.estimates import Estimates
@@ -34,10 +35,10 @@ class StoredState(Record):
 
     value: Floats = array_field(np.float64)
     score: Floats = array_field(np.float64)
-    """The value, or −∞ while the pair is masked for looping."""
+    """The greedy actions have the highest. It is −∞ while the pair is masked for looping."""
     moments: Moments = array_field(MOMENTS)
     fewest_steps: Codes | None = array_field(np.uint32, default=None)
-    """From the pair to the end of an episode, in any so far; 0 if it has been in none."""
+    """From the pair to the end of an episode, in any so far; 0 if none with it has ended."""
     own_arrays: tuple[NamedArray, ...] = field(default=(), converter=tuple[NamedArray, ...])
     """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
@@ -139,13 +140,13 @@ class Run(Record, Shown):
         starts = 0 if stored.starts is None else self.episodes
         others = visits.sum() - visits[self._greedy_pairs].sum()
         per_step = min(max(others - starts, 0) / max(visits.sum() - starts, 1), 0.5)
-        share: Floats = np.minimum(1 - (1 - per_step) ** (stored.fewest_steps - 1.0), 0.9)
-        return np.maximum(share, 0)
+        share: Floats = np.minimum(1 - (1 - per_step) ** later_steps(stored.fewest_steps), 0.9)
+        return share
 
     @property
     def advice(self) -> str:
         """What to try if the greedy policy is a bad one."""
-        if self.origin.algorithm.name != "Automatic":
+        if self.origin.algorithm.name != Automatic.__name__:
             return (
                 "Try the default learner, which forgets the returns of early policies: name no "
                 "learner in mc.control, or give the command no learner's option."

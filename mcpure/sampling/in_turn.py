@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.core.record import Floats
+from mcpure.core.record import Flags, Floats
 from mcpure.jit.compiling import by_class, inlined
 from mcpure.sampling.interaction import LENGTH, RETURN, SCORE
 from mcpure.sampling.learning import Finished, StepArrays, Workspace, learn
@@ -25,13 +25,15 @@ class EpisodeBuffer(NamedTuple):
     taken: StepArrays
     steps: SortedSteps
     work: Workspace
+    timed_out: Flags
 
     @staticmethod
     def empty(steps: int, pairs: int) -> "EpisodeBuffer":
         """`pairs` is 0 if every visit counts, or is a first."""
         numbers, zeros = np.arange(steps, dtype=np.uint32), np.zeros(steps, np.uint32)
         in_order = SortedSteps(numbers, zeros, np.empty(steps), np.empty(1, np.uint32))
-        return EpisodeBuffer(StepArrays.empty(steps), in_order, Workspace.empty(steps, pairs))
+        work = Workspace.empty(steps, pairs)
+        return EpisodeBuffer(StepArrays.empty(steps), in_order, work, np.zeros(1, bool))
 
     def for_pairs(self, pairs: int) -> "EpisodeBuffer":
         """The same, with room for the first-visit rule among so many."""
@@ -66,6 +68,7 @@ def respond(learner: Any, step: Step, probability: float, buffer: EpisodeBuffer)
     t, taken = np.uint32(step.next.step - 1), buffer.taken
     taken.state[t], taken.pair[t] = step.state, step.pair
     taken.reward[t], taken.probability[t] = step.reward, probability
+    buffer.timed_out[0] = step.timed_out
     return _next_action(learner, step)
 
 
@@ -81,4 +84,5 @@ def conclude(
     fill_returns(transition, steps.episode, reward, gamma, outcomes[:, RETURN], steps.returns)
     outcomes[0, SCORE] = outcomes[0, RETURN] if gamma == 1 else reward[:length].sum()
     outcomes[0, LENGTH] = length
-    learn(learner, Finished(steps, buffer.taken, epsilon, number, False, False), buffer.work)
+    episode = Finished(steps, buffer.taken, epsilon, buffer.timed_out, number, False, False)
+    learn(learner, episode, buffer.work)

@@ -53,10 +53,10 @@ class Interaction(ABC):
         """The states so far, each with all its pairs, numbered as the agent's are."""
 
     @abstractmethod
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         """Play and learn from up to one episode for each ε, numbered from `first`.
 
-        Each one's outcome goes to a row of `returns`. It stops at an episode of `horizon` steps that
+        Each one's outcome goes to a row of `outcomes`. It stops at an episode of `horizon` steps that
         no time limit ends, and soon enough for Ctrl-C to be heard.
         """
 

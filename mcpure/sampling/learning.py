@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcpure.core.record import Codes, Floats, Ints
-from mcpure.jit.compiling import by_class, inlined
+from mcpure.core.record import Codes, Flags, Floats, Ints
+from mcpure.jit.compiling import by_class, inlined, method
 from mcpure.tabular.experience import Step, Trajectory, Visit, update
 from mcpure.tabular.returns import SortedSteps, find_first_visits
 
@@ -46,7 +46,8 @@ class Finished(NamedTuple):
     """With `ends` cut to the episodes that there are."""
     transitions: StepArrays
     epsilon: Floats
-    """By episode."""
+    timed_out: Flags
+    """Both by episode."""
     sampled_before: int
     """How many episodes this workspace has seen before these."""
     ahead: bool
@@ -74,27 +75,47 @@ def _steps_of(steps: SortedSteps, episode: Any) -> tuple[Any, Any]:
     return before if episode else np.int64(0), np.int64(steps.ends[episode])
 
 
+def _whole(learner: Any, episodes: Finished, numbers: Codes, out: Codes) -> Any:
+    return numbers
+
+
+def _in_two(learner: Any, episodes: Finished, numbers: Codes, out: Codes) -> Any:
+    steps = episodes.steps
+    for j in range(steps.ends[-1]):
+        episode = numbers[j]
+        step = np.int64(j) - _steps_of(steps, episode)[0]
+        out[j] = 2 * episode + (step >= _counts_from(learner, episodes.epsilon[episode]))
+    return out
+
+
+_counts_from = method("counts_from")
+_stretches = by_class(lambda learner: _in_two if hasattr(learner, "counts_from") else _whole)
+"""By step: a number for the stretch within which first visits are found; under twice the count of
+episodes. A stretch is an episode, unless the learner parts it in two."""
+
+
 def _learn_by_visit(learner: Any, episodes: Finished, work: Workspace) -> Any:
     """One flat loop over all the visits, since a loop for each episode would be mispredicted."""
-    steps, known = episodes.steps, episodes.transitions
+    steps, transitions = episodes.steps, episodes.transitions
     first_only = len(work.last_seen) > 0
     visits = stop = np.int64(steps.ends[-1])
     if first_only:
+        stretch = _stretches(learner, episodes, steps.episode, work.steps.state)
         visits = np.int64(
             find_first_visits(
-                steps.transition[:stop], steps.episode, known.pair, work.last_seen,
-                episodes.sampled_before, work.visits,
+                steps.transition[:stop], stretch, transitions.pair, work.last_seen,
+                2 * episodes.sampled_before, work.visits,
             )
         )  # fmt: skip
     i = np.int64(0)
     while i < visits:
         j = work.visits[np.uint32(i)] if first_only else np.uint32(i)
-        state, pair = known.state[steps.transition[j]], known.pair[steps.transition[j]]
+        state, pair = transitions.state[steps.transition[j]], transitions.pair[steps.transition[j]]
         episode = steps.episode[j]
         start, end = _steps_of(steps, episode)
         visit = Visit(
             np.int64(state), np.int64(pair), steps.returns[j], np.int64(j) - start, end - start,  # type: ignore[arg-type]
-            episodes.epsilon[episode],
+            episodes.timed_out[episode], episodes.epsilon[episode],
         )  # fmt: skip
         if update(learner, visit):
             stop = _first_out_of_date(episodes, state, episode, stop)
@@ -114,15 +135,15 @@ _probability = by_class(lambda learner: getattr(learner, "probability", _unknown
 
 
 def _learn_by_episode(learner: Any, episodes: Finished, work: Workspace) -> Any:
-    steps, known, own = episodes.steps, episodes.transitions, work.steps
+    steps, transitions, own = episodes.steps, episodes.transitions, work.steps
     stop = np.int64(steps.ends[-1])
     for j in range(stop):
         k = steps.transition[j]
-        state, pair, probability = known.state[k], known.pair[k], known.probability[k]
+        state, pair, probability = transitions.state[k], transitions.pair[k], transitions.probability[k]
         if np.isnan(probability):
             probability = _probability(learner, state, pair, episodes.epsilon[steps.episode[j]])
         own.state[j], own.pair[j] = state, pair
-        own.reward[j], own.probability[j] = known.reward[k], probability
+        own.reward[j], own.probability[j] = transitions.reward[k], probability
     start, used = np.int64(0), 0
     while start < stop:
         end = np.int64(steps.ends[used])
@@ -154,6 +175,7 @@ def learn(learner: Any, episodes: Finished, work: Workspace) -> Any:
     for j in range(steps.ends[used - 1]):
         pair = episodes.transitions.pair[steps.transition[j]]
         left = np.uint32(steps.ends[steps.episode[j]] - j)
-        if np.uint32(fewest[pair] - 1) >= left:  # Zero wraps round to the top.
+        # Zero wraps round to the top.
+        if np.uint32(fewest[pair] - 1) >= left and not episodes.timed_out[steps.episode[j]]:
             fewest[pair] = left
     return used

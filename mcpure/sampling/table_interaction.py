@@ -72,6 +72,7 @@ class _AheadBuffers(NamedTuple):
     sampled: StepBuffer
     returns: Floats
     episode_returns: Floats
+    timed_out: Flags
     in_order: SortedSteps
     work: Workspace
 
@@ -122,11 +123,15 @@ def _play_ahead(
         fill_returns(transition, out.episode, reward, job.gamma, returns, buffers.returns)
         sort_by_episode(transition, out.episode, buffers.returns, count, True, in_order)
         ended = SortedSteps(in_order[0], in_order[1], in_order[2], in_order.ends[:over])
-        finished = Finished(ended, model.transitions, epsilon, sampled, actor is not None, chosen)
+        for i in going:
+            buffers.timed_out[i] = True
+        finished = Finished(
+            ended, model.transitions, epsilon, buffers.timed_out, sampled, actor is not None, chosen
+        )
         used = learn(learner, finished, buffers.work)
         _note_outcomes(finished, used, job.gamma, returns, job.outcomes[done:])
         for i in going:
-            timed_out += i < used
+            timed_out, buffers.timed_out[i] = timed_out + (i < used), False
         fit = len(out.transition) * count // (2 * steps + 2 * count)
         wanted = ahead + ahead // 16 + 1 if used == count else 3 * count // 4
         ahead, sampled, done = max(min(wanted, fit, _MOST_AHEAD), 1), sampled + count, done + used
@@ -138,7 +143,7 @@ def _play_in_turn(
     model: _Model, learner: Any, job: _Job, sampled: int, buffer: EpisodeBuffer
 ) -> tuple[int, int, int]:
     """Gives the episodes played, those timed out, and the row of one that reached the limit."""
-    dynamics, starts, known = model
+    dynamics, starts, transitions = model
     done = timed_out = spent = 0
     while done < len(job.epsilon) and spent < job.budget:
         number, epsilon, t = job.first + done, job.epsilon[done], 0
@@ -153,8 +158,8 @@ def _play_in_turn(
             ended, cut = position == ENDED, position != ENDED and t == job.limit
             state = NO_STATE if ended else state_at(position)
             decision = Decision(state, t, epsilon, random_bits(job.key, number, 2 * t + 1))
-            taken: Any = np.int64(known.state[outcome]), np.int64(known.pair[outcome])
-            step = Step(taken[0], taken[1], known.reward[outcome], decision, cut)
+            taken: Any = np.int64(transitions.state[outcome]), np.int64(transitions.pair[outcome])
+            step = Step(taken[0], taken[1], transitions.reward[outcome], decision, cut)
             action = respond(learner, step, np.nan, buffer)
             if ended or cut:
                 break
@@ -183,8 +188,8 @@ def _model(table: Table, behaviour: TabularPolicy | None) -> _Model:
         )
     probability = None if behaviour is None else behaviour.probability
     sampled = for_a_learner(table) if probability is None else under_policy(table, probability)
-    known = transitions_of(table, probability)
-    return _Model(*sampled, StepArrays(known.state, known.pair, known.reward, known.probability))
+    transitions = transitions_of(table, probability)
+    return _Model(*sampled, StepArrays(transitions.state, transitions.pair, transitions.reward, transitions.probability))
 
 
 def _soft_behaviour(table: Table, agent: AnyAgent) -> TabularPolicy | None:
@@ -229,13 +234,13 @@ class TableInteraction(Interaction):
         alone: Flags = np.bincount(self._table.observation) == 1
         return alone & (self._table.time_limit is None)
 
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         block, offset = divmod(first, BLOCK)
         if block != self._block:
             self._block, self._key = block, key_of(self._seed, block, learning=True)
         time_limit, horizon = self._table.time_limit, int(min(horizon, self._table.horizon + 1))
         job = _Job(
-            self._key, offset, epsilon[: BLOCK - offset], returns, self._agent.gamma,
+            self._key, offset, epsilon[: BLOCK - offset], outcomes, self._agent.gamma,
             time_limit or horizon, bool(time_limit), self._budget,
         )  # fmt: skip
         return self._ahead_of_time(job) if self._agent.reports_changes else self._in_turn(job)
@@ -250,6 +255,7 @@ class TableInteraction(Interaction):
             StepBuffer.empty(_MOST_AHEAD, steps),
             np.empty(steps),
             np.empty(_MOST_AHEAD),
+            np.zeros(_MOST_AHEAD, bool),
             SortedSteps.empty(_MOST_AHEAD, steps),
             Workspace.empty(steps, self._first_visit_pairs()),
         )
@@ -266,8 +272,8 @@ class TableInteraction(Interaction):
             if stuck:
                 self._make_room(4 * self._room)
             return Played(done, timed_out)
-        loop, known = self._buffers.sampled.transition[stuck // 2 : stuck], self._model.transitions
-        return self._stuck(done, timed_out, known.pair[loop], known.reward[loop], loop[-1], job)
+        loop, transitions = self._buffers.sampled.transition[stuck // 2 : stuck], self._model.transitions
+        return self._stuck(done, timed_out, transitions.pair[loop], transitions.reward[loop], loop[-1], job)
 
     def _in_turn(self, job: _Job) -> Played:
         if self._room < job.limit:

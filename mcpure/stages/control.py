@@ -80,6 +80,7 @@ class control(ResumableStage[Run]):
 
         def result() -> Run:
             run = loop.result()
+            run = evolve(run, origin=evolve(run.origin, drawing=task.drawing(run.index.states)))
             if task.table is not None or run.episodes < self.episodes:
                 return run
             return evolve(run, evaluation=evaluate_afresh(task, run, self.max_steps))

@@ -6,7 +6,7 @@ import numpy as np
 from attrs import evolve
 
 from mcpure.algorithms.agent import Agent
-from mcpure.algorithms.learner import Round
+from mcpure.algorithms.learner import NextRound
 from mcpure.core.checks import brief
 from mcpure.core.estimate import Average
 from mcpure.core.record import Floats
@@ -47,8 +47,8 @@ class ControlLoop:
         agent, first = self._agent, self.done
         if first >= self._round_ends:
             self._begin_round()
-        checkpoint = next(number for number in ROUND_NUMBERS[3:] if number > first)
-        count = math.ceil(min(stop, checkpoint, self._round_ends, first + _MOST_AT_ONCE) - first)
+        noted_at = next(number for number in ROUND_NUMBERS[3:] if number > first)
+        count = math.ceil(min(stop, noted_at, self._round_ends, first + _MOST_AT_ONCE) - first)
         epsilon, outcomes = self._epsilon[:count], self._outcomes[:count]
         agent.fill_epsilons(first, epsilon)
         played = self._interaction.play(first, epsilon, self._check.horizon, outcomes)
@@ -60,9 +60,9 @@ class ControlLoop:
         if played.loop is not None:
             self._check, abandoned = self._check.after(agent, played.loop, played.trapped)
             self.done, self._abandoned = self.done + abandoned, self._abandoned + abandoned
-        if self.done == checkpoint:
+        if self.done == noted_at:
             q = agent.q
-            tried, first_pair = q.returns["s0"] > 0, offsets(q.action_count)
+            tried, first_pair = agent.returns()["visits"] > 0, offsets(q.action_count)
             positions = greedy_positions(q.pairs["score"], tried, q.fewest_steps, first_pair)
             self._history.note_policy(self.done, positions)
 
@@ -110,7 +110,7 @@ class ControlLoop:
         agent = self._agent
         self._extend_round()
         episodes, startable = self._round_ends - self.done, self._interaction.startable()
-        coming = Round(self.done, episodes, agent.gamma, self._estimates, startable)
+        coming = NextRound(self.done, episodes, agent.gamma, self._estimates, startable)
         starts = agent.learner.begin_round(agent.fitted(), coming)
         self._start_from(None if starts is None else self._checked(starts))
 

@@ -59,6 +59,12 @@ def add(cell: Any, value: float, copies: float) -> None:
 
 
 @inlined
+def count(cell: Any) -> Any:
+    """Of what `add` has added."""
+    return cell.s0
+
+
+@inlined
 def average(cell: Any) -> Any:
     """Of what `add` has added. Whole numbers sum exactly this way, so equal averages really tie."""
     return (cell.centre * cell.s0 + cell.s1) / cell.s0

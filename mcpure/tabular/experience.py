@@ -34,6 +34,7 @@ class Visit(NamedTuple):
     step: int
     length: int
     """The episode's, in steps."""
+    timed_out: bool
     epsilon: float
 
 

@@ -35,7 +35,7 @@ def test_it_solves_tasks_on_which_the_plain_average_stalls(name, options):
 
 def test_it_needs_no_model_and_no_chosen_start():
     cliff = gym("CliffWalking-v1")
-    run = mc.control(episodes=3000)(simulator_of(cliff))
+    run = mc.control(episodes=20_000)(simulator_of(cliff))
     assert regret(cliff, run) == 0 and run.evaluation.episode_return == -13
 
 

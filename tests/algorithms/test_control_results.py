@@ -1,5 +1,7 @@
 """What a run says of itself, whichever learner made it, and what loops cost it."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
@@ -73,7 +75,8 @@ def test_v_is_the_greedy_actions_q():
 
 @pytest.mark.parametrize("form", [lambda model: model, simulator_of], ids=["table", "simulator"])
 def test_the_history_keeps_undiscounted_scores_and_lengths(form, tmp_path):
-    task, stage = form(evolve(mc.tabulate(chain(3)), reward=[2, 2, 2])), mc.control
+    task = form(evolve(mc.tabulate(chain(3)), reward=[2, 2, 2]))
+    stage = partial(mc.control, mc.EpsilonGreedy())
     mc.save(tmp_path / "run")(stage(episodes=700, gamma=0.5)(task))
     history = stage(episodes=2500, gamma=0.5, resume=mc.load(tmp_path / "run"))(task).history
     for of, expected in {"return": 3.5, "score": 6, "length": 3}.items():

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 import mcpure as mc
 from mcpure.cli import outputs, sampling, sources
+from mcpure.cli.files import is_written, one_stored
 from mcpure.cli.options import given, refuse
 
 EXAMPLES = (
@@ -60,12 +61,21 @@ def add_arguments(parser: ArgumentParser) -> None:
         group.add_arguments(parser)
 
 
+def _unnamed(options: Namespace) -> str:
+    """The default learner, unless there is a run of another kind to go on from."""
+    path = options.resume
+    if path is None and options.checkpoint is not None and is_written(options.checkpoint):
+        path = options.checkpoint
+    stored = None if path is None else one_stored(path, mc.Run).origin.algorithm.name
+    return next((name for name, kind in _LEARNERS.items() if kind == stored), "automatic")
+
+
 def run(options: Namespace) -> object:
     from attrs import fields_dict
 
     paths = outputs.checked(options)
     settings = given(options, *_TUNING)
-    chosen = options.learner or ("epsilon-greedy" if settings else "automatic")
+    chosen = options.learner or ("epsilon-greedy" if settings else _unnamed(options))
     kind = getattr(mc, _LEARNERS[chosen])
     unknown = [name for name in _TUNING if name not in fields_dict(kind)]
     refuse(options, unknown, f"to {chosen}")
