@@ -146,7 +146,7 @@ def _horizon(state: AutomaticControl, length: float, gamma: float) -> float:
     now = state.round[0]
     worth_waiting = 20 / (1 - gamma) if gamma < 1 else math.inf
     return float(
-        max(min(20 + 8 * length, 1.5 * now["horizon"], worth_waiting), 2 * now["farthest"])
+        max(min(20 + 4 * length, 1.5 * now["horizon"], worth_waiting), 2 * now["farthest"])
     )
 
 

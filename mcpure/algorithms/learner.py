@@ -11,11 +11,11 @@ arrays. The state's methods are compiled, and change its arrays in place:
     Trajectory   after the episode, for all of it. Says if the policy changed
     Step         after each step. Gives the next action, if the episode goes on
 
-With a method `counts_from(epsilon)`, first visits are found afresh from that step of an episode on.
+With a method `counts_from(epsilon)`, first visits are found afresh from that step on.
 
 Those records are in `tabular/experience.py`. The state's arrays of floats, or of records of floats,
-are stored with the run. They may have a row for each state or for each pair, and grow as a simulator
-shows more states. Between rounds of episodes, `begin_round` may change them from Python.
+are stored with the run. They may have a row for each state or for each pair, and grow as a
+simulator shows more states. Between rounds of episodes, `begin_round` may change them from Python.
 """
 
 import math

@@ -43,7 +43,9 @@ class OffPolicyControl(NamedTuple):
         for t in range(len(episode.pairs) - 1, -1, -1):
             state: Any = episode.states[t]
             pair = episode.pairs[t]
-            add_weighted(q.returns[pair], episode.returns[t], weight, exponent, visits=1.0, copies=1.0)
+            add_weighted(
+                q.returns[pair], episode.returns[t], weight, exponent, visits=1.0, copies=1.0
+            )
             if set_value(q, pair, weighted_average(q.returns[pair])):
                 changed |= improve(q, state)
             target = epsilon_greedy.greedy_probability(q, state, pair)

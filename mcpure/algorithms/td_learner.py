@@ -8,8 +8,8 @@ from mcpure.algorithms.learner import Learner
 from mcpure.algorithms.on_policy_control import as_initial, as_step_size
 from mcpure.algorithms.schedules import Schedule, as_epsilon
 from mcpure.core import checks
-from mcpure.statistics.moments import count
 from mcpure.jit.compiling import inlined
+from mcpure.statistics.moments import count
 
 
 def as_lambda(lambda_: float) -> float:

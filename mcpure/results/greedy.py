@@ -5,8 +5,10 @@ import numpy as np
 from mcpure.core.estimate import intervals
 from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.statistics.estimates import Estimates
+from mcpure.tabular import graph
 from mcpure.tabular.argmax import argmax_by_group
 from mcpure.tabular.index import group_of
+from mcpure.tabular.table import Table
 
 _ROUNDING = 1e-12  # Scores that differ by less than this share are tied.
 
@@ -17,7 +19,7 @@ def later_steps(fewest_steps: Codes) -> Floats:
 
 
 def greedy_positions(
-    score: Floats, tried: Flags, fewest_steps: Codes | None, first_pair: Ints
+    score: Floats, tried: Flags, fewest_steps: Codes | None, first_pair: Ints, table: Table | None
 ) -> Ints:
     """By state: the position of the best action that has been tried; −1 if none has.
 
@@ -29,7 +31,35 @@ def greedy_positions(
         highest = score[best][group_of(first_pair)]
         tied = tried & (score >= highest - _ROUNDING * np.abs(highest))
         best = argmax_by_group(np.where(tied, -later_steps(fewest_steps), np.nan), first_pair)
+        if table is not None and table.repeats and table.rows == len(best):
+            best = _out_of_idle_loops(table, best, np.where(tried, score, -np.inf))
     return np.where(best < 0, -1, best - first_pair[:-1])
+
+
+def _out_of_idle_loops(table: Table, best: Ints, score: Floats) -> Ints:
+    """Each state's pair, with a way out in place of one that goes round for ever and earns nothing.
+
+    Such an action only puts off the next choice, and so ties with it, whatever old returns say.
+    The way out is the shortest by actions that are worth more than nothing. Only where steps can
+    lead is used, and not how likely they are.
+    """
+    state, pair = table.observation, table.pair_of
+    greedy = (best[state[table.row_of]] == pair) | (best[state[table.row_of]] < 0)
+    eventful = table.per_choice((table.reward != 0) | (table.successor < 0)) > 0
+    if eventful.all():
+        return best
+    _, there, here = graph.backward(table.rows, *table.edges(greedy))
+    idle = ~graph.reached(table.per_row(greedy & eventful) > 0, there, here)
+    if not idle.any():
+        return best
+    allowed = greedy | (idle[table.row_of] & (score[pair] > 0))
+    distance = graph.distances(*graph.backward(table.rows, *table.edges(allowed)))
+    after = np.minimum.reduceat(np.append(distance, -1)[table.successor], table.first_outcome[:-1])
+    nearer = allowed & idle[table.row_of] & (after < distance[table.row_of])
+    way_out = argmax_by_group(np.where(nearer, score[pair], np.nan), table.first_choice)
+    best = best.copy()
+    best[state[way_out >= 0]] = pair[way_out[way_out >= 0]]
+    return best
 
 
 def left_open(q: Estimates, greedy: Ints, contaminated: Floats) -> Flags:

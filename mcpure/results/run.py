@@ -85,7 +85,9 @@ class Run(Record, Shown):
     @cached_property
     def _positions(self) -> Ints:
         stored, tried = self.learner_state, self.q.visits > 0
-        return greedy_positions(stored.score, tried, stored.fewest_steps, self.index.first_pair)
+        return greedy_positions(
+            stored.score, tried, stored.fewest_steps, self.index.first_pair, self.origin.table
+        )
 
     @property
     def _greedy_pairs(self) -> Ints:

@@ -56,7 +56,7 @@ class Interaction(ABC):
     def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         """Play and learn from up to one episode for each ε, numbered from `first`.
 
-        Each one's outcome goes to a row of `outcomes`. It stops at an episode of `horizon` steps that
+        Each one gets a row of `outcomes`. It stops at an episode of `horizon` steps that
         no time limit ends, and soon enough for Ctrl-C to be heard.
         """
 

@@ -139,7 +139,11 @@ def _learn_by_episode(learner: Any, episodes: Finished, work: Workspace) -> Any:
     stop = np.int64(steps.ends[-1])
     for j in range(stop):
         k = steps.transition[j]
-        state, pair, probability = transitions.state[k], transitions.pair[k], transitions.probability[k]
+        state, pair, probability = (
+            transitions.state[k],
+            transitions.pair[k],
+            transitions.probability[k],
+        )
         if np.isnan(probability):
             probability = _probability(learner, state, pair, episodes.epsilon[steps.episode[j]])
         own.state[j], own.pair[j] = state, pair

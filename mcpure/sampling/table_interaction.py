@@ -189,7 +189,12 @@ def _model(table: Table, behaviour: TabularPolicy | None) -> _Model:
     probability = None if behaviour is None else behaviour.probability
     sampled = for_a_learner(table) if probability is None else under_policy(table, probability)
     transitions = transitions_of(table, probability)
-    return _Model(*sampled, StepArrays(transitions.state, transitions.pair, transitions.reward, transitions.probability))
+    return _Model(
+        *sampled,
+        StepArrays(
+            transitions.state, transitions.pair, transitions.reward, transitions.probability
+        ),
+    )
 
 
 def _soft_behaviour(table: Table, agent: AnyAgent) -> TabularPolicy | None:
@@ -272,8 +277,13 @@ class TableInteraction(Interaction):
             if stuck:
                 self._make_room(4 * self._room)
             return Played(done, timed_out)
-        loop, transitions = self._buffers.sampled.transition[stuck // 2 : stuck], self._model.transitions
-        return self._stuck(done, timed_out, transitions.pair[loop], transitions.reward[loop], loop[-1], job)
+        loop, transitions = (
+            self._buffers.sampled.transition[stuck // 2 : stuck],
+            self._model.transitions,
+        )
+        return self._stuck(
+            done, timed_out, transitions.pair[loop], transitions.reward[loop], loop[-1], job
+        )
 
     def _in_turn(self, job: _Job) -> Played:
         if self._room < job.limit:

@@ -63,7 +63,9 @@ class ControlLoop:
         if self.done == noted_at:
             q = agent.q
             tried, first_pair = agent.returns()["visits"] > 0, offsets(q.action_count)
-            positions = greedy_positions(q.pairs["score"], tried, q.fewest_steps, first_pair)
+            positions = greedy_positions(
+                q.pairs["score"], tried, q.fewest_steps, first_pair, self._origin.table
+            )
             self._history.note_policy(self.done, positions)
 
     def result(self) -> Run:
