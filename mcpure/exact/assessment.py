@@ -230,9 +230,8 @@ class Assessment:
             typical = max(abs(self.optimum), float(np.nanmean(np.abs(self.solution.v.mean))))
             large = _LARGE_REGRET * typical
             # No learner wins back what is lost because its policy cannot see the time.
-            bad = self.regret > large and large < sum(
-                m.cost for m in self.mistakes if m.cause == "action"
-            )
+            found = self.mistakes if self.regret > large else ()
+            bad = sum(mistake.cost for mistake in found if mistake.cause == "action") > large
         elif (fresh := self.fresh_return) is not None and self.outcomes and not self.chose_starts:
             bad = fresh.interval()[1] < self.exploring_return.interval()[0]
         return str(self.result.advice) if bad and self.result.episodes else ""

@@ -79,7 +79,7 @@ def modelless():
 
 
 def marked_up():
-    states, actions = [MARKUP, "constructor", "__proto__"], [MARKUP, "toString"]
+    states, actions = [MARKUP, "constructor", "__proto__"], [MARKUP, "constructor"]
 
     def model(**extra):
         layout = Layout(

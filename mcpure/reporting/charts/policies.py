@@ -17,13 +17,7 @@ from mcpure.reporting.state_view import StateView
 from mcpure.results.run import Run
 
 _CHECKPOINT: Row = {"orient": "bottom", "anchor": "start", "offset": 14, "fontSize": 13}
-_CHECKPOINT |= {
-    "color": style.INK,
-    "subtitleFontSize": 11,
-    "subtitleColor": style.MUTED,
-    "subtitlePadding": 6,
-}
-
+_SMALL_PRINT = {"subtitleFontSize": 11, "subtitleColor": style.MUTED, "subtitlePadding": 6}
 
 Moves = dict[Hashable, tuple[str, str]]
 """By action: its name and its symbol."""
@@ -92,29 +86,23 @@ def _actions(
         state="State", shown="Action", **{k: titles[k] for k in titles_of(rows) if k in titles}
     )
 
+    keys = [f"{symbol}  {name}" for symbol, name in zip(symbols, shortened(names), strict=True)]
+
     def layers(layout: Layout) -> list[Any]:
         width, height = grid.cell_size(layout)
         spelled = grid.is_roomy(layout) and not layout.squares and max(map(len, names)) * 7 < width
         tinted = len(names) <= len(style.TINTS)
         scale = {
-            "domain": list(names),
-            "range": list(style.TINTS[: len(names)]) if tinted else [style.PLAIN],
+            "domain": keys,
+            "range": list(style.TINTS[: len(keys)]) if tinted else [style.PLAIN],
         }
-        labels = [
-            f"{symbol}  {name}" for symbol, name in zip(symbols, shortened(names), strict=True)
-        ]
-        key = {
-            "orient": "bottom",
-            "symbolType": "square",
-            "labelExpr": style.pick(labels, "datum.index"),
-        }
-        key |= style.legend_columns(labels)
+        key = {"orient": "bottom", "symbolType": "square", **style.legend_columns(keys)}
         move = style.pick(names if spelled else symbols, "datum.move")
         text = {
             "text": f"{move} + (datum.undecided && {at} == {last} ? '?' : '')",
             "fontSize": 10 if spelled else min(height * 0.7, 20),
         }
-        colour = category("shown", scale=scale, legend=key if tinted and not spelled else None)
+        colour = category("key", scale=scale, legend=key if tinted and not spelled else None)
         return grid.cell_layers(layout, colour, "datum.move < 0", f"datum.wrongs[{at}]", text, tips)
 
     chart: Any = grid.on_grids(
@@ -127,6 +115,7 @@ def _actions(
     derived = [
         {"calculate": f"datum.state ? datum.moves[{at}] : NaN", "as": "move"},
         {"calculate": style.pick([absent, *names], "datum.move + 1"), "as": "shown"},
+        {"calculate": style.pick(keys, "datum.move"), "as": "key"},
     ]
     for part in chart.vconcat if isinstance(chart, alt.VConcatChart) else [chart]:
         part.transform = derived
@@ -134,7 +123,9 @@ def _actions(
         bind = {"input": "range", "min": 0, "max": last, "step": 1, "name": "Checkpoint "}
         after = style.pick([f"After {counted(stop, 'episode')}" for stop in stops], at)
         small_print = "" if chart.title is alt.Undefined else chart.title["text"]
-        chart.title = _CHECKPOINT | {"text": {"expr": after}, "subtitle": small_print}
+        chart.title = (
+            _CHECKPOINT | _SMALL_PRINT | {"text": {"expr": after}, "subtitle": small_print}
+        )
         if isinstance(chart, alt.FacetChart):  # Altair fails to combine one that has a slider.
             chart = alt.vconcat(chart)
         chart.params = [alt.VariableParameter(name=at, value=last, bind=bind)]
