@@ -125,7 +125,11 @@ def exploration(view: StateView) -> Iterator[Finding]:
     played, late = view.exploring_return, view.outcomes
     if late is None:
         return
-    how = "from starts of its own choosing" if view.chose_starts else "while still exploring"
+    how = (
+        "while exploring, from starts that it could choose"
+        if view.chose_starts
+        else "while still exploring"
+    )
     text = (
         f"In its last {counted(played.count, 'episode')} the learner earned "
         f"{words.measured(played.mean, played.stderr)} an episode {how}"

@@ -88,7 +88,7 @@ def _learning(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         return
     caption = "What the learner earned as it played, exploration included."
     if any(entry.view.chose_starts for entry in played):
-        caption = "As played. A learner that chooses its starts plays an easier or harder game."
+        caption = "As played, exploration and chosen starts included: not the policy’s worth."
     curve = figure("Learning curve", caption, charts.learning_curve(played, window=options.window))
     yield from [*_regret(entries), curve] if len(entries) > 1 else [curve, *_regret(entries)]
     if all(entry.view.late_means for entry in played):
