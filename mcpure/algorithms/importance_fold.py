@@ -64,7 +64,7 @@ class ImportanceSampling(MergingFold[Sums, Statistics]):
         every_visit = self.every_visit and batch.repeats
         cells.unweighted = not (self.estimator.divides_by_weights or every_visit)
         add_visits = _add_every_visit if every_visit else _add_first_visits
-        for values, samples in zip(cells.v_and_q(batch, on_policy=False), (v, q), strict=True):
+        for values, samples in zip(cells.to_update(batch, on_policy=False), (v, q), strict=True):
             add_visits(values, batch, samples, self.terms(samples))
         checkpoints, history = cells.checkpoints(batch)
         add_weighted_series(

@@ -42,7 +42,7 @@ class FoldStage(ResumableStage[R]):
     result_type: ClassVar[Any]
     """A record of an origin, the fold's statistics, and those from which to resume."""
 
-    def _fold(self, source: Source) -> Fold[Any, Any]:
+    def fold_for(self, source: Source) -> Fold[Any, Any]:
         raise NotImplementedError
 
     def _method(self) -> Method:
@@ -78,7 +78,7 @@ class FoldStage(ResumableStage[R]):
 
     def _snapshots(self, source: Any, stops: Iterable[int]) -> Snapshots:
         source = as_source(source, f"mc.{type(self).__name__}")
-        fold = self._fold(source)
+        fold = self.fold_for(source)
         if not isinstance(fold, MergingFold) and (self.executor or (self.workers or 1) > 1):
             raise ValueError(
                 f"mc.{type(self).__name__} takes episodes in the order played, so it cannot use "

@@ -29,7 +29,6 @@ from mcpure.results.origin import Origin
 from mcpure.results.prediction import Prediction
 from mcpure.results.run import Run
 from mcpure.sampling.table_sampler import transitions_of
-from mcpure.stages.play import Stream
 from mcpure.stages.prediction import PredictionStage
 from mcpure.stages.rereading import Reread, as_time_limit, folded, time_limit_of
 from mcpure.stages.resumable import Snapshots
@@ -153,11 +152,11 @@ class off_policy(PredictionStage):
         if not self._reads_twice:
             return super()._snapshots(source, stops)
         episodes = Reread(source, "mc.off_policy")
-        return self._of_source(self._fold(episodes), episodes, stops)
+        return self._of_source(self.fold_for(episodes), episodes, stops)
 
     def jackknifed(self, source: Reread) -> tuple[Prediction, Floats]:
         """With the episode's return from all the episodes, and then without each subsample."""
-        fold = self._fold(source)
+        fold = self.fold_for(source)
         found = folded(fold, source)
         episodes = found.statistics.episodes if isinstance(found, Fitted) else found.episodes
         result = self._result(self._origin(source, episodes), found, None)
@@ -165,24 +164,22 @@ class off_policy(PredictionStage):
             return result, folded(Jackknife(fold), source)
         return result, found.episode_return
 
-    def _fold(self, source: Source) -> Fold[Any, Any]:
+    def fold_for(self, source: Source) -> Fold[Any, Any]:
         if self.estimator == "fitted":
             limit, bounds = self.time_limit or time_limit_of(source), self._bounds(source)
             return Fitting(self.target, self.gamma, limit, bounds, source)
-        # Only a table's own sampler gives steps that are the table's outcomes.
-        tabled = isinstance(source, Stream) and source.sampler.has_table
-        counting = not tabled or bool(getattr(self.target, "learned_from", None))
-        estimator, ratios = ESTIMATORS[self.estimator], self._ratios(source, tabled)
+        counting = not source.from_table or bool(getattr(self.target, "learned_from", None))
+        estimator, ratios = ESTIMATORS[self.estimator], self._ratios(source)
         return ImportanceSampling(estimator, self.gamma, self.every_visit, ratios, counting)
 
-    def _ratios(self, source: Source, tabled: bool) -> RatiosOf:
+    def _ratios(self, source: Source) -> RatiosOf:
         ratios: RatiosOf = LoggedRatios(self.target, self._guesses[0])
         if (behaviour := source.behaviour) is not None:
             table = behaviour.table
             target = TabularPolicy(table, self._on(table))
             transitions = transitions_of(table, behaviour.probability)
             checked = TableRatios.of(self.target, target, behaviour, transitions, self._guesses[0])
-            ratios = checked if tabled else ratios
+            ratios = checked if source.from_table else ratios
             if ESTIMATORS[self.estimator].weight_discount(self.gamma) == 1:
                 _expect_an_end(target, behaviour)
         if not self._reads_twice:

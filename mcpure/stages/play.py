@@ -33,6 +33,10 @@ class Stream(Source):
     def behaviour(self) -> TabularPolicy | None:
         return self.sampler.behaviour
 
+    @property
+    def from_table(self) -> bool:
+        return self.sampler.has_table
+
     def recognised_now(self) -> Self:
         """With the fingerprint of what would be played at this moment."""
         if self.play_again is None:

@@ -54,7 +54,7 @@ class first_visit(PredictionStage):
     2.0
     """
 
-    def _fold(self, source: Source) -> FirstVisit:
+    def fold_for(self, source: Source) -> FirstVisit:
         return FirstVisit(self.gamma)
 
 
@@ -67,7 +67,7 @@ class every_visit(PredictionStage):
     1.5
     """
 
-    def _fold(self, source: Source) -> EveryVisit:
+    def fold_for(self, source: Source) -> EveryVisit:
         return EveryVisit(self.gamma)
 
     def _origin(self, source: Source, episodes: int) -> Origin:

@@ -24,7 +24,7 @@ class return_distribution(FoldStage[ReturnDistribution]):
 
     result_type = ReturnDistribution
 
-    def _fold(self, source: Source) -> CountReturns:
+    def fold_for(self, source: Source) -> CountReturns:
         return CountReturns(self.gamma)
 
     def _result(self, origin: Origin, statistics: Any, resume_point: Any) -> ReturnDistribution:

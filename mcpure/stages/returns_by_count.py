@@ -20,7 +20,7 @@ class returns_by_count(FoldStage[ReturnsByCount]):
         if self.gamma != 1:
             raise ValueError(f"bets are not discounted, so gamma must be 1, not {self.gamma}")
 
-    def _fold(self, source: Source) -> SumByCount:
+    def fold_for(self, source: Source) -> SumByCount:
         task = source.task if isinstance(source, Stream) else None
         if not isinstance(task, DeckTask) or task.game.shoe.count is None:
             raise ValueError(

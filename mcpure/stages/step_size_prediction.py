@@ -59,7 +59,7 @@ class constant_alpha(StepSizeStage):
     0.5
     """
 
-    def _fold(self, source: Source) -> ConstantAlpha:
+    def fold_for(self, source: Source) -> ConstantAlpha:
         return ConstantAlpha(self.step_size, self.gamma, self.initial)
 
 
@@ -77,7 +77,7 @@ class td(StepSizeStage):
     def _settings(self) -> dict[str, float]:
         return super()._settings() | {"lambda_": self.lambda_}
 
-    def _fold(self, source: Source) -> TemporalDifference:
+    def fold_for(self, source: Source) -> TemporalDifference:
         return TemporalDifference(self.step_size, self.gamma, self.initial, self.lambda_)
 
     def _origin(self, source: Source, episodes: int) -> Origin:

@@ -102,8 +102,6 @@ class Cells:
         self._v_from_q = on_policy and not batch.repeats and batch.group is None
         return both[1:] if self._v_from_q else both
 
-    v_and_q = to_update  # MOVING
-
     def checkpoints(self, batch: Batch) -> tuple[Ints, Moments]:
         """Those within `batch`, counted from its start, and the history from there on."""
         first, last = CHECKPOINTS.searchsorted((batch.first, batch.first + batch.episodes), "right")

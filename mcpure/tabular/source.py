@@ -41,6 +41,11 @@ class Source(ABC):
         """The model and the policy on it, if the episodes are a fair sample from those."""
         return None
 
+    @property
+    def from_table(self) -> bool:
+        """Whether a fold is given steps that are numbered as the outcomes of that model."""
+        return False
+
     def return_bounds(self, gamma: float) -> Bounds:
         return discounted_bounds(self.provenance.bounds, gamma)
 

@@ -140,7 +140,7 @@ class ListedResult:
 class list_returns(FoldStage):
     result_type = ListedResult
 
-    def _fold(self, source):
+    def fold_for(self, source):
         return ListReturns()
 
 
