@@ -218,5 +218,12 @@ def started_at(simulator: Simulator, observation: Hashable, rng: np.random.Gener
     return state
 
 
+class ContinuousObservationError(TypeError):
+    """Observations are not discrete. The arguments are the cause, and what to do in Python."""
+
+    def __str__(self) -> str:
+        return ". ".join(self.args)
+
+
 class EndlessEpisodeError(ValueError):
     """An episode does not end, so it has no return."""

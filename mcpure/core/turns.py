@@ -3,8 +3,9 @@
 import os
 import threading
 from typing import Any
+from weakref import WeakValueDictionary
 
-from attrs import Factory, define
+from attrs import Factory, define, field
 
 
 @define
@@ -15,7 +16,7 @@ class Lock:
     taken: int = 0
 
 
-_LOCKS: dict[tuple[int, int, int], Lock] = {}
+_LOCKS: WeakValueDictionary[tuple[int, int, int], Lock] = WeakValueDictionary()
 """Jobs on a worker's threads each bring a copy, and the copies may share a module's variables."""
 
 
@@ -28,6 +29,10 @@ class Turns:
     step: int
     cleared_in: int | None = None
     """The process in which this one is known not to repeat another copy's episodes."""
+    _kept: Lock = field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        self._kept = self.lock
 
     @staticmethod
     def of(step: object) -> "Turns":
@@ -36,7 +41,8 @@ class Turns:
     @property
     def lock(self) -> Lock:
         """By process too, since a forked one may inherit a lock that is held."""
-        return _LOCKS.setdefault((os.getpid(), self.maker, self.step), Lock())
+        self._kept = _LOCKS.setdefault((os.getpid(), self.maker, self.step), Lock())
+        return self._kept
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Turns, (self.maker, self.step)

@@ -61,18 +61,18 @@ def imported(
             )
         return vector_simulator(env, observe, masked, identity)
     (actions, convert), read = actions_of(action_space), _reader(env, observe)
-    layers, replaces_limit = unwrap(env), time_limit != "own"
-    limit = limit_of_time(time_limit if replaces_limit else time_limit_of(layers))
+    stack, replaces_limit = unwrap(env), time_limit != "own"
+    limit = limit_of_time(time_limit if replaces_limit else time_limit_of(stack))
     changes = {"time_limit": limit} if replaces_limit else {}
-    name = name_of(layers, **changes, **({"action_mask": True} if masked else {}))
+    name = name_of(stack, **changes, **({"action_mask": True} if masked else {}))
     reason, layout = "it is seen through observe=", None
     if observe is None:
         try:
-            return model_of(layers, actions, masked, limit, name)
+            return model_of(stack, actions, masked, limit, name)
         except NoModelError as error:
             reason = str(error)
-        if all(passes_through(w) or isinstance(w, gymnasium.RewardWrapper) for w in layers[:-1]):
-            layout = layout_of(layers[-1])
+        if all(passes_through(w) or isinstance(w, gymnasium.RewardWrapper) for w in stack[:-1]):
+            layout = layout_of(stack[-1])
     stepped = (Masked if masked else Stepped)(env, read, convert, start_at, replaces_limit)
     if masked:
         stepped.reset(np.random.default_rng(0))  # To say at once if there is no mask.

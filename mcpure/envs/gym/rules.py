@@ -35,9 +35,9 @@ def is_as_read(env: object) -> bool:
     return known and rules_of(env) in READ[kind.__name__]
 
 
-def passes_through(layer: object) -> bool:
+def passes_through(wrapper: object) -> bool:
     """Whether it is a wrapper that only counts or checks. A time limit is taken over from it."""
-    return isinstance(layer, gymnasium.Wrapper) and is_as_read(layer)
+    return isinstance(wrapper, gymnasium.Wrapper) and is_as_read(wrapper)
 
 
 def rules_of(env: object) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from mcpure.core.checks import brief
+from mcpure.core.environment import ContinuousObservationError
 from mcpure.core.labels import as_label
 from mcpure.envs.gym.inspection import is_envpool, private
 
@@ -40,9 +41,9 @@ def reader(space: Any) -> Callable[[Any], Hashable]:
         if isinstance(space, spaces.Tuple) and set(readers) == {int}:
             return _integers
         return partial(_parts, tuple(inner), readers)
-    raise TypeError(
-        f"mcpure needs discrete observations, not a {type(space).__name__}. Give mc.from_gymnasium "
-        "a function that makes them so, such as observe=mc.Bins.of(env, 8)"
+    raise ContinuousObservationError(
+        f"mcpure needs discrete observations, not a {type(space).__name__}",
+        "Give mc.from_gymnasium a function that makes them so, such as observe=mc.Bins.of(env, 8)",
     )
 
 

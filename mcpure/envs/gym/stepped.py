@@ -31,10 +31,10 @@ def _uses_its_seed(reset: Any) -> bool:
     return sum(name in carriers for name in names) > ("reset" in code.co_names)
 
 
-def _needs_seeds(layers: list[Any]) -> bool:
+def _needs_seeds(stack: list[Any]) -> bool:
     """Whether it may have randomness of its own, beside `np_random`, that only a seed reaches."""
-    active = filterfalse(passes_through, layers)
-    owners = [owner for layer in active for owner in (layer, *type(layer).__mro__)]
+    active = filterfalse(passes_through, stack)
+    owners = [owner for wrapper in active for owner in (wrapper, *type(wrapper).__mro__)]
     resets = [vars(owner).get("reset") for owner in owners if owner is not gymnasium.Env]
     return any(_uses_its_seed(reset) for reset in resets if reset is not None)
 
@@ -52,9 +52,9 @@ class Stepped:
     ) -> None:
         env = next(dropwhile(passes_through, unwrap(env)))
         self._env, self._read, self._convert = private(env, read, place), read, convert
-        layers, self._place = unwrap(self._env), place
-        self.core, self._needs_seeds = layers[-1], _needs_seeds(layers)
-        limits = [layer for layer in layers if isinstance(layer, gymnasium.wrappers.TimeLimit)]
+        stack, self._place = unwrap(self._env), place
+        self.core, self._needs_seeds = stack[-1], _needs_seeds(stack)
+        limits = [wrapper for wrapper in stack if isinstance(wrapper, gymnasium.wrappers.TimeLimit)]
         self._lifted = limits if lift_limits else []
         self._env.reset(seed=0)  # It may make its generators only now.
         data = data_of(self._env, read)

@@ -22,13 +22,13 @@ class NoModelError(Exception):
 
 
 def model_of(
-    layers: list[Any], actions: Sequence[Hashable], masked: bool, time_limit: int | None, name: str
+    stack: list[Any], actions: Sequence[Hashable], masked: bool, time_limit: int | None, name: str
 ) -> Environment:
     """A model that later changes to the environment do not touch, or `NoModelError`."""
-    *around, core = layers
-    for layer in around:
-        if not passes_through(layer):
-            raise NoModelError(f"the wrapper {type(layer).__name__} may change what happens")
+    *wrappers, core = stack
+    for wrapper in wrappers:
+        if not passes_through(wrapper):
+            raise NoModelError(f"the wrapper {type(wrapper).__name__} may change what happens")
     _expect_as_read(core)
     if masked and type(core) is not taxi.TaxiEnv:
         raise NoModelError("it has no action mask")

@@ -31,10 +31,10 @@ def vector_simulator(
     actions, _ = actions_of(env.single_action_space)
     vector = _Vector(env, np.array(actions, env.single_action_space.dtype), observe, masked)
     vector.reset(0)  # To say at once if `observe` or the mask is amiss.
-    *around, core = unwrap(env)
+    *wrappers, core = unwrap(env)
     name = getattr(core.spec, "id", type(core).__name__)
-    for layer in reversed(around):
-        name = f"{type(layer).__name__}({name})"
+    for wrapper in reversed(wrappers):
+        name = f"{type(wrapper).__name__}({name})"
     return VectorSimulator(
         copies=env.num_envs,
         actions=actions,
@@ -80,8 +80,8 @@ class _Vector:
 
     def parts(self) -> Any:
         """One copy stands for them all, as a walk through thousands would be slow."""
-        *around, core = unwrap(self._env)
-        own = [(type(layer), {**vars(layer), "env": None}) for layer in around]
+        *wrappers, core = unwrap(self._env)
+        own = [(type(wrapper), {**vars(wrapper), "env": None}) for wrapper in wrappers]
         if is_envpool(core):
             incidental = dict.fromkeys(("seed", "num_threads", "base_path"))
             return own, self._observe, self._masked, core.config | incidental

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 import gymnasium
-from gymnasium import wrappers
+from gymnasium.wrappers import TimeLimit
 
 from mcpure.envs.gym.rules import passes_through
 
@@ -13,40 +13,40 @@ _STEP_FOR_STEP = (gymnasium.ObservationWrapper, gymnasium.RewardWrapper, gymnasi
 
 
 def unwrap(env: Any) -> list[Any]:
-    """From the outermost wrapper to the environment itself."""
-    layers = [env]
-    while isinstance(layers[-1], gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
-        layers.append(layers[-1].env)
-    return layers
+    """Its stack: from the outermost wrapper to the environment itself."""
+    stack = [env]
+    while isinstance(stack[-1], gymnasium.Wrapper | gymnasium.vector.VectorWrapper):
+        stack.append(stack[-1].env)
+    return stack
 
 
-def time_limit_of(layers: list[Any]) -> int | None:
+def time_limit_of(stack: list[Any]) -> int | None:
     """The tightest limit that counts the agent's own steps and surely reaches the agent."""
 
-    def passes_steps_on(layer: Any) -> bool:
-        step = getattr_static(layer, "step")
-        return passes_through(layer) or any(step is kind.step for kind in _STEP_FOR_STEP)
+    def passes_steps_on(wrapper: Any) -> bool:
+        step = getattr_static(wrapper, "step")
+        return passes_through(wrapper) or any(step is kind.step for kind in _STEP_FOR_STEP)
 
-    outer = takewhile(passes_steps_on, layers)
-    limits = (layer._max_episode_steps for layer in outer if type(layer) is wrappers.TimeLimit)
+    outer = takewhile(passes_steps_on, stack)
+    limits = (wrapper._max_episode_steps for wrapper in outer if type(wrapper) is TimeLimit)
     return min((limit for limit in limits if limit != float("inf")), default=None)
 
 
-def name_of(layers: list[Any], **changes: object) -> str:
+def name_of(stack: list[Any], **changes: object) -> str:
     """Such as "TransformReward(FrozenLake-v1(is_slippery=False))"."""
-    *around, core = layers
+    *wrappers, core = stack
     name, options = type(core).__name__, {}
     if core.spec is not None:
         name, registered = core.spec.id, gymnasium.registry.get(core.spec.id)
         usual = {"render_mode": core.render_mode, **(registered.kwargs if registered else {})}
         options = {k: v for k, v in core.spec.kwargs.items() if repr(v) != repr(usual.get(k, ...))}
-        limit = time_limit_of(layers)
+        limit = time_limit_of(stack)
         if registered and limit not in (None, registered.max_episode_steps):
             options["time_limit"] = limit
     shown = [f"{key}={_short(value)}" for key, value in (options | changes).items()]
     name += f"({', '.join(shown)})" if shown else ""
-    for layer in reversed(around):
-        name = name if passes_through(layer) else f"{type(layer).__name__}({name})"
+    for wrapper in reversed(wrappers):
+        name = name if passes_through(wrapper) else f"{type(wrapper).__name__}({name})"
     return name
 
 
