@@ -80,6 +80,8 @@ def made(name: str, options: Namespace) -> Any:
 
 
 def adapted(environment: Any, options: Namespace, limit: int | str | None) -> Any:
+    from mcpure.core.environment import ContinuousObservationError  # Help must load no NumPy.
+
     settings = given(options, "action_mask")
     if options.bins is not None:
         counts, ranges = options.bins
@@ -88,8 +90,5 @@ def adapted(environment: Any, options: Namespace, limit: int | str | None) -> An
         settings["time_limit"] = None if limit == "none" else limit
     try:
         return mc.from_gymnasium(environment, **settings)
-    except TypeError as error:
-        cause, advice, _ = str(error).partition(". Give mc.from_gymnasium a function")
-        if advice:
-            raise TypeError(f"{cause}; cut them into bins, as with --bins 8") from error
-        raise
+    except ContinuousObservationError as error:
+        raise TypeError(f"{error.args[0]}; cut them into bins, as with --bins 8") from error
