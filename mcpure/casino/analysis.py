@@ -18,6 +18,7 @@ from mcpure.core.estimate import Estimate
 from mcpure.envs.casino.chart import Chart, Index
 from mcpure.envs.casino.game import HI_LO, Casino
 from mcpure.envs.casino.rules import Rules
+from mcpure.exact import evaluate
 from mcpure.results.return_distribution import ReturnDistribution
 from mcpure.results.returns_by_count import Price, Ramp, ReturnsByCount, bets_of
 from mcpure.stages.play import play
@@ -70,6 +71,13 @@ class Analysis:
         low, high = mean.bounds
         return evolve(mean, mean=-mean.mean, skew_term=-mean.skew_term, bounds=(-high, -low))
 
+    @property
+    def exact_house_edge(self) -> float | None:
+        """None unless the deck is infinite."""
+        return (
+            None if self.rules.decks else -evaluate(Casino(self.rules), self.chart).episode_return
+        )
+
     def report_items(self) -> list[Any]:
         from mcpure.casino.page import of_analysis  # Altair is slow to load.
 
@@ -106,7 +114,10 @@ def analyse(
     if counted.count is not None:
         bets_of(ramp, counted.count.true_counts)
     indices, rounds = checks.whole("indices", indices), checks.whole("rounds", rounds, 1)
-    bankroll, seed = checks.number("bankroll", bankroll, 0), checks.as_seed(seed)
+    bankroll, seed = (
+        checks.number("bankroll", bankroll, 0, checks.LARGEST_REWARD),
+        checks.as_seed(seed),
+    )
     folds = return_distribution(workers=workers), returns_by_count(workers=workers)
 
     def trials(one_for: int) -> dict[str, Any]:

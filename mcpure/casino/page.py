@@ -29,6 +29,8 @@ def _edge(analysis: Analysis) -> Answer:
         "95% interval": percent_interval(edge),
         "Standard deviation": words.number(returns.std),
     }
+    if (exact := analysis.exact_house_edge) is not None:
+        figures["Exact"] = f"{words.number(100 * exact, 5)}%"
     setup = {"Rounds": f"{returns.episodes:,}", "Seed": str(returns.origin.seeds[0])}
     label = "Basic strategy" if analysis.is_basic else repr(analysis.chart)
     quantity = "House edge: the mean loss of a flat bet"

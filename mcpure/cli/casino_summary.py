@@ -57,6 +57,8 @@ def _text(analysis: Analysis) -> Iterator[str]:
         cut = f", the {_MOST_MISTAKES} costliest of {mistakes}" if mistakes > _MOST_MISTAKES else ""
         yield f"Mistakes{cut}\n{table(wording.mistakes_table(judgement)[: _MOST_MISTAKES + 1])}"
     figures = {"house edge": _told(analysis.house_edge)}
+    if (exact := analysis.exact_house_edge) is not None:
+        figures["exactly"] = f"{words.number(100 * exact, 5)}%"
     if not analysis.is_basic:
         figures["of which mistakes"] = _told(judgement.cost)
     figures["standard deviation"] = words.number(returns.std)
@@ -129,6 +131,7 @@ def _data(analysis: Analysis) -> Data:
         "seeds": returns.origin.seeds,
         "version": __version__,
         "house_edge": _estimate(analysis.house_edge),
+        "exact_house_edge": analysis.exact_house_edge,
         "std": for_json(returns.std),
         "distribution": [{"return": value, "share": share} for value, share in shares],
         "chart": [asdict(cell) | {"play": analysis.chart.play(cell)} for cell in cells],

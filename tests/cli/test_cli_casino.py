@@ -62,6 +62,7 @@ def test_a_chart_is_judged(run, timid):
     regret = mc.exact.regret(casino.Casino(INFINITE), timid)
     assert re.search(r"16 +S +S +S +S +S +S! +H +H +H\*", text)
     assert re.search(rf"of which mistakes +{100 * regret:.3g}%", text)
+    assert re.search(rf"exactly +{100 * (0.005117336 + regret):.5g}%", text)
     assert "hard 16 v 7" in Path("reports/casino.html").read_text("utf-8")
 
 
@@ -98,7 +99,7 @@ def test_a_chart_is_a_policy_for_the_other_commands(data, refused, timid):
         ("casino --count zen", "tags such as"),
         ("casino --count T=1,K=2", "each value of card has one tag"),
         ("casino --ramp 40=1 --rounds 1e12", "a bet for 40"),
-        ("casino --legend X=hit", "without --policy"),
+        ("casino --legend X=hit", "without a chart"),
         ("casino --policy timid.csv", "hard 16 v 7: 'X' is no known play; .* --legend 'X="),
         ("casino --policy timid.csv --csv timid.csv", "which is an input"),
         ("predict casino --option deck=2", "rules are decks, cut"),

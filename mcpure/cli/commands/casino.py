@@ -121,8 +121,8 @@ def run(options: Namespace) -> object:
     elif not is_countable(rules):
         refuse(options, ("count", *_COUNTING), "where every round has a fresh shoe")
     chart = None
-    if options.policy is None:
-        refuse(options, ["legend"], "without --policy")
+    if options.policy in (None, "basic"):
+        refuse(options, ["legend"], "without a chart's file")
     else:
         chart = evolve(policies.chart(options.policy, rules, options.legend), name=options.policy)
     settings = given(options, *_COUNTING, "rounds", "seed", "workers")
