@@ -39,7 +39,7 @@ def _with_own_files(stage: Any, seed: int) -> Any:
     """A stage that writes run.mcpure writes each seed apart, as run.seed0.mcpure and so on."""
     changes = {}
     for each in attrs.fields(type(stage)) if attrs.has(type(stage)) else ():
-        value = getattr(stage, each.name, None)
+        value: Any = getattr(stage, each.name, None)
         if each.converter is writable:
             changes[each.name] = _seeded_path(value, seed)
         elif isinstance(value, ResumableStage | CheckpointFile):
