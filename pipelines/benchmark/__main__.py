@@ -7,10 +7,13 @@ import os
 import platform
 import sys
 
+import casino_command
 import casino_speed
 import compiled
+import default_learner
 import distribution
 import exact_values
+import off_policy
 import peers
 import processes
 import rates
@@ -20,10 +23,13 @@ import vector
 SECTIONS = {
     "headline": rates.headline,
     "methods": rates.methods,
+    "default-learner": default_learner.beside_epsilon_greedy,
     "gymnasium": rates.gymnasium_tasks,
     "compiled": compiled.beside_the_authors_loop,
     "vector": vector.cartpole,
     "casino": casino_speed.casino_blackjack,
+    "casino-command": casino_command.strategy_edge_and_page,
+    "fitted": off_policy.fitted_on_logs,
     "distribution": distribution.beside_first_visit,
     "interfaces": rates.interfaces,
     "processes": processes.cold_starts_and_memory,
