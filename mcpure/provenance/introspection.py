@@ -6,12 +6,13 @@ import marshal
 import random
 import re
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from inspect import getattr_static
+from itertools import chain
 from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,16 +27,47 @@ _PASSING = {"spec", "_cached_spec", "_np_random", "_np_random_seed", "render_mod
 _KNOWN_BY_NAME = {*sys.stdlib_module_names, "gymnasium", "mcpure"}
 
 
+class Walk(NamedTuple):
+    """What a walk came upon, breadth first."""
+
+    notes: list[str]
+    """A line for each value."""
+    parts: dict[int, range]
+    """For each value that has parts, where their notes are."""
+    met: list[Any]
+    """The values, but for numbers, text and tuples."""
+
+    def digest(self) -> str:
+        return hashlib.sha256(",".join([*self.notes, ""]).encode()).hexdigest()[:32]
+
+    def _roots(self) -> list[int]:
+        return sorted(set(range(len(self.notes))).difference(*self.parts.values()))
+
+    def shared_with(self, other: "Walk") -> str:
+        """A digest of the code, and of the data that is the same in a later walk."""
+        notes, queue = [], deque(zip(self._roots(), other._roots(), strict=False))
+        while queue:
+            here, there = queue.popleft()
+            pairs = list(zip(self.parts.get(here, ()), other.parts.get(there, ()), strict=False))
+            same = self.notes[here] == other.notes[there]
+            if same and self.notes[here].startswith(("list:", "deque:")):
+                # In a record of recent events, some would agree by chance.
+                same = all(self.notes[a] == other.notes[b] for a, b in pairs)
+            notes.append(self.notes[here] if same else "")
+            queue.extend(pairs if same else ())
+        return identity(notes, *dict.fromkeys(v for v in self.met if isinstance(v, CodeType)))
+
+
 def identity(*roots: object) -> str:
     """A digest of all that `roots` hold or refer to, the same in every process."""
-    return walk(roots)[0]
+    return walk(roots).digest()
 
 
-def walk(
-    roots: Iterable[object], enters: Callable[[Any], bool] = lambda value: True
-) -> tuple[str, list[Any]]:
-    """Breadth first through the values that it `enters`: a digest, and all but the atoms met."""
-    queue, notes = deque(roots), []
+def walk(roots: Iterable[object], enters: Callable[[Any], bool] = lambda value: True) -> Walk:
+    """Through `roots`, and the parts of every value that it `enters`."""
+    queue = deque(roots)
+    notes: list[str] = []
+    places: dict[int, range] = {}
     met: list[Any] = []
     seen: dict[int, int] = {}  # `met` holds each value, which keeps its id from reuse.
     while queue:
@@ -52,13 +84,15 @@ def walk(
                     seen[id(value)] = len(met)
                     met.append(value)
                 parts = list(_parts(value)) if enters(value) else []
+                first = len(notes) + 1 + len(queue)
+                places[len(notes)] = range(first, first + len(parts))
                 notes.append(f"{type(value).__name__}:{len(parts)}")
                 queue.extend(parts)
         for name, value in _read_from_modules(met):
             if name not in seen:
                 seen[name] = 0
                 queue.append(value)
-    return hashlib.sha256(",".join(notes).encode()).hexdigest()[:32], met
+    return Walk(notes, places, met)
 
 
 def _read_from_modules(met: list[Any]) -> Iterator[tuple[Any, Any]]:
@@ -74,7 +108,7 @@ def _spelled(value: object) -> str:
     plain = as_label(value)
     if isinstance(plain, bytes):
         return hashlib.sha256(plain).hexdigest()
-    return hex(plain) if type(plain) is int else repr(plain)
+    return repr(hex(plain) if type(plain) is int else plain)
 
 
 def shown(value: object) -> str:
@@ -87,7 +121,8 @@ def _parts(value: Any) -> Iterable[Any]:
     if isinstance(value, tuple | list | deque):
         return value
     if isinstance(value, dict | MappingProxyType):
-        return getattr(value, "default_factory", None), *value.keys(), *value.values()
+        factory = [value.default_factory] if isinstance(value, defaultdict) else []
+        return *factory, *chain.from_iterable(value.items())
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     if isinstance(value, np.ndarray):
@@ -158,6 +193,8 @@ def _function(function: FunctionType) -> Iterable[Any]:
 
 
 def _class(kind: type) -> Iterable[Any]:
+    if str(kind.__module__).partition(".")[0] in _KNOWN_BY_NAME:
+        return (kind.__qualname__,)
     members = vars(kind)
     if not _is_users(kind.__module__):
         return kind.__qualname__, *(_outline(v) for v in members.values() if _is_written(v))

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice, pairwise, takewhile
-from types import CodeType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +16,7 @@ from attrs import evolve
 from mcpure.core.environment import END, TIME_UP, Always, Simulator
 from mcpure.core.vector_simulator import VectorSimulator
 from mcpure.provenance.fingerprint import REPLAYED, UNRECOGNISED, digest, extended, spelled
-from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, identity, reseed, walk
+from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, Walk, reseed, walk
 
 LENGTHS = (8, 32, 128, 512)
 """A replay has one of these numbers of steps: the first, or as many as `SECONDS` more allow."""
@@ -84,15 +83,15 @@ def _functions(simulator: AnySimulator) -> tuple[Any, ...]:
 def recognised(replay: Replay, parts: Callable[[], Iterable[object]]) -> str:
     """A digest of what a task does, and of its code and settings for the sake of rare branches."""
 
-    def inspected() -> tuple[str, list[Any]]:
+    def inspected() -> Walk:
         next(replay())  # So that hidden state is the same, however long the replay was.
         return walk(parts())
 
-    replays, (settings, met) = _digests(timed(replay())), inspected()
+    replays, before = _digests(timed(replay())), inspected()
     if not _repeats(replays[:3], replay()):  # One that does not repeat soon shows it.
         return UNRECOGNISED + uuid.uuid4().hex
-    if inspected()[0] != settings:  # They include what is no setting, such as a count of calls.
-        settings = identity(*dict.fromkeys(code for code in met if isinstance(code, CodeType)))
+    after = inspected()  # What has changed, such as a count of calls, is no setting.
+    settings = before.digest() if before.notes == after.notes else before.shared_with(after)
     return REPLAYED + ":".join([settings, *replays])
 
 
@@ -157,8 +156,8 @@ def _part_from_other_copies(simulator: AnySimulator) -> None:
 
     Whatever else keeps it from repeating would be shared with the other copies, and is refused.
     """
-    _, met = walk(_functions(simulator))
-    beyond_reach = {*map(id, GLOBAL_GENERATORS), *map(id, walk(filter(_is_sent_whole, met))[1])}
+    met = walk(_functions(simulator)).met
+    beyond_reach = {*map(id, GLOBAL_GENERATORS), *map(id, walk(filter(_is_sent_whole, met)).met)}
     generators = [v for v in met if isinstance(v, GENERATORS) and id(v) not in beyond_reach]
     if os.getpid() != simulator.turns.maker:
         generators += GLOBAL_GENERATORS

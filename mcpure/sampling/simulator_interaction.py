@@ -62,7 +62,7 @@ class _Exchange(NamedTuple):
 @kernel
 def _responses(
     learner: Any, now: _Exchange, buffer: EpisodeBuffer, key: np.uint64, first: int, gamma: float,
-    epsilon: Floats, returns: Floats,
+    epsilon: Floats, outcomes: Floats,
 ) -> Iterator[int]:  # fmt: skip
     """The learner's action for each state put in `now`.
 
@@ -82,7 +82,7 @@ def _responses(
             step = Step(last, pair, now.reward[0], decision, timed_out)
             action = respond(learner, step, now.probability[0], buffer)
             if state == NO_STATE or timed_out:
-                conclude(learner, t, gamma, first + i, epsilon[i:], returns[i:], buffer)
+                conclude(learner, t, gamma, first + i, epsilon[i:], outcomes[i:], buffer)
                 now.episode[0], now.timed_out[0], t, action = i + 1, False, -1, 0
         if action != _STALLED:
             now.step[0], now.last_state[0], now.last_action[0] = t + 1, state, action
@@ -159,9 +159,9 @@ class SimulatorInteraction(Interaction):
                 self._first_action = (pair - first + 0.5) / (last - first)
                 yield state
 
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         runner, known = self._runner, len(self._runner.states)
-        self._job = first, self._agent.gamma, epsilon, returns
+        self._job = first, self._agent.gamma, epsilon, outcomes
         self._now.episode[0] = self._now.step[0] = 0
         self._connect()
         with exclusive(runner.simulator):

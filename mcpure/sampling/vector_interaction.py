@@ -64,7 +64,7 @@ def _fill_probabilities(learner: Any, state: Any, steps: Any, epsilon: Floats, o
 @kernel
 def _learn(
     learner: Any, played: Episodes, probability: Floats, state_of: Any, first: int,
-    key: np.uint64, gamma: float, epsilon: Floats, returns: Floats, buffer: EpisodeBuffer,
+    key: np.uint64, gamma: float, epsilon: Floats, outcomes: Floats, buffer: EpisodeBuffer,
 ) -> None:  # fmt: skip
     """Take the learner through each episode as if it were playing, whatever it now would choose."""
     for i, episode in enumerate(played.episodes):
@@ -79,7 +79,7 @@ def _learn(
             step = Step(state, taken.pair, taken.reward, decision, last and episode.timed_out)
             respond(learner, step, probability[episode.offset + t - 1], buffer)
             state = after
-        conclude(learner, len(steps), gamma, first + i, epsilon[i:], returns[i:], buffer)
+        conclude(learner, len(steps), gamma, first + i, epsilon[i:], outcomes[i:], buffer)
 
 
 class VectorInteraction(Interaction):
@@ -101,7 +101,7 @@ class VectorInteraction(Interaction):
         if self._agent.behaviour is not None:
             self._behaviour.fromlist(soft_probabilities(self._agent.behaviour, observation, legal))
 
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         if not len(self._waiting.episodes):
             with exclusive(self._runner.simulator):
                 self._play_round(first, horizon)
@@ -118,7 +118,7 @@ class VectorInteraction(Interaction):
         state_of = np.frombuffer(self._runner.state_of, np.uint32)
         _learn(
             agent.state, Episodes(steps, episodes), self._probability, state_of, first, self._key,
-            agent.gamma, epsilon, returns, self._buffer,
+            agent.gamma, epsilon, outcomes, self._buffer,
         )  # fmt: skip
         return Played(len(episodes), int(episodes["timed_out"].sum()))
 

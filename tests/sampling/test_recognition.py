@@ -1,5 +1,6 @@
 """An edited simulator, policy or schedule is another one, and an unchanged one is not."""
 
+import collections
 import importlib
 import itertools
 import os
@@ -186,7 +187,7 @@ def test_nor_does_an_edited_policy_target_or_schedule(kind, written):
         learned(simulator, schedule, 40, resume=run)
 
 
-def test_a_count_of_calls_is_no_part_of_the_task_but_its_code_is():
+def test_a_count_of_calls_is_no_part_of_the_task_but_the_rest_is():
     calls = []
     counting = paying(lambda: calls.append(0) or 1, 0.5)
     assert folded(counting, episodes=90, resume=folded(counting)) == folded(counting, episodes=90)
@@ -196,6 +197,22 @@ def test_a_count_of_calls_is_no_part_of_the_task_but_its_code_is():
 
     with pytest.raises(ValueError, match="cannot resume"):
         folded(rare(lambda: 100), resume=folded(rare(lambda: 1)))
+
+    class Counting:
+        def __init__(self):
+            self.calls, self.recent, self.jackpot = 0, collections.deque(maxlen=9), 1
+
+        def step(self, state, action, rng):
+            self.calls += 1
+            self.recent.append(self.calls % 7 < 3)
+            return self.jackpot if rng.random() < 1e-9 else 0, mc.END
+
+    simulator = mc.Simulator(lambda rng: 0, [0], (game := Counting()).step)
+    first = folded(simulator)
+    assert first.merge(folded(simulator, seed=1)).episodes == 40
+    game.jackpot = 100
+    with pytest.raises(ValueError, match="cannot merge"):
+        first.merge(folded(simulator, seed=1))
 
 
 UNREPEATABLE = {
@@ -226,18 +243,19 @@ def test_a_simulator_that_does_not_repeat_plays_here_and_needs_a_name_for_more(k
 
 
 def test_a_replay_is_short_on_an_endless_simulator_and_shorter_on_a_slow_one(monkeypatch):
-    clock, seconds = [0.0], 1e-6
-    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    steps = [0]
 
     def step(state, action, rng):
-        clock[0] += seconds
+        steps[0] += 1
         return rng.random(), state + 1
 
-    endless = mc.Simulator(lambda rng: 0, [0], step)
-    quick, steps = simulator_fingerprint(endless), clock[0] / seconds
-    clock[0], seconds = 0.0, 60.0
-    slow = simulator_fingerprint(endless)
-    assert steps < 1100 and clock[0] / seconds < 20
+    def replayed(seconds_a_step):
+        steps[0] = 0
+        monkeypatch.setattr(time, "monotonic", lambda: steps[0] * seconds_a_step)
+        return simulator_fingerprint(mc.Simulator(lambda rng: 0, [0], step)), steps[0]
+
+    (quick, many), (slow, few) = replayed(1e-6), replayed(60)
+    assert many < 700 and few < 20
     assert slow != quick and same_task(slow, quick)
 
 

@@ -18,7 +18,7 @@ _FIXED = (*_CODE, frozenset, CodeType, ModuleType, Enum, np.dtype)
 
 def data_of(*roots: object) -> list[Any]:
     """All that these hold, short of what their functions and classes refer to."""
-    return walk(roots, enters=lambda value: not isinstance(value, _CODE))[1]
+    return walk(roots, enters=lambda value: not isinstance(value, _CODE)).met
 
 
 def is_envpool(env: object) -> bool:
@@ -33,7 +33,7 @@ def private(value: T, *with_it: object) -> T:
     """
     data = data_of(value, *with_it)
     copied = {id(each) for each in data if not isinstance(each, _FIXED)}
-    _, shared = walk(each for each in data if isinstance(each, _CODE))
+    shared = walk(each for each in data if isinstance(each, _CODE)).met
     if any(isinstance(each, gymnasium.Env) or id(each) in copied for each in shared):
         return value
     if any(isinstance(each, gymnasium.utils.EzPickle) for each in data):
