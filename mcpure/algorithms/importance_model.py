@@ -53,12 +53,14 @@ def chain_of_counts(counts: Counts) -> Chain:
     tries, visits = np.maximum(counts.tries, 1), counts.per_state(counts.tries)
     target = np.nan_to_num(counts.target) * (counts.tries > 0)
     untried = counts.rest(target)
+    # The mean of 1 / b over the state's visits. If b varies, the tries favour the higher ones.
+    mean_inverse = counts.inverse_square / np.maximum(counts.inverse, 1)
     # What was never tried has at most the probability left over, and hardly over 1 / visits.
     left_over, rare = counts.rest(counts.behaviour / tries), 1 / np.maximum(visits, 1)
     untried_gain = untried**2 / np.where(left_over > 0, np.minimum(left_over, rare), rare)
     return _writable(
         counts.starts / counts.starts.sum(), counts.index.state_of.astype(np.int64), target,
-        target**2 * counts.inverse / tries, 1 / tries**2, counts.first_transition,
+        target**2 * mean_inverse, 1 / tries**2, counts.first_transition,
         counts.probabilities(counts.count), counts.reward, counts.scatter / counts.count,
         np.maximum(counts.next_state, -1), untried, untried_gain,
         untried * (untried * visits >= _SURPRISING), counts.count / counts.count.sum(),

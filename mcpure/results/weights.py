@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from attrs import frozen
 
-from mcpure.algorithms.fitted import Z
+from mcpure.algorithms.fitted import Z, errors_reaching
 from mcpure.algorithms.importance_fold import WEIGHTED
 from mcpure.algorithms.importance_model import Chain, chain_of_counts, chain_of_table
 from mcpure.algorithms.importance_sampling import ESTIMATORS
@@ -174,8 +174,7 @@ class Check:
             caveats[errors.lost[cells] > little] = UNSUPPORTED
         if self.origin.table is None:  # A table's probabilities are right.
             caveats[self._misweighed(weights, cells) | self._all_misweighed] = MISWEIGHED
-        # One heavy weight would tilt the interval away from where the truth most likely is.
-        skew_term = sampled.skew_term.clip(-stderr / 2, stderr / 2)
+        stderr, skew_term = _less_tilted(stderr, sampled.skew_term)
         stderr = np.where((caveats == "") | (caveats == WIDENED), stderr, np.inf)
         return sampled._replace(stderr=stderr, skew_term=skew_term)
 
@@ -222,6 +221,15 @@ class Check:
         for i in np.flatnonzero((untried[cells] > 0) & (sampled.effective > 1)).tolist():
             share = min(100 * untried[cells[i]], 99)
             caveats[i] = UNTRIED.format(verdict=verdict, share=share, advice=advice)
+
+
+def _less_tilted(stderr: Floats, skew_term: Floats) -> tuple[Floats, Floats]:
+    """One heavy weight tilts an interval away from the likely truth, so its short side is held."""
+    tilted, mild = np.abs(skew_term) > stderr / 2, skew_term.clip(-stderr / 2, stderr / 2)
+    halves = Z * Z / 2 * np.array([np.maximum(-skew_term, -mild), np.maximum(skew_term, mild)])
+    held = errors_reaching(*(halves + np.hypot(halves, Z * stderr)))
+    tilted &= stderr > 0
+    return np.where(tilted, held[0], stderr), np.where(tilted, held[1], skew_term)
 
 
 def mean_weight(weights: Moments) -> Floats:

@@ -14,7 +14,7 @@ from mcpure.core.record import Floats
 from mcpure.progress import Progress
 from mcpure.sampling.task import task_of
 from mcpure.stages.compare_targets import difference
-from mcpure.stages.off_policy import as_bounds, off_policy
+from mcpure.stages.off_policy import off_policy, optional_bounds
 from mcpure.stages.play import Stream, as_max_steps, play
 from mcpure.stages.rereading import Reread, as_time_limit
 from mcpure.statistics.convergence import add_series
@@ -71,7 +71,7 @@ class compare:
     gamma: float = field(default=1.0, converter=checks.as_gamma)
     max_steps: int | None = field(default=None, converter=as_max_steps)
     estimator: str | None = None
-    bounds: Bounds | None = field(default=None, converter=as_bounds)
+    bounds: Bounds | None = field(default=None, converter=optional_bounds)
     time_limit: float | None = field(default=None, converter=as_time_limit)
 
     def __call__(self, source: Any) -> Estimate:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mcpure.algorithms.fitted import Jackknifed, Z, errors_reaching
-from mcpure.core.estimate import Estimate
+from mcpure.core.estimate import FEW, MANY, Estimate
 from mcpure.results.prediction import Prediction
 from mcpure.stages.off_policy import off_policy
 from mcpure.stages.rereading import Reread
@@ -21,6 +21,9 @@ def difference(first: off_policy, second: off_policy, source: Reread) -> Estimat
     errors = Jackknifed(np.array([own - others, own, others]), np.zeros(3)).errors()
     a, b = one.episode_return, other.episode_return
     stderr, skew_term = float(errors[0][0]), float(errors[1][0])
+    # Heavy weights differ most where they are unseen, so on a few the pairing is not trusted.
+    doubt = float(np.clip((MANY - min(map(_effective, (one, other)))) / (MANY - FEW), 0, 1))
+    stderr += doubt * max(math.hypot(*errors[0][1:]) - stderr, 0)
     if not math.isfinite(stderr + a.stderr + b.stderr):
         stderr, skew_term = math.inf, 0.0
     elif a.caveat or b.caveat:
@@ -31,6 +34,13 @@ def difference(first: off_policy, second: off_policy, source: Reread) -> Estimat
     return Estimate(
         a - b, stderr, one.episodes, effective, skew_term, (low - high, high - low), caveat
     )
+
+
+def _effective(result: Prediction) -> float:
+    """The sample size of its weights, by the sample or by the model, whichever is less."""
+    if result.origin.reweighting is None or result.diagnostics is None:
+        return math.inf
+    return min(result.episode_return.effective, result.diagnostics.modelled_effective or math.inf)
 
 
 def _beyond_luck(result: Prediction, stderr: float) -> np.ndarray:

@@ -19,7 +19,7 @@ from mcpure.algorithms.importance_ratios import LoggedRatios, RatiosOf, TableRat
 from mcpure.algorithms.importance_sampling import ESTIMATORS
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.environment import Bounds, EndlessEpisodeError
+from mcpure.core.environment import Bounds, EndlessEpisodeError, as_bounds
 from mcpure.core.episode import Episode
 from mcpure.core.policy import AnyPolicy, TimedPolicy, as_policy, describe
 from mcpure.core.record import Floats
@@ -73,13 +73,10 @@ def _guess(q: Any) -> dict[tuple[Hashable, Hashable], float]:
     return guess
 
 
-def as_bounds(bounds: Any) -> Bounds | None:
-    if bounds is None:
-        return None
-    if np.shape(bounds) != (2,):
-        raise TypeError(f"bounds are the least and the greatest return, not {brief(bounds)}")
-    low = checks.number("the lower bound", bounds[0])
-    return low, checks.number("the upper bound", bounds[1], low)
+def optional_bounds(bounds: Any) -> Bounds | None:
+    if bounds is not None and np.shape(bounds) != (2,):
+        raise TypeError(f"bounds= is the least and the greatest return, not {brief(bounds)}")
+    return None if bounds is None else as_bounds(bounds)
 
 
 @frozen(repr=False, kw_only=True)
@@ -105,7 +102,7 @@ class off_policy(PredictionStage):
     gamma: float = field(default=1.0, converter=checks.as_gamma, kw_only=False)
     q: Prediction | Run | Mapping[Any, Any] | None = None
     every_visit: bool = False
-    bounds: Bounds | None = field(default=None, converter=as_bounds)
+    bounds: Bounds | None = field(default=None, converter=optional_bounds)
     time_limit: float | None = field(default=None, converter=as_time_limit)
 
     def __attrs_post_init__(self) -> None:

@@ -96,8 +96,10 @@ def _add_probabilities(
 ) -> None:  # fmt: skip
     for t in range(len(keys)):
         times, logged = copies_of(copies, episode[t]), probability[transition[t]]
-        sums[keys[t] >> 32, 0] += times * logged
-        sums[keys[t] >> 32, 1] += times / logged
+        cell, inverse = keys[t] >> 32, 1 / logged
+        sums[cell, 0] += times * logged
+        sums[cell, 1] += times * inverse
+        sums[cell, 2] += times * min(inverse, 1e100) ** 2  # Any more might overflow.
 
 
 @kernel
@@ -149,7 +151,7 @@ class Counter:
     def __init__(self, subsamples: bool = False) -> None:
         self._union, self._keys = IndexUnion(EMPTY_INDEX), Factoriser()
         self._index, self._cell, self._one_index = EMPTY_INDEX, np.zeros(1, np.int64), True
-        self._sums, self._logged = np.zeros((0, 3)), np.zeros((1, 2))
+        self._sums, self._logged = np.zeros((0, 3)), np.zeros((1, 3))
         self._starts, self._target = np.zeros(1), np.zeros(1)
         self._longest, self._timed_out, self._time_outs = 0, 0, list[int]()
         columns = SUBSAMPLES if subsamples else 0
@@ -223,7 +225,9 @@ class Counter:
         codes = self._numbered(pair[counts.pair] << 32 | later - UNSEEN)
         _add_counts(self._sums, codes, counts.count, counts.reward, counts.scatter)
         self._starts[state] += counts.starts
-        self._logged[pair] += np.column_stack([counts.behaviour, counts.inverse])
+        self._logged[pair] += np.column_stack(
+            [counts.behaviour, counts.inverse, counts.inverse_square]
+        )
         self._longest = max(self._longest, counts.longest)
         self._timed_out += counts.timed_out
         if counts.first_time_out is not None:
@@ -241,11 +245,13 @@ class Counter:
         here, later = np.divmod(self._keys.keys.view(np.int64), 1 << 32)
         here, later = number[here], number[later + UNSEEN]
         order = np.argsort(here << 32 | later - UNSEEN)
-        (count, reward, scatter), (behaviour, inverse) = self._sums[order].T, self._logged[pair].T
+        count, reward, scatter = self._sums[order].T
+        behaviour, inverse, inverse_square = self._logged[pair].T
         counts = Counts(
             index=index, pair=here[order], next_state=later[order], count=count, reward=reward,
             scatter=scatter, starts=self._starts[state], target=self._target[pair],
-            behaviour=behaviour, inverse=inverse, longest=self._longest,
+            behaviour=behaviour, inverse=inverse, inverse_square=inverse_square,
+            longest=self._longest,
             first_time_out=min(self._time_outs, default=None), timed_out=self._timed_out,
         )  # fmt: skip
         dealt = self._dealt

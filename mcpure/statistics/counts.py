@@ -52,6 +52,8 @@ class Counts(Record):
     """By pair: the sum of the logged probabilities; 0 if they were not used."""
     inverse: Floats = array_field(np.float64)
     """By pair: the sum of their reciprocals."""
+    inverse_square: Floats = array_field(np.float64)
+    """By pair: the sum of the squares of those."""
     longest: int
     """The most steps in an episode."""
     first_time_out: int | None

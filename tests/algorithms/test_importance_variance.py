@@ -168,6 +168,14 @@ def test_an_action_that_the_log_should_have_shown_leaves_no_interval():
     assert estimate.stderr == math.inf and "never do" in estimate.caveat
 
 
+def test_a_behaviour_that_varies_has_heavier_weights_than_its_average():
+    """It takes the action with probability 0.1 at one visit in two, and else with 0.9."""
+    tries = {(1, 0.1): 10, (0, 0.9): 90, (1, 0.9): 90, (0, 0.1): 10}
+    log = [mc.Episode.from_steps([("s", a, a, b)]) for (a, b), n in tries.items() for _ in range(n)]
+    modelled = mc.off_policy({"s": 1})(log).diagnostics.modelled_effective
+    assert modelled == pytest.approx(200 / (0.5 / 0.1 + 0.5 / 0.9))
+
+
 def test_merged_logs_are_checked_as_their_whole_is():
     log, fold = records(slippery(12), 600), mc.off_policy(lambda _: {0: 0.15, 1: 0.85})
     whole, merged = fold(log), mc.merge(fold(log[:200]), fold(log[200:]))

@@ -48,6 +48,7 @@ def _check_counts(it: Counts) -> None:
     expect_within("target", np.nan_to_num(it.target), pairs, 0, 1 + SLACK)
     expect_within("behaviour", it.behaviour, pairs, 0, _MOST)
     expect_within("inverse", it.inverse, pairs, 0, HUGE)
+    expect_within("inverse_square", it.inverse_square, pairs, 0, HUGE)
     expect(bool(it.longest) == bool(size) == it.starts.any(), "the counts lack steps or starts")
     expect((it.first_time_out or 0) <= it.longest, "a time-out lies after the longest episode")
 
@@ -71,7 +72,7 @@ _COUNTS = record(
         "pair": array("<u4"),
         "next_state": array("<i8"),
         **dict.fromkeys(("count", "reward", "scatter", "starts"), _FLOATS),
-        **dict.fromkeys(("target", "behaviour", "inverse"), _FLOATS),
+        **dict.fromkeys(("target", "behaviour", "inverse", "inverse_square"), _FLOATS),
         "longest": COUNT,
         "first_time_out": optional(COUNT),
         "timed_out": COUNT,
