@@ -9,7 +9,18 @@ from pathlib import Path
 
 import attrs
 import pytest
-from storage_cases import CORRIDOR, STEPPED, TIMED, Cell, Way, everything, onward, pack, unpacked
+from storage_cases import (
+    CORRIDOR,
+    FORMAT_1,
+    STEPPED,
+    TIMED,
+    Cell,
+    Way,
+    everything,
+    onward,
+    pack,
+    unpacked,
+)
 from toolz import pipe
 
 import mcpure as mc
@@ -190,3 +201,11 @@ def test_a_full_disk_is_an_error_that_names_the_file_and_leaves_the_old_one(path
     assert last_line.startswith("OSError") and str(path) in last_line
     assert list(path.parent.iterdir()) == [path]
     assert mc.load(path) == old
+
+
+def test_results_of_the_first_release_resume_on_a_model():
+    prediction, run, *_ = mc.load(FORMAT_1)
+    longer = mc.play(onward, episodes=50, seed=1)(CORRIDOR)
+    assert mc.every_visit(0.9, resume=prediction)(longer) == mc.every_visit(0.9)(longer)
+    learning = mc.control(mc.ExploringStarts(), episodes=50, seed=2)
+    assert dict(attrs.evolve(learning, resume=run)(CORRIDOR).q) == dict(learning(CORRIDOR).q)
