@@ -87,7 +87,7 @@ def indices() -> None:
 
 def control() -> None:
     game, regrets = Casino(Rules(decks=None, split_hands=SPLITS)), []
-    for seed in range(size(5, 1)):
+    for seed in range(size(3, 1)):
         run = pipe(game, mc.control(episodes=size(1e8, 1e4), seed=seed))
         regrets.append(100 * mc.exact.regret(game, run.policy.otherwise(mc.uniform)))
     print(f"regret: median {median(regrets):.4f}%, from {min(regrets):.4f} to {max(regrets):.4f}")

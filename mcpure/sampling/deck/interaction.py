@@ -149,7 +149,7 @@ _show = by_class(lambda learner: _show_steps if learner.updates_by is Step else 
 @kernel
 def _play_rounds(
     game: _Game, learner: Any, behaviour: Any, starts: Any, first: int, epsilon: Floats,
-    returns: Floats, shoe: OneShoe, bets: _Bets, buffer: EpisodeBuffer,
+    outcomes: Floats, shoe: OneShoe, bets: _Bets, buffer: EpisodeBuffer,
 ) -> bool:  # fmt: skip
     """Say whether the cards sufficed. A shoe goes by the number of its first round."""
     for i in range(len(epsilon)):
@@ -162,7 +162,7 @@ def _play_rounds(
         if not steps:
             return False
         _show(learner, game, number, epsilon[i], steps, buffer.taken)
-        conclude(learner, steps, game.gamma, number, epsilon[i:], returns[i:], buffer)
+        conclude(learner, steps, game.gamma, number, epsilon[i:], outcomes[i:], buffer)
     return True
 
 
@@ -224,9 +224,9 @@ class DeckInteraction(Interaction):
         reach = reach_at_random(automaton, self._game.pack.copies)[node]
         return node.copy(), action.copy(), pair, reach / np.bincount(pair, reach)[pair]
 
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         if not _play_rounds(
-            self._game, self._agent.state, self._behaviour, self._starts, first, epsilon, returns,
+            self._game, self._agent.state, self._behaviour, self._starts, first, epsilon, outcomes,
             self._shoe, self._bets, self._buffer,
         ):  # fmt: skip
             raise out_of_cards()
