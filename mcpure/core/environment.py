@@ -77,6 +77,11 @@ def _in_order(actions: Iterable[Hashable]) -> tuple[Hashable, ...]:
 
 def as_actions(actions: Any) -> Callable[[Any], Sequence[Hashable]]:
     is_function = callable(actions) and not isinstance(actions, enum.EnumType)
+    if not is_function and not isinstance(actions, Iterable):
+        raise TypeError(
+            f"actions must be a list, or a function from a state to one, not "
+            f"{checks.brief(actions)}; for the actions 0 to n − 1, pass range(n)"
+        )
     return actions if is_function else Always(_in_order(actions))
 
 

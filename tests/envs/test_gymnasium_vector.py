@@ -203,6 +203,10 @@ def test_control_gives_up_on_episodes_that_never_end():
         mc.control(mc.EpsilonGreedy(), episodes=100, max_steps=50)(copies_of(Endless, 2))
 
 
+def one_copys(observe, copies):
+    return mc.from_gymnasium(gym.make_vec("CartPole-v1", copies), observe=observe)
+
+
 class Endless(Fuse):
     def step(self, action):
         return 0, 0, False, False, self.info()
@@ -225,6 +229,9 @@ class Fickle(Fuse):
         (lambda: copies_of(Broken), "the reward for action . in state 0 is nan"),
         (lambda: copies_of(Fickle, action_mask=True), "must have the same legal actions"),
         (lambda: copies_of(Fuse, observe=lambda batch: batch[0]), "takes the whole batch"),
+        (lambda: one_copys(lambda x: x[2] > 0, copies=4), "takes the whole batch"),
+        (lambda: one_copys(lambda x: int(x[2] > 0), copies=8), "takes the whole batch"),
+        (lambda: mc.Simulator(print, 2, print), r"pass range\(n\)"),
         (lambda: copies_of(Fuse, time_limit=5), "max_episode_steps="),
         (lambda: mc.discounted(0.9)(copies_of(Fuse)), "ends its own episodes"),
         (lambda: mc.from_gymnasium(gym.make_vec("CartPole-v1", 2)), "observe="),

@@ -20,6 +20,11 @@ from mcpure.envs.gym.spaces import actions_of, reader
 from mcpure.envs.gym.wrappers import unwrap
 from mcpure.provenance.introspection import GENERATORS, GLOBAL_GENERATORS, reseed
 
+_WHOLE_BATCH = (
+    "on a vector environment, observe= takes the whole batch, and gives an array of numbers with "
+    "a row for each copy"
+)
+
 
 def vector_simulator(
     env: Any, observe: Callable[[Any], Any] | None, masked: bool, identity: str | None
@@ -31,6 +36,7 @@ def vector_simulator(
     actions, _ = actions_of(env.single_action_space)
     vector = _Vector(env, np.array(actions, env.single_action_space.dtype), observe, masked)
     vector.reset(0)  # To say at once if `observe` or the mask is amiss.
+    vector.expect_rows()
     *wrappers, core = unwrap(env)
     name = getattr(core.spec, "id", type(core).__name__)
     for wrapper in reversed(wrappers):
@@ -136,8 +142,21 @@ class _Vector:
         batch = concatenate(space, last, cast(Any, create_empty_array(space, self._copies)))
         return self._seen(batch, info["final_info"])
 
+    def _observed(self, batch: Any) -> Any:
+        try:
+            return batch if self._observe is None else self._observe(batch)
+        except Exception as error:
+            error.add_note(_WHOLE_BATCH)
+            raise
+
+    def expect_rows(self) -> None:
+        """An `observe` meant for one copy might pass, with as many copies as it has numbers."""
+        space, rows = self._env.single_observation_space, self._copies + 1
+        if self._copies in (space.shape or ()):
+            _keys(self._observed(np.zeros((rows, *space.shape), space.dtype)), rows)
+
     def _seen(self, batch: Any, info: Any) -> Observations:
-        observed = batch if self._observe is None else self._observe(batch)
+        observed = self._observed(batch)
         masks = None
         if self._masked:
             masks = np.array(info.get("action_mask", ()), bool)
@@ -158,10 +177,7 @@ def _keys(batch: Any, copies: int) -> Ints:
         return np.hstack([_keys(part, copies) for part in _parts_of(batch)])
     values = np.asarray(batch)
     if values.shape[:1] != (copies,) or values.dtype.kind not in "iubf":
-        raise TypeError(
-            "on a vector environment, observe= takes the whole batch, and gives an array of "
-            f"numbers with a row for each of the {copies:,} copies; it gave {brief(batch)}"
-        )
+        raise TypeError(f"{_WHOLE_BATCH}; for {copies:,} it gave {brief(batch)}")
     if values.dtype.kind == "f":
         values = (values.astype(float) + 0.0).view(np.int64)  # Adding 0 turns −0 into 0.
     return np.ascontiguousarray(values.reshape(copies, -1), np.int64)
