@@ -112,3 +112,16 @@ if __name__ == "__main__":
     import storage_cases
 
     mc.save(FORMAT_1)(storage_cases.specimens())
+
+
+def again(result, path):
+    assert mc.save(path)(result) is result
+    return mc.load(path)
+
+
+def seen_in(*states):
+    return mc.first_visit()([mc.Episode.from_steps([(state, state, 1.0)]) for state in states])
+
+
+def predicted(environment, policy=mc.uniform, episodes=300, seed=0):
+    return pipe(environment, mc.play(policy, episodes=episodes, seed=seed), mc.first_visit())

@@ -12,3 +12,8 @@ def read(tmp_path):
         return list(mc.read_episodes(tmp_path / name, **options))
 
     return read
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "result.mcpure"

@@ -2,7 +2,14 @@
 
 import json
 
+import mcpure as mc
+
 HEADER = "episode,state,action,reward\n"
+CLEAN = HEADER + "1,é,0,0.5\n1,b,1,-1250.25\n2,b,0,2\n"
+EPISODES = [
+    mc.Episode.from_steps([("é", 0, 0.5), ("b", 1, -1250.25)]),
+    mc.Episode.from_steps([("b", 0, 2)]),
+]
 
 
 def lines(*rows):

@@ -25,11 +25,6 @@ SOUND = FORMAT_1.read_bytes()
 HEADER, ARRAYS = unpacked(FORMAT_1)
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "result.mcpure"
-
-
 def refused(path, why):
     with pytest.raises(ValueError, match=why) as caught:
         mc.load(path)

@@ -55,11 +55,6 @@ LEARNERS = [
 ]
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "result.mcpure"
-
-
 @pytest.fixture(params=["in memory", "stored"])
 def kept(request, path):
     if request.param == "in memory":
