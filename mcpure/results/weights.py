@@ -151,7 +151,7 @@ class Check:
         return _same(target * tries, counts.behaviour) and _same(target * counts.inverse, tries)
 
     def _widened(self, caveats: Any, sampled: Summary, weights: Moments, cells: Ints) -> Summary:
-        stderr, count = sampled.stderr, weights["samples"]
+        stderr, skew_term, count = sampled.stderr, sampled.skew_term, weights["samples"]
         if (errors := self.own) is not None:
             modelled, horizon = least_error(errors, cells, count)
             hopeless = ~np.isfinite(modelled) & (count > 1)
@@ -172,9 +172,9 @@ class Check:
             noise = np.sqrt((1 / sampled.effective - 1 / count).clip(0, 1))
             little = np.maximum(3 / np.maximum(count, _ENOUGH), noise / 10)
             caveats[errors.lost[cells] > little] = UNSUPPORTED
+            stderr, skew_term = _less_tilted(stderr, skew_term)
         if self.origin.table is None:  # A table's probabilities are right.
             caveats[self._misweighed(weights, cells) | self._all_misweighed] = MISWEIGHED
-        stderr, skew_term = _less_tilted(stderr, sampled.skew_term)
         stderr = np.where((caveats == "") | (caveats == WIDENED), stderr, np.inf)
         return sampled._replace(stderr=stderr, skew_term=skew_term)
 
