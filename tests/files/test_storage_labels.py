@@ -150,14 +150,14 @@ sys.path[:0] = {[str(folder) for folder in Path(__file__).parents[:2]]!r}
 import mcpure as mc
 game, mixed = pickle.loads(pickle.dumps(mc.load(sys.argv[1])))
 mc.save(sys.argv[1])((game, mixed))
-assert not {{"test_storage", "storage_cases", "mcpure.envs.blackjack"}} & set(sys.modules)
+assert not {{"test_storage_labels", "storage_cases", "mcpure.envs.blackjack"}} & set(sys.modules)
 state = next(iter(game))
 assert (state.player_sum, state.dealer_card, state.usable_ace) == state
 assert state._fields == ("player_sum", "dealer_card", "usable_ace")
 assert next(s for s in mixed if repr(s).startswith("Counted")).index == 2
 assert next(s for s in mixed if repr(s).startswith("Point")).way.name == "ON"
 print(game.origin.table.digest, state)
-from test_storage import LABELS
+from test_storage_labels import LABELS
 assert [repr(state) for state in mixed] == [repr(label) for label in LABELS[-14:]]
 assert all((label, label) in mixed.q for label in LABELS[-14:])
 """
