@@ -104,8 +104,25 @@ def test_discounting_gives_an_endless_task_episodes():
         (TypeError, "of one type", {"actions": [0, "up"]}),
         (ValueError, "in state 0 is nan", {"step": lambda s, a, rng: (np.nan, s, True)}),
         (ArithmeticError, "own fault", {"actions": [0]}),
+        (IndexError, "out of bounds", {"step": lambda s, a, rng: (np.ones(2)[s + 2], s, True)}),
     ],
 )
 def test_a_fault_gets_a_clear_error(error, why, change):
     with pytest.raises(error, match=why):
         mc.first_visit()(stream(5, evolve(CORRIDOR, **change), mc.uniform))
+
+
+@pytest.mark.parametrize("fractional", [0, 1])
+def test_an_action_reaches_the_step_unchanged_or_is_refused(fractional):
+    """Types are taken from one start, which need not be the first that is played."""
+    task = mc.CompiledSimulator(
+        lambda rng: int(rng.random() > 0.63),
+        lambda state: [0.5, 1.0] if state == fractional else [1],
+        lambda state, action, rng: (action, state, True),
+    )
+    episodes = stream(200, task, mc.uniform)
+    if task.reset(np.random.default_rng(0)) == fractional:
+        assert {(e[0].action, e[0].reward) for e in episodes} == {(0.5, 0.5), (1, 1)}
+    else:
+        with pytest.raises(TypeError, match="not of type int64"):
+            list(episodes)

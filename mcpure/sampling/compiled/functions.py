@@ -20,12 +20,12 @@ _WHOLE = types.Integer, types.Boolean
 
 
 def as_compiled(function: Any) -> Any:
-    """A plain function is compiled too."""
+    """A plain function is compiled too, and a bad index in it stays the error that it was."""
     if function is None or isinstance(function, numba.core.dispatcher.Dispatcher):
         return function
     if not hasattr(function, "__code__"):
         raise TypeError(f"expected a function that numba can compile, not {brief(function)}")
-    return numba.njit(function)
+    return numba.njit(function, boundscheck=True)
 
 
 @numba.njit  # type: ignore[untyped-decorator]
@@ -64,7 +64,7 @@ class Functions:
         state = _returned("reset", reset, generator := numba.typeof(rng))
         _width(_returned("observe", observe, state))
         observation = observe(reset(rng))
-        action = common_type(legal_actions(actions(observation), observation))
+        action = _common_type(legal_actions(actions(observation), observation))
         for _ in range(_MOST_WIDENINGS):  # As from an int at the start to floats later.
             after = _next_state(_returned("step", step, state, action, generator))
             state, before = cpu_target.typing_context.unify_types(state, after), state
@@ -79,7 +79,7 @@ class Functions:
         )
 
 
-def common_type(actions: Sequence[Hashable]) -> Any:
+def _common_type(actions: Sequence[Hashable]) -> Any:
     try:
         kind = cpu_target.typing_context.unify_types(*set(map(numba.typeof, actions)))
     except ValueError:
@@ -90,6 +90,15 @@ def common_type(actions: Sequence[Hashable]) -> Any:
             f"numbers, strings or tuples of numbers, not {brief(actions)}"
         )
     return kind
+
+
+def expect_fit(actions: Sequence[Hashable], kind: Any) -> None:
+    """Refuse actions that would change on the way to `step`, as 0.5 would among ints."""
+    if cpu_target.typing_context.unify_types(_common_type(actions), kind) != kind:
+        raise TypeError(
+            f"the actions {brief(actions)} are not of type {kind}, as those of a first state are; "
+            "give all actions one type, such as 1.0 beside 0.5"
+        )
 
 
 def _returned(name: str, function: Any, *arguments: Any) -> Any:

@@ -13,7 +13,7 @@ from mcpure.core.environment import EndlessEpisodeError, legal_actions
 from mcpure.jit.compiling import around_users_code
 from mcpure.progress import stop_if_abandoned
 from mcpure.sampling.compiled import stepping
-from mcpure.sampling.compiled.functions import Functions, common_type
+from mcpure.sampling.compiled.functions import Functions, expect_fit
 from mcpure.sampling.compiled.observations import Observations
 from mcpure.sampling.compiled.stepping import Job, Known, Place
 from mcpure.sampling.growing_index import Actions, GrowingIndex
@@ -110,8 +110,7 @@ class CompiledRunner:
         if legal is not self._legal:
             if new := [action for action in legal if action not in self._numbers]:
                 kind = self._functions.action_type
-                if common_type([*new, *self._numbers]) != kind and self._numbers:
-                    raise TypeError(f"the actions {checks.brief(new)} are not all of type {kind}")
+                expect_fit(new, kind)
                 self._numbers.update(
                     {action: i for i, action in enumerate(new, len(self._numbers))}
                 )
