@@ -1,11 +1,14 @@
-"""The exact variance of an episode's return, for a sample that has missed something rare and large.
+"""The exact variance of a return, for a sample that has missed something rare and large.
 
 Such a sample looks precise, and is far from the truth. Where there is a model, it says how much
 returns really vary. It never touches an estimate's mean.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from mcpure.core.environment import Bounds
 from mcpure.core.estimate import FEW
 from mcpure.core.record import Floats
 from mcpure.results.origin import Origin
@@ -51,31 +54,46 @@ def _timed(policy: AnyTabularPolicy, gamma: float, limit: int) -> tuple[Floats, 
 
 
 @memoised
-def return_variance(table: Table, played: TabularPolicy, gamma: float) -> float:
-    """Var(s) = E[(r + γ V(s′) − V(s))²] + γ² E[Var(s′)], and the spread of V over the starts."""
+def _by_row(table: Table, played: TabularPolicy, gamma: float) -> tuple[Floats, Floats]:
+    """V, and Var(s) = E[(r + γ V(s′) − V(s))²] + γ² E[Var(s′)], with any time limit all ahead."""
     limit, outcomes = table.time_limit or 0, len(table.reward) // table.copies
     if outcomes > MOST_OUTCOMES or limit > MOST_STEPS or limit * outcomes > MOST_OUTCOME_STEPS:
-        return np.nan
+        unknown = np.full(len(table.initial), np.nan)
+        return unknown, unknown
     policy = rolled(table, played.probability)
-    v, variance = _timed(policy, gamma, limit) if limit else _untimed(played, gamma)
+    return _timed(policy, gamma, limit) if limit else _untimed(played, gamma)
+
+
+def _unless_rounding(variance: float, v: Floats) -> float:
+    return 0.0 if variance <= (_ROUNDING * np.abs(v).max()) ** 2 else variance
+
+
+def return_variance(played: TabularPolicy, gamma: float) -> float:
+    """Of the episode's return: the starts' own variance, and the spread of V over them."""
+    table = played.table
     starts = np.flatnonzero(table.initial)
-    initial, v, variance = table.initial[starts], v[starts], variance[starts]
-    total = float(initial @ (variance + (v - initial @ v) ** 2))
-    return total if total > (_ROUNDING * np.abs(v).max()) ** 2 else 0.0
+    v, variance = (values[starts] for values in _by_row(table, played, gamma))
+    initial = table.initial[starts]
+    return _unless_rounding(float(initial @ (variance + (v - initial @ v) ** 2)), v)
 
 
-def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
-    """Summaries of the episode's return, with the exact error where theirs is far below.
+def state_variance(played: TabularPolicy, gamma: float, state: int) -> float:
+    """Of the return from a state. Where several look alike, it is the least of theirs."""
+    table = played.table
+    v, variance = _by_row(table, played, gamma)
+    rows = np.flatnonzero((table.observation == state) & np.isfinite(played.distance)) % len(v)
+    return _unless_rounding(float(variance[rows].min()), v[rows])
 
-    One that met rare returns too often overstates the variance, and its skew would cut the
+
+def with_variance_within(sampled: Summary, bounds: Bounds, limits: Callable[[], Bounds]) -> Summary:
+    """Given the least and the most that the true variance is, raise errors that are far below.
+
+    A sample that met rare returns too often overstates the variance, and its skew would cut the
     interval short on the truth's side. So that one's interval is made symmetric.
     """
     from scipy.special import chdtri
 
-    table, count = origin.table, sampled.effective
-    if table is None or origin.behaviour is None or origin.target is not None:
-        return sampled
-    low, high = origin.bounds
+    (low, high), count = bounds, sampled.effective
     with np.errstate(all="ignore"):
         share = np.minimum(chdtri(count - 1, 1 - _BY_CHANCE) / (count - 1), _FAR_BELOW)
         variance = sampled.stderr**2 * count
@@ -86,7 +104,26 @@ def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
     greatest = (high - low) ** 2 / 4  # Of any variance within the bounds.
     if not (lopsided | (tolerated < greatest)).any():
         return sampled
-    exact = return_variance(table, TabularPolicy(table, origin.behaviour), origin.gamma)
-    stderr = np.where(tolerated < exact, np.sqrt(exact / np.maximum(count, 1)), sampled.stderr)
-    skew_term = np.where(lopsided & (_FAR_BELOW * variance > exact), 0, sampled.skew_term)
+    least, most = limits()
+    stderr = np.where(tolerated < least, np.sqrt(least / np.maximum(count, 1)), sampled.stderr)
+    skew_term = np.where(lopsided & (_FAR_BELOW * variance > most), 0, sampled.skew_term)
     return sampled._replace(stderr=stderr, skew_term=skew_term)
+
+
+def on_policy(origin: Origin) -> TabularPolicy | None:
+    """The policy on its model, if there is one and the estimates are of its own returns."""
+    if origin.table is None or origin.behaviour is None or origin.target is not None:
+        return None
+    return TabularPolicy(origin.table, origin.behaviour)
+
+
+def with_exact_variance(sampled: Summary, origin: Origin) -> Summary:
+    """Summaries of the episode's return, with the exact error where theirs is far below."""
+    if (played := on_policy(origin)) is None:
+        return sampled
+
+    def limits() -> Bounds:
+        exact = return_variance(played, origin.gamma)
+        return exact, exact
+
+    return with_variance_within(sampled, origin.bounds, limits)

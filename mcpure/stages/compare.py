@@ -1,6 +1,8 @@
 """The difference between two policies."""
 
+import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from mcpure.core.estimate import Estimate
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Floats
 from mcpure.progress import Progress
+from mcpure.results.return_variance import return_variance, with_variance_within
 from mcpure.sampling.task import task_of
 from mcpure.stages.compare_targets import difference
 from mcpure.stages.off_policy import off_policy, optional_bounds
@@ -48,6 +51,15 @@ def _returns(batch: Batch, gamma: float) -> Floats:
             "each policy's return by itself, with mc.play and mc.first_visit"
         )
     return returns_of(batch, gamma).by_episode
+
+
+def _variance_limits(first: Stream, second: Stream, gamma: float) -> Bounds:
+    """Of a difference, however the two returns are paired. Only a model says anything."""
+    if first.behaviour is None or second.behaviour is None:
+        return 0.0, math.inf
+    one = math.sqrt(return_variance(first.behaviour, gamma))
+    other = math.sqrt(return_variance(second.behaviour, gamma))
+    return (one - other) ** 2, (one + other) ** 2
 
 
 @frozen(kw_only=True)
@@ -109,4 +121,8 @@ class compare:
                 merge_cells(total, first_cell, part)
                 progress.advance(len(differences))
         low, high = task.return_bounds(self.gamma)
-        return estimate_at(summary(total), 0, (low - high, high - low), Estimate)
+        bounds = low - high, high - low
+        limits = partial(_variance_limits, first, second, self.gamma)
+        return estimate_at(
+            with_variance_within(summary(total), bounds, limits), 0, bounds, Estimate
+        )

@@ -4,19 +4,23 @@ import math
 import warnings
 from collections.abc import Hashable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from mcpure.core import checks
+from mcpure.core.estimate import Estimate
 from mcpure.core.policy import missing
 from mcpure.progress import Progress
 from mcpure.results.prediction import Prediction
+from mcpure.results.return_variance import on_policy, state_variance, with_variance_within
 from mcpure.stages.checkpoints import Checkpointing
 from mcpure.stages.fold import FoldStage
 from mcpure.stages.play import Stream
 from mcpure.stages.prediction import first_visit
+from mcpure.statistics.moments import Summary
 
 LEAST_EFFECTIVE = 500
 """No interval is trusted to stop a run on fewer effective episodes than this."""
@@ -26,6 +30,18 @@ def _width(width: float) -> float:
     if checks.number("width", width, 0) == 0:
         raise ValueError("width must be above 0")
     return float(width)
+
+
+def _checked(result: Prediction, state: Hashable) -> Estimate:
+    """A state's estimate, widened if the model shows that the sample has missed something."""
+    found, origin = result[state], result.origin
+    if (played := on_policy(origin)) is None:
+        return found
+    least = partial(state_variance, played, origin.gamma, played.table.index.state_number(state))
+    fields = found.mean, found.stderr, found.count, found.effective, found.skew_term
+    sampled = Summary(*np.array(fields)[:, None])
+    widened = with_variance_within(sampled, origin.bounds, lambda: (least(), math.inf))
+    return evolve(found, stderr=float(widened.stderr[0]))
 
 
 @frozen(kw_only=True)
@@ -54,7 +70,7 @@ class until:
         if any(state not in result for state in self.states):
             return math.inf
         worst = 0.0
-        for estimate in [result[state] for state in self.states] or [result.episode_return]:
+        for estimate in [_checked(result, s) for s in self.states] or [result.episode_return]:
             low, high = estimate.interval(self.level)
             excess = min((high - low) / self.width, 1e9) ** 2
             worst = max(worst, excess, LEAST_EFFECTIVE / max(estimate.effective, 1))

@@ -119,7 +119,7 @@ def test_the_exact_variance_is_that_of_the_return(task, gamma):
     model, policy, scale = task
     played = mc.play(policy, episodes=1)(model).behaviour
     mean, square = squared_return(model, policy, gamma)
-    found = return_variance(played.table, played, gamma)
+    found = return_variance(played, gamma)
     assert found == pytest.approx(square - mean**2, abs=1e-7 * scale**2)
 
 

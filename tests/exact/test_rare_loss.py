@@ -17,9 +17,20 @@ def test_the_interval_holds_the_truth(episodes):
     assert sum(low <= TRUTH <= high for low, high in ends) >= 88  # Three deviations below 95.
 
 
-def test_until_goes_on_to_its_cap():
+@pytest.mark.parametrize("states", [(), tuple(RISKY.start())])
+def test_until_goes_on_to_its_cap(states):
+    stages = mc.play(mc.uniform, episodes=5000), mc.until(0.05, states=states)
     with pytest.warns(RuntimeWarning, match="cap"):
-        assert pipe(RISKY, mc.play(mc.uniform, episodes=5000), mc.until(0.05)).episodes == 5000
+        assert pipe(RISKY, *stages).episodes == 5000
+
+
+def test_a_comparison_allows_for_one_policys_rare_loss():
+    def step(state, bold):
+        return {(-1e5 * bold, mc.END): 1e-4, (0, mc.END): 0.49995, (1, mc.END): 0.49995}
+
+    model = mc.Model(0, [0, 1], step)
+    ends = [mc.compare([1], [0], episodes=1577, seed=seed)(model).interval() for seed in range(100)]
+    assert sum(low <= -10 <= high for low, high in ends) >= 88
 
 
 @pytest.mark.parametrize("episodes", [300, 3000])
