@@ -25,12 +25,10 @@ def test_until_goes_on_to_its_cap(states):
 
 
 def test_a_comparison_allows_for_one_policys_rare_loss():
-    def step(state, bold):
-        return {(-1e5 * bold, mc.END): 1e-4, (0, mc.END): 0.49995, (1, mc.END): 0.49995}
-
-    model = mc.Model(0, [0, 1], step)
-    ends = [mc.compare([1], [0], episodes=1577, seed=seed)(model).interval() for seed in range(100)]
-    assert sum(low <= -10 <= high for low, high in ends) >= 88
+    model = bandit({-1e5: 1e-4, 0: 0.49995, 1: 0.49995}, {0: 0.5, 1: 0.5})
+    stages = (mc.compare(lambda s: 0, lambda s: 1, episodes=1577, seed=s) for s in range(100))
+    ends = [stage(model).interval() for stage in stages]
+    assert sum(low <= TRUTH - 0.5 <= high for low, high in ends) >= 88
 
 
 @pytest.mark.parametrize("episodes", [300, 3000])
