@@ -3,6 +3,7 @@ them. It carries its own horizon, so that no episode depends on how many will fo
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,15 +42,24 @@ def as_epsilon(epsilon: float | Schedule) -> float | Schedule:
     return checks.number("epsilon", epsilon, 0, 1)
 
 
+def _at_each(schedule: Callable[[Any], Any], episodes: range) -> Any:
+    """In one call, if the schedule turns an array of episode numbers into as many values.
+
+    One that is written for a single number may fail on an array, or reduce it as `np.min` does.
+    """
+    with suppress(Exception):  # A true fault comes up again below.
+        values = schedule(np.arange(episodes.start, episodes.stop, dtype=float))
+        if np.shape(values) == (len(episodes),):
+            return values
+    return list(map(schedule, episodes))
+
+
 def fill_epsilons(epsilon: float | Schedule, done: int, out: Floats) -> None:
     """ε for the episodes that follow `done`."""
     if not callable(epsilon):
         out.fill(epsilon.scale if isinstance(epsilon, ByVisits) else epsilon)
         return
-    try:
-        out[:] = epsilon(np.arange(done + 1.0, done + 1 + len(out)))
-    except (TypeError, ValueError, IndexError):  # It is written for one number.
-        out[:] = list(map(epsilon, range(done + 1, done + 1 + len(out))))
+    out[:] = _at_each(epsilon, range(done + 1, done + 1 + len(out)))
     if not 0 <= out.min() <= out.max() <= 1:
         bad = np.flatnonzero(~((out >= 0) & (out <= 1)))[0]
         checks.number(f"epsilon in episode {done + 1 + bad:,}", out[bad], 0, 1)

@@ -83,9 +83,9 @@ class ReturnDistribution(Record, Shown):
             raise ValueError("there is no distribution of returns without episodes")
         return Sample(self.statistics.histogram, self.episode_return.effective, self.origin.bounds)
 
-    def cdf(self, x: float) -> Statistic:
+    def cdf(self, x: float | Estimate) -> Statistic:
         """The probability that the return is at most `x`."""
-        return self.sample.cdf(checks.number("x", x))
+        return self.sample.cdf(checks.number("x", x.mean if isinstance(x, Estimate) else x))
 
     def quantile(self, share: float) -> Statistic:
         """The lowest return that this share of episodes do not exceed."""

@@ -138,13 +138,19 @@ def test_learners_are_the_plain_ones(task, learner):
     assert means(run.q) == pytest.approx(plain_control(mc.tabulate(task), learner, 600, 0.9))
 
 
-def test_a_schedule_may_be_written_for_one_episode():
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        lambda k: max(1 - k / 1024, 0.25),
+        lambda k: np.max([1 - k / 1024, 0 * k + 0.25]),  # It makes one number of an array.
+        lambda k: max(1 - k.numerator / 1024, 0.25),  # An array has no such attribute.
+    ],
+)
+def test_a_schedule_may_be_written_for_one_episode(schedule):
     def learned(schedule):
         return mc.control(mc.EpsilonGreedy(schedule), episodes=3000)(Blackjack()).q
 
-    assert learned(lambda k: max(1 - k / 1024, 0.25)) == learned(
-        lambda k: (1 - k / 1024).clip(0.25)
-    )
+    assert learned(schedule) == learned(lambda k: (1 - k / 1024).clip(0.25))
 
 
 @pytest.mark.parametrize(

@@ -229,3 +229,8 @@ def test_a_damaged_histogram_is_refused(damage, message, tmp_path):
 def test_a_share_is_above_0_and_at_most_1(share):
     with pytest.raises(ValueError, match="the share must be"):
         of([1, 2]).cvar(share)
+
+
+def test_an_estimate_serves_as_the_point_of_the_cdf():
+    returns = of([0, 0, 0, 8])
+    assert returns.cdf(returns.episode_return) == 0.75
