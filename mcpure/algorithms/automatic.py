@@ -65,6 +65,8 @@ class Automatic(Learner):
     """
 
     weighs_returns: ClassVar[bool] = True
+    # Among many actions, the highest average is often a lucky one that has had few returns.
+    caution: ClassVar[float] = 1.0
 
     def init(self, q: ActionValues, gamma: float) -> AutomaticControl:
         now = np.zeros(1, ROUND)

@@ -56,6 +56,8 @@ class Learner:
     """Whether every episode must start at a pair of its choice."""
     weighs_returns: ClassVar[bool] = False
     """Whether its returns have weights: it adds them by `moments.add_weighted`, and not `add`."""
+    caution: ClassVar[float] = 0.0
+    """The run's policy ranks each action this many standard errors below its score."""
 
     def __new__(cls, *_: object, **options: object) -> Self:
         checks.refuse_greek(options)

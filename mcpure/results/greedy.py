@@ -5,6 +5,7 @@ import numpy as np
 from mcpure.core.estimate import intervals
 from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.statistics.estimates import Estimates
+from mcpure.statistics.moments import Moments, summary
 from mcpure.tabular import graph
 from mcpure.tabular.argmax import argmax_by_group
 from mcpure.tabular.index import group_of
@@ -19,13 +20,18 @@ def later_steps(fewest_steps: Codes) -> Floats:
 
 
 def greedy_positions(
-    score: Floats, tried: Flags, fewest_steps: Codes | None, first_pair: Ints, table: Table | None
-) -> Ints:
+    score: Floats, returns: Moments, caution: float, fewest_steps: Codes | None, first_pair: Ints,
+    table: Table | None,
+) -> Ints:  # fmt: skip
     """By state: the position of the best action that has been tried; −1 if none has.
 
     Among equals it is the one that has ended an episode in the fewest steps. Any fixed order
     could make a loop out of actions that are each as good as the way out.
     """
+    tried = returns["visits"] > 0
+    if caution:
+        stderr = summary(returns).stderr
+        score = score - caution * np.minimum(stderr, stderr[np.isfinite(stderr)].max(initial=0))
     best = argmax_by_group(np.where(tried, score, np.nan), first_pair)
     if fewest_steps is not None:
         highest = score[best][group_of(first_pair)]

@@ -39,6 +39,8 @@ class StoredState(Record):
     moments: Moments = array_field(MOMENTS)
     fewest_steps: Codes | None = array_field(np.uint32, default=None)
     """From the pair to the end of an episode, in any so far; 0 if none with it has ended."""
+    caution: float = 0.0
+    """The learner's: the policy ranks each action this many standard errors below its score."""
     own_arrays: tuple[NamedArray, ...] = field(default=(), converter=tuple[NamedArray, ...])
     """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
@@ -84,10 +86,11 @@ class Run(Record, Shown):
 
     @cached_property
     def _positions(self) -> Ints:
-        stored, tried = self.learner_state, self.q.visits > 0
+        stored = self.learner_state
         return greedy_positions(
-            stored.score, tried, stored.fewest_steps, self.index.first_pair, self.origin.table
-        )
+            stored.score, stored.moments, stored.caution, stored.fewest_steps,
+            self.index.first_pair, self.origin.table,
+        )  # fmt: skip
 
     @property
     def _greedy_pairs(self) -> Ints:

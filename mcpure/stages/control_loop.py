@@ -62,10 +62,10 @@ class ControlLoop:
             self.done, self._abandoned = self.done + abandoned, self._abandoned + abandoned
         if self.done == noted_at:
             q = agent.q
-            tried, first_pair = agent.returns()["visits"] > 0, offsets(q.action_count)
             positions = greedy_positions(
-                q.pairs["score"], tried, q.fewest_steps, first_pair, self._origin.table
-            )
+                q.pairs["score"], agent.returns(), agent.learner.caution, q.fewest_steps,
+                offsets(q.action_count), self._origin.table,
+            )  # fmt: skip
             self._history.note_policy(self.done, positions)
 
     def result(self) -> Run:
@@ -78,6 +78,7 @@ class ControlLoop:
                 score=agent.q.pairs["score"],
                 moments=agent.returns(),
                 fewest_steps=agent.q.fewest_steps,
+                caution=agent.learner.caution,
                 own_arrays=[NamedArray(*each) for each in agent.own_arrays()],
                 starts=self._starts,
                 round_ends=math.ceil(self._round_ends) if self._round_ends < 2**62 else None,

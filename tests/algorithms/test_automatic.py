@@ -115,3 +115,13 @@ def test_its_values_are_possible_returns_on_any_environment(task, gamma):
     run = mc.control(episodes=1500, gamma=gamma)(task[0])
     (low, high), slack = run.origin.bounds, 1e-9 * task[2]
     assert run.q and all(low - slack <= each.mean <= high + slack for each in run.q.values())
+
+
+def test_its_policy_prefers_a_sure_action_to_a_lucky_one():
+    arms = bandit(0.5, *[{0: 0.5, 1: 0.5}] * 30)
+    runs = mc.repeat(mc.control(episodes=20_000), seeds=5)(arms)
+    for run in runs:
+        assert run.v["s"].mean - run.v["s"].stderr == pytest.approx(
+            max(each.mean - each.stderr for each in run.q.values()), abs=1e-2
+        )
+    assert any(run.v["s"] < max(run.q.values()) for run in runs)

@@ -67,6 +67,7 @@ _LEARNER_STATE = record(
         "score": FLOATS,
         "moments": array(CELL, 1, MOMENTS),
         "fewest_steps": optional(CODES),
+        "caution": number(0, 100),
         "starts": optional(FLOATS),
         "round_ends": optional(COUNT),
         "patience": COUNT,
@@ -74,7 +75,7 @@ _LEARNER_STATE = record(
         "random_state": optional(TEXT),
         "own_arrays": each(record(NamedArray, {"name": TEXT, "values": FLOATS})),
     },
-    defaulted=frozenset({"own_arrays", "round_ends", "fewest_steps"}),
+    defaulted=frozenset({"own_arrays", "round_ends", "fewest_steps", "caution"}),
     patience="loop_check_horizon",
     fruitless="consecutive_truncations",
 )
