@@ -45,6 +45,8 @@ class StoredState(Record):
     """Whatever else the learner keeps."""
     starts: Floats | None = array_field(np.float64)
     """The current round's weights on starting pairs."""
+    chose_starts: bool = False
+    """Whether any round has had such weights."""
     round_ends: int | None = None
     """The number of episodes at which the next round begins, if one ever does."""
     loop_check_horizon: int
@@ -67,8 +69,13 @@ class Run(Record, Shown):
     abandoned: int
     """Episodes that were given up because they looped. They count in no statistic."""
     timed_out_episodes: int
-    evaluation: Evaluation | None = None
+    evaluation: Evaluation | None = field(default=None, eq=False)
     """Where there is no model: how the greedy policy did when played afresh, at the run's end."""
+
+    @property
+    def chose_starts(self) -> bool:
+        """Whether some episodes started at chosen pairs, so that the history is not real play."""
+        return self.learner_state.chose_starts or self.learner_state.starts is not None
 
     @property
     def timed_out(self) -> float:

@@ -182,7 +182,7 @@ def rows_with_no_end(table: Table) -> Flags:
 def _model(table: Table, behaviour: TabularPolicy | None) -> _Model:
     if (endless := rows_with_no_end(table)).any():
         raise EndlessEpisodeError(
-            f"no policy can end an episode from state {brief(table.state(endless.argmax()))}. "
+            f"no policy can end an episode from state {brief(table.state(int(endless.argmax())))}. "
             "Step to mc.END there, give the environment a time limit, or give mc.control a gamma "
             "below 1, which acts as mc.discounted(gamma)"
         )

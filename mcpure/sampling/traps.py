@@ -26,7 +26,7 @@ def _can_end_for_no_less(table: Table, row: int, reward: float) -> bool:
     here, there = table.edges(enough)
     start = np.arange(table.rows) == row
     reached = graph.reached(start, here[there >= 0], there[there >= 0])
-    return not (reached & TabularPolicy(table, enough).endless).any()
+    return not (reached & TabularPolicy(table, 1.0 * enough).endless).any()
 
 
 def trapped_on_a_table(
@@ -36,7 +36,7 @@ def trapped_on_a_table(
     greedy = agent.greedy()
     if not _keeps_its_policy(agent) or (epsilon and rewards.sum() > 0):
         return False
-    if not TabularPolicy(table, greedy[table.pair_of]).endless[row]:
+    if not TabularPolicy(table, 1.0 * greedy[table.pair_of]).endless[row]:
         return False
     if not epsilon or agent.gamma == 1:
         return True
@@ -50,15 +50,19 @@ def trapped_by_its_steps(
 ) -> bool:
     """With no model, the late `pairs` must show it.
 
-    Every greedy action that they lead to has been taken many times, and none of those has ever
-    ended an episode, though others have.
+    The loop is the states to which greedy actions have led from the last one. The episode was in
+    it already when those pairs began, and has taken each of its greedy actions many times. The
+    quickest way out of it that any episode has found is by an action that is not greedy.
     """
     if not _keeps_its_policy(agent) or rewards.sum() > 0 or (epsilon and agent.gamma < 1):
         return False
     greedy, states = agent.greedy(), state_of[pairs].astype(np.int64)
     taken = greedy[pairs[:-1]]
     start = np.arange(state_of[-1] + 1) == states[-1]
-    in_loop = greedy & graph.reached(start, states[:-1][taken], states[1:][taken])[state_of]
-    tries = np.bincount(pairs, minlength=len(greedy))
-    ends = agent.state.q.fewest_steps[: len(greedy)] == 1
-    return bool(ends.any() and not ends[in_loop].any() and tries[in_loop].min() >= _ENOUGH_TRIES)
+    in_loop = graph.reached(start, states[:-1][taken], states[1:][taken])[state_of]
+    tries = np.bincount(pairs, minlength=len(greedy))[in_loop & greedy]
+    if tries.min() < _ENOUGH_TRIES or not in_loop[pairs[: len(pairs) // 8]].any():
+        return False
+    fewest = agent.state.q.fewest_steps[: len(greedy)]
+    steps = np.where(in_loop & (fewest > 0), fewest, np.inf)
+    return bool(steps.min() < steps[greedy].min())

@@ -39,6 +39,7 @@ class ControlLoop:
         self.done = self._abandoned = self._timed_out = 0
         self._round_ends: float = 0
         self._starts: Floats | None = None
+        self._chose_starts = earlier is not None and earlier.chose_starts
         if earlier is not None:
             self._resume(earlier)
 
@@ -81,6 +82,7 @@ class ControlLoop:
                 caution=agent.learner.caution,
                 own_arrays=[NamedArray(*each) for each in agent.own_arrays()],
                 starts=self._starts,
+                chose_starts=self._chose_starts,
                 round_ends=math.ceil(self._round_ends) if self._round_ends < 2**62 else None,
                 loop_check_horizon=self._check.horizon,
                 consecutive_truncations=self._check.consecutive_truncations,
@@ -128,6 +130,7 @@ class ControlLoop:
     def _start_from(self, starts: Floats | None) -> None:
         if starts is not None:
             self._interaction.start_from(starts)
+            self._chose_starts = True
         elif self._starts is not None:
             self._interaction.start_as_usual()
         self._starts = starts

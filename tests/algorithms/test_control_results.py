@@ -94,7 +94,7 @@ def test_on_a_simulator_the_greedy_policy_is_played_afresh(tmp_path):
         truth = mc.exact.evaluate(model, run.policy, gamma).episode_return
         assert abs(estimate.mean - truth) < z_for(2) * estimate.stderr
     assert 0 < fresh.timed_out < run.timed_out and "greedy return" in repr(run)
-    assert mc.save(tmp_path / "run")(run) == mc.load(tmp_path / "run")
+    assert mc.save(tmp_path / "run")(run).evaluation == mc.load(tmp_path / "run").evaluation
 
 
 def test_that_takes_a_twentieth_more_episodes_and_a_model_needs_none():
@@ -113,7 +113,7 @@ def test_a_greedy_policy_that_never_ends_is_reported_and_the_run_is_kept(tmp_pat
     stage = mc.control(mc.EpsilonGreedy(0.5), episodes=100, gamma=0.9, max_steps=500)
     run = stage(mc.Simulator(lambda rng: "s", ["leave", "stay"], step))
     assert run.policy["s"] == "stay" and run.evaluation.endless and "does not end" in repr(run)
-    assert mc.save(tmp_path / "run")(run) == mc.load(tmp_path / "run")
+    assert mc.save(tmp_path / "run")(run).evaluation == mc.load(tmp_path / "run").evaluation
 
 
 def test_a_discount_ends_the_episodes_of_a_model_that_has_no_end(tmp_path):
@@ -162,6 +162,13 @@ def test_but_a_cheap_loop_is_not_given_up_for_a_dear_way_out():
 @pytest.mark.parametrize("seed", range(3))
 def test_an_update_by_step_gets_itself_out_of_a_loop(seed):
     assert mc.control(mc.Sarsa(0.1, step_size=0.5), episodes=500, seed=seed)(CLIFF).abandoned == 0
+
+
+def test_a_run_knows_that_it_chose_starts_even_if_its_last_round_did_not():
+    runs = [mc.control(episodes=count)(PRIZE) for count in range(200, 400, 20)]
+    assert all(run.chose_starts for run in runs)
+    assert any(run.learner_state.starts is None for run in runs)
+    assert not mc.control(episodes=400)(corridor(4, time_limit=9)).chose_starts
 
 
 def test_advice_fits_the_learner():

@@ -7,7 +7,7 @@ import numpy as np
 from mcpure.core.estimate import Estimate
 from mcpure.files.stored.archive import expect
 from mcpure.files.stored.checks import HUGE, expect_cells, expect_within
-from mcpure.files.stored.codecs import TEXT, array, each, number, optional, record, row
+from mcpure.files.stored.codecs import FLAG, TEXT, array, each, number, optional, record, row
 from mcpure.files.stored.origin import AN_INDEX, CELL, CODES, COUNT, FLOATS, INTS, ORIGIN
 from mcpure.results.evaluation import Evaluation
 from mcpure.results.history import History
@@ -69,13 +69,14 @@ _LEARNER_STATE = record(
         "fewest_steps": optional(CODES),
         "caution": number(0, 100),
         "starts": optional(FLOATS),
+        "chose_starts": FLAG,
         "round_ends": optional(COUNT),
         "patience": COUNT,
         "fruitless": COUNT,
         "random_state": optional(TEXT),
         "own_arrays": each(record(NamedArray, {"name": TEXT, "values": FLOATS})),
     },
-    defaulted=frozenset({"own_arrays", "round_ends", "fewest_steps", "caution"}),
+    defaulted=frozenset({"own_arrays", "round_ends", "fewest_steps", "caution", "chose_starts"}),
     patience="loop_check_horizon",
     fruitless="consecutive_truncations",
 )
