@@ -17,7 +17,7 @@ from mcpure.algorithms.automatic_control import BY_PAIR, ROUND, AutomaticControl
 from mcpure.algorithms.epsilon_greedy import improve
 from mcpure.algorithms.learner import Learner, NextRound
 from mcpure.algorithms.schedules import Schedule
-from mcpure.core.record import Floats
+from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.statistics.estimates import Estimates
 
@@ -93,6 +93,7 @@ class Automatic(Learner):
         now["lowest"] = returns.mean[returns.weight > 0].min()
         now["step_cost"] = _spread(returns) / length * min(0.1, 100 / round.done)
         now["horizon"] = _horizon(state, length, round.gamma)
+        _set_trends(state, returns, q.index.state_of)
         _set_retries(state, returns, length)
         # Long episodes find their own way to most states, and gain little by a chosen start.
         due, now["starts_due"] = divmod(now["starts_due"] + min(length**-0.5, 0.9), 1)
@@ -152,6 +153,20 @@ def _horizon(state: AutomaticControl, length: float, gamma: float) -> float:
     )
 
 
+def _set_trends(state: AutomaticControl, returns: _Returns, state_of: Codes) -> None:
+    """Regress each state's returns on the step, if time runs out often enough to matter there."""
+    if not state.pairs["overlong"].any():
+        return
+    weight = np.bincount(state_of, returns.weight)
+    overlong, variance, covariance = (
+        np.bincount(state_of, returns.weight * state.pairs[name])
+        for name in ("overlong", "when_variance", "when_covariance")
+    )
+    matters = (overlong > weight / 100) & (variance > weight) & (weight > 10)
+    trend = np.divide(covariance, variance, out=np.zeros(len(weight)), where=matters)
+    state.pairs["trend"] = trend[state_of]
+
+
 def _starts(state: AutomaticControl, q: Estimates, round: NextRound) -> Floats:
     """Where the best action is in doubt, and more so where episodes often come.
 
@@ -166,10 +181,12 @@ def _starts(state: AutomaticControl, q: Estimates, round: NextRound) -> Floats:
 
 
 @inlined
-def _retry(returns: _Returns, rival: int, best: int, length: float, stuck: float) -> float:
+def _retry(
+    returns: _Returns, rival: int, best: int, gap: float, length: float, stuck: float
+) -> float:
     """The rival's chance of being the better one, but no more often than costs little."""
     variance, effective = returns.variance, returns.effective
-    gap, weight = max(returns.mean[best] - returns.mean[rival], 0.0), returns.weight[rival]
+    weight = returns.weight[rival]
     own = effective[rival] * variance[rival] + _PRIOR_RETURNS * variance[best]
     own /= effective[rival] + _PRIOR_RETURNS
     error_of_best = variance[best] / effective[best]
@@ -198,5 +215,9 @@ def _set_retries(learner: Any, returns: _Returns, length: float) -> None:
         # Where greedy episodes mostly run out of time, one try changes nothing: it takes many.
         stuck = learner.pairs[best].overlong ** _STUCK_POWER
         for pair in range(first, first + q.action_count[state]):
-            tried = returns.weight[pair] > 0
-            learner.pairs[pair].retry = _retry(returns, pair, best, length, stuck) if tried else 1.0
+            own = learner.pairs[pair]
+            if returns.weight[pair] > 0:
+                gap = q.pairs[best].score - q.pairs[pair].score
+                own.retry = _retry(returns, pair, best, gap, length, stuck)
+            else:
+                own.retry = 1.0

@@ -34,6 +34,10 @@ BY_PAIR = _floats(
     "retry",  # After τ: the probability of taking this action, if it is the one drawn.
     "steps",  # The average number of steps from it to the end, weighted as its returns are.
     "overlong",  # The share of its episodes that ran out of time or into a loop, likewise.
+    "when",  # The average step at which it was taken,
+    "when_variance",  # the variance of that,
+    "when_covariance",  # and its covariance with the return.
+    "trend",  # How its state's returns change for each step later, under a time limit.
     "usual_visits",  # In recent episodes from the task's usual start.
     "old_value",  # Q when the round began,
     "old_weight",  # and the weight of the returns behind it.
@@ -62,7 +66,7 @@ def _tau(now: Any, epsilon: float) -> Any:
 
     It is mostly early, since the steps before it teach nothing and use up any time limit.
     """
-    u = uniform(np.float64(epsilon).view(np.uint64) << np.uint64(28))  # type: ignore[arg-type]
+    u = uniform(np.float64(epsilon).view(np.uint64) << np.uint64(28))
     cube = u * u * u
     return np.int64(now.tau_below * cube * cube)
 
@@ -70,11 +74,12 @@ def _tau(now: Any, epsilon: float) -> Any:
 @inlined
 def revalue(learner: Any, pair: Any) -> Any:
     """Set a pair's Q and score. Says whether its state's greedy actions may have changed."""
-    returns, now = learner.q.returns[pair], learner.round[0]
+    returns, own, now = learner.q.returns[pair], learner.pairs[pair], learner.round[0]
     value = returns.centre + returns.offset / returns.weight
     # Actions that have only ever earned the lowest return stay tied, and so are all taken.
-    cost = min(now.step_cost * learner.pairs[pair].steps, abs(value - now.lowest) / 2)
-    return set_score(learner.q, pair, value, value - cost)
+    cost = min(now.step_cost * own.steps, abs(value - now.lowest) / 2)
+    # A rival is mostly tried later than the greedy action, so compare them at the same step.
+    return set_score(learner.q, pair, value, value - own.trend * own.when - cost)
 
 
 @updates_by(Visit)
@@ -106,11 +111,16 @@ class AutomaticControl(NamedTuple):
         now.farthest = max(now.farthest, now.unbroken)
         if visit.step < _tau(now, visit.epsilon):
             return False
-        returns = self.q.returns[visit.pair]
+        returns, old_value = self.q.returns[visit.pair], self.q.pairs[visit.pair].value
         add_weighted(returns, visit.g, weight=1.0, scale=now.log_weight, visits=1.0, copies=1.0)
         share, overlong = 1 / returns.weight, visit.timed_out | (visit.length >= now.horizon)
         own.steps += share * (visit.length - visit.step - own.steps)
         own.overlong += share * (overlong - own.overlong)
+        late = visit.step - own.when
+        own.when += share * late
+        own.when_variance = (1 - share) * (own.when_variance + share * late * late)
+        above = visit.g - old_value if share < 1 else 0.0
+        own.when_covariance = (1 - share) * (own.when_covariance + share * late * above)
         greedy_may_change = revalue(self, visit.pair)
         if greedy_may_change:
             return improve(self.q, visit.state)

@@ -125,3 +125,9 @@ def test_its_policy_prefers_a_sure_action_to_a_lucky_one():
             max(each.mean - each.stderr for each in run.q.values()), abs=1e-2
         )
     assert any(run.v["s"] < max(run.q.values()) for run in runs)
+
+
+def test_it_is_not_held_by_a_slow_policy_under_a_time_limit():
+    lake = gym("FrozenLake8x8-v1")
+    for run in mc.repeat(mc.control(episodes=150_000), seeds=6)(lake):
+        assert mc.exact.evaluate(lake, run.policy).episode_return > 0.85
