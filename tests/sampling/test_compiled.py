@@ -1,6 +1,8 @@
 """A compiled simulator is one more source: the same folds and learners, and the same laws."""
 
 import multiprocessing
+import signal
+import threading
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
@@ -126,3 +128,15 @@ def test_an_action_reaches_the_step_unchanged_or_is_refused(fractional):
     else:
         with pytest.raises(TypeError, match="not of type int64"):
             list(episodes)
+
+
+def test_ctrl_c_stops_a_run_and_not_the_process():
+    mc.first_visit()(stream(10))  # So that the signals meet the loop, and not the compiler.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        for _ in range(8):
+            with pytest.raises(KeyboardInterrupt):
+                threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+                mc.first_visit()(stream(10**9))
+    finally:
+        assert signal.signal(signal.SIGINT, handler) is signal.default_int_handler

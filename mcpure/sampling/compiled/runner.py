@@ -14,6 +14,7 @@ from mcpure.jit.compiling import around_users_code
 from mcpure.progress import stop_if_abandoned
 from mcpure.sampling.compiled import stepping
 from mcpure.sampling.compiled.functions import Functions, expect_fit
+from mcpure.sampling.compiled.interrupts import deferred_interrupt
 from mcpure.sampling.compiled.observations import Observations
 from mcpure.sampling.compiled.stepping import Job, Known, Place
 from mcpure.sampling.growing_index import Actions, GrowingIndex
@@ -99,7 +100,8 @@ class CompiledRunner:
             kinds = *map(numba.typeof, arguments), functions.state_type
             self._loop = _LOOPS[functions.holds_arrays].compile(kinds)
         began = time.monotonic()
-        why, place, self._state = self._loop(*arguments, self._state)
+        with deferred_interrupt():
+            why, place, self._state = self._loop(*arguments, self._state)
         if why == stepping.OUT_OF_TIME:
             stop_if_abandoned()
             quick = time.monotonic() - began < _SECONDS

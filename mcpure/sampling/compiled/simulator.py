@@ -97,8 +97,8 @@ class CompiledTask(Task):
     def interaction(self, agent: AnyAgent, seed: int, chosen_starts: bool) -> Interaction:
         if chosen_starts:
             raise TypeError(
-                f"{self.name} begins its own episodes. Chosen starts need a model, or an mc.Simulator "
-                "with start_at="
+                f"{self.name} begins its own episodes. Chosen starts need a model, or an "
+                "mc.Simulator with start_at="
             )
         return CompiledInteraction(self.environment.functions, agent, seed)
 
