@@ -118,7 +118,10 @@ def identified(simulator: S) -> S:
 
 def simulator_fingerprint(simulator: AnySimulator) -> str:
     """Compare these with `same_task`, and add to one with `extended`."""
-    return extended(_identity(simulator), simulator.name, getattr(simulator, "time_limit", None))
+    found, settings = _identity(simulator), (simulator.name, getattr(simulator, "time_limit", None))
+    if found.startswith((REPLAYED, UNRECOGNISED)):
+        return extended(found, *settings)
+    return digest(*settings, found)  # The user's own word, which holds from release to release.
 
 
 @contextmanager

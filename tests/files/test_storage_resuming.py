@@ -204,3 +204,13 @@ def test_results_of_the_first_release_resume_on_a_model():
     assert mc.every_visit(0.9, resume=prediction)(longer) == mc.every_visit(0.9)(longer)
     learning = mc.control(mc.ExploringStarts(), episodes=50, seed=2)
     assert dict(attrs.evolve(learning, resume=run)(CORRIDOR).q) == dict(learning(CORRIDOR).q)
+
+
+def test_results_of_the_first_release_go_on_if_their_simulator_has_an_identity():
+    task = mc.Simulator(
+        lambda rng: 0, [0, 1], lambda s, a, rng: (rng.random(), mc.END), identity="x"
+    )
+    prediction, _, run = mc.load(FORMAT_1.with_name("format1_identity.mcpure"))
+    more = pipe(task, mc.play(mc.uniform, episodes=50, seed=1), mc.first_visit())
+    assert mc.merge(prediction, more).episodes == 150
+    assert mc.control(mc.EpsilonGreedy(0.1), episodes=150, resume=run)(task).q.visits.sum() == 150
