@@ -91,7 +91,7 @@ class Automatic(Learner):
         length = max(now["usual_steps"] / now["usual_episodes"], 1)
         _forget(state, returns, length, round)
         now["lowest"] = returns.mean[returns.weight > 0].min()
-        now["step_cost"] = _spread(returns) / length * min(0.1, 100 / round.done)
+        state.pairs["step_cost"] = _noise(state, returns, q) / length * min(0.1, 100 / round.done)
         now["horizon"] = _horizon(state, length, round.gamma)
         _set_trends(state, returns, q.index.state_of)
         _set_retries(state, returns, length)
@@ -100,7 +100,8 @@ class Automatic(Learner):
         if due and round.startable.any():
             now["usual_start"] = now["tau_below"] = 0
             return _starts(state, q, round)
-        now["usual_start"], now["tau_below"] = 1, 1.2 * length
+        # Where the greedy policy gives up at once, some episodes must still wander a few steps.
+        now["usual_start"], now["tau_below"] = 1, max(1.2 * length, min(2 * now["farthest"], 16))
         now["usual_steps"] /= 2
         state.pairs["usual_visits"] /= 2
         now["usual_episodes"] = now["usual_episodes"] / 2 + round.episodes
@@ -119,6 +120,19 @@ def _spread(returns: _Returns) -> float:
     share = returns.weight / returns.weight.sum()
     about_the_mean = returns.mean - (share * returns.mean).sum()
     return math.sqrt((share * (returns.variance + about_the_mean**2)).sum())
+
+
+def _noise(state: AutomaticControl, returns: _Returns, q: Estimates) -> Floats:
+    """By pair: the scale of the differences that its state's leading actions may owe to chance.
+
+    A large reward that none of them earns must not count, or it would drown true differences.
+    """
+    first, state_of, tried = state.q.first_pair, q.index.state_of, returns.weight > 0
+    best = np.maximum.reduceat(np.where(tried, returns.mean, -np.inf), first)[state_of]
+    leading = tried & (best - returns.mean <= 3 * q.stderr)
+    own = np.where(leading, 30 * np.sqrt(returns.variance) + 1e-6 * np.abs(returns.mean), 0)
+    noise: Floats = np.minimum(np.maximum.reduceat(own, first), _spread(returns))[state_of]
+    return noise
 
 
 def _drift(state: AutomaticControl, returns: _Returns) -> float:

@@ -33,6 +33,7 @@ def _floats(*names: str) -> np.dtype[np.void]:
 BY_PAIR = _floats(
     "retry",  # After τ: the probability of taking this action, if it is the one drawn.
     "steps",  # The average number of steps from it to the end, weighted as its returns are.
+    "step_cost",  # It is slight, and tells apart actions whose returns are all but equal.
     "overlong",  # The share of its episodes that ran out of time or into a loop, likewise.
     "when",  # The average step at which it was taken,
     "when_variance",  # the variance of that,
@@ -45,11 +46,10 @@ BY_PAIR = _floats(
 ROUND = _floats(
     # These hold throughout a round.
     "usual_start",  # 1 if episodes start as the task does, and 0 if at chosen pairs.
-    "tau_below",  # A little more than the mean length of an episode.
+    "tau_below",  # The step that τ stays below.
     "horizon",  # An episode that gets this long is probably in a loop.
     "log_weight",  # A return weighs 2 to this power.
     "forgetting",  # The weight grows as the number of episodes to this power.
-    "step_cost",  # It is slight, and tells apart actions whose returns are all but equal.
     "lowest",  # The lowest Q when the round began.
     "starts_due",  # The share of a round that is owed to chosen starts.
     "usual_episodes",  # Recent ones from the usual start, up to the round's end.
@@ -77,7 +77,7 @@ def revalue(learner: Any, pair: Any) -> Any:
     returns, own, now = learner.q.returns[pair], learner.pairs[pair], learner.round[0]
     value = returns.centre + returns.offset / returns.weight
     # Actions that have only ever earned the lowest return stay tied, and so are all taken.
-    cost = min(now.step_cost * own.steps, abs(value - now.lowest) / 2)
+    cost = min(own.step_cost * own.steps, abs(value - now.lowest) / 2)
     # A rival is mostly tried later than the greedy action, so compare them at the same step.
     return set_score(learner.q, pair, value, value - own.trend * own.when - cost)
 

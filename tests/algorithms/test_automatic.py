@@ -131,3 +131,15 @@ def test_it_is_not_held_by_a_slow_policy_under_a_time_limit():
     lake = gym("FrozenLake8x8-v1")
     for run in mc.repeat(mc.control(episodes=150_000), seeds=6)(lake):
         assert mc.exact.evaluate(lake, run.policy).episode_return > 0.85
+
+
+@pytest.mark.parametrize("penalty", [1e3, 1e6])
+def test_a_large_reward_elsewhere_does_not_drown_small_differences(penalty):
+    def step(cell, action):
+        if action == "crash":
+            return {(-penalty, mc.END): 1}
+        reward, after = (-1, cell + 2) if action == "run" else (-0.4, cell + 1)
+        return {(reward, mc.END if after >= 10 else after): 1}
+
+    model = mc.Model(0, ["run", "walk", "crash"], step)
+    assert regret(model, mc.control(episodes=20_000)(model)) < 1e-9
