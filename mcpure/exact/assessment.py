@@ -165,8 +165,8 @@ class Assessment:
 
     @property
     def chose_starts(self) -> bool:
-        """Whether a run's episodes began where its learner chose, unlike real play."""
-        return self.result.learner_state.starts is not None
+        """Whether any of a run's episodes began where its learner chose, unlike real play."""
+        return bool(self.result.chose_starts)
 
     @property
     def played_return(self) -> str:

@@ -20,7 +20,7 @@ import mcpure as mc
 from mcpure.cli import summaries
 from mcpure.core.layout import Axis, Place
 from mcpure.envs import blackjack
-from mcpure.envs.examples import OneStateLoop
+from mcpure.envs.examples import Gridworld, OneStateLoop
 from mcpure.reporting import words
 from mcpure.reporting.blocks import Figure, Listing
 
@@ -194,3 +194,9 @@ def test_no_learner_is_blamed_for_what_only_seeing_the_time_would_win():
     task = mc.Model("s", list(steps), lambda state, action: steps[action], time_limit=9)
     told = findings(mc.report(learned(task, 2000)))
     assert "until time runs short" in told["The costliest mistakes"] and "What to try" not in told
+
+
+def test_chosen_starts_are_named_even_if_the_last_round_had_none():
+    runs = (learned(Gridworld(), episodes, mc.Automatic()) for episodes in range(1000, 3000, 100))
+    run = next(run for run in runs if run.learner_state.starts is None)
+    assert "Return from chosen starts" in dict(mc.report(run).answers[0].figures)

@@ -121,7 +121,7 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
         found += [*strategy.thresholds(view), *strategy.panel_effects(view), *facts]
     if shown:
         found += about(shown[0], shown, states.coverage(shown[0].view))
-    caption = "The greedy action in each state: the one with the highest estimated value."
+    caption = "The greedy action in each state: the one that the learner rates best."
     policy = list(shared_blocks.policy(shown, "The learned policy", caption)) if shown else []
     if alone:
         yield Highlight("What was learned", [Text(learning.summary(view)), *policy])
