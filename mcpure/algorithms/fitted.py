@@ -17,6 +17,7 @@ from attrs import evolve, frozen
 
 from mcpure.algorithms.counted_model import CountedModel, estimates_from
 from mcpure.core.environment import UNBOUNDED, Bounds
+from mcpure.core.estimate import doubt_of
 from mcpure.core.record import Codes, Floats
 from mcpure.jit.compiling import kernel
 from mcpure.statistics.counter import SUBSAMPLES, Subsamples
@@ -50,8 +51,8 @@ class Jackknifed(NamedTuple):
         # The jackknife's (K − 1) / K, and the variance of Student's t for K subsamples.
         size = pulls.shape[1]
         stderr = np.sqrt(second * (size - 1) / size * (size - 1) / (size - 3) + self.arrival)
-        spread = stderr > 1e-12 * np.abs(self.mean)
-        return stderr * spread, np.divide(third, stderr**2, out=np.zeros(len(third)), where=spread)
+        varies = stderr > 1e-12 * np.abs(self.mean)
+        return stderr * varies, np.divide(third, stderr**2, out=np.zeros(len(third)), where=varies)
 
 
 @frozen(eq=False)
@@ -99,13 +100,13 @@ def errors_reaching(below: Any, above: Any) -> tuple[Floats, Floats]:
 
 def fit(
     counts: Counts, subsamples: Subsamples, gamma: float, time_limit: int | None,
-    arrivals: Codes | None, may_be_limited: bool,
+    arrivals: Codes | None, may_be_limited: bool, bounds: Bounds,
 ) -> Fit:  # fmt: skip
     """Under a time limit, `arrivals` counts the first visits by step and cell."""
     model = _leaving_out(counts, subsamples, gamma, time_limit)
     policy, known = model.completed(), model.known()
     effective = _effective(counts, subsamples)
-    model = _with_rare_outcomes(model, policy, effective[1 + len(counts.index.states) :])
+    model = _with_rare_outcomes(model, policy, effective[1 + len(counts.index.states) :], bounds)
     starts = np.column_stack([counts.starts, counts.starts[:, None] - subsamples.starts])
     starts = np.where(starts.any(axis=0), starts, starts[:, :1])
 
@@ -145,11 +146,12 @@ def _leaving_out(
 
 def _effective(counts: Counts, subsamples: Subsamples) -> Floats:
     """By cell: about how many independent episodes came there."""
-    bits = np.packbits(subsamples.count > 0, axis=1).view(np.uint32)[:, 0]
-    by_pair, by_state = (np.zeros(n, np.uint32) for n in (len(counts.tries), len(counts.starts)))
+    bits = np.packbits(subsamples.count > 0, axis=1).view(word := f"u{SUBSAMPLES // 8}")[:, 0]
+    by_pair, by_state = (np.zeros(n, word) for n in (len(counts.tries), len(counts.starts)))
     np.bitwise_or.at(by_pair, counts.pair, bits)
     np.bitwise_or.at(by_state, counts.index.state_of, by_pair)
-    met = np.unpackbits(np.append(by_state, by_pair).view(np.uint8)).reshape(-1, 32).sum(axis=1)
+    present = np.unpackbits(np.append(by_state, by_pair).view(np.uint8))
+    met = present.reshape(-1, SUBSAMPLES).sum(axis=1)
     # So many episodes, dealt at random, would fall into that many subsamples.
     with np.errstate(divide="ignore"):
         episodes = np.log1p(-(met / SUBSAMPLES)) / np.log1p(-1 / SUBSAMPLES)
@@ -158,12 +160,17 @@ def _effective(counts: Counts, subsamples: Subsamples) -> Floats:
     return effective
 
 
-def _with_rare_outcomes(model: CountedModel, policy: Floats, effective: Floats) -> CountedModel:
+def _with_rare_outcomes(
+    model: CountedModel, policy: Floats, effective: Floats, bounds: Bounds
+) -> CountedModel:
     """Shake each pair's reward as one more try would, if its outcome were a surprise."""
     counts = model.counts
     v = model.alone().values_at_the_start(policy)[1 : 1 + len(counts.starts), 0]
     worth = counts.reward + model.gamma * np.append(v, [0, 0])[counts.next_state]
-    spread = counts.surprise(worth) / np.maximum(effective, 1)
+    surprise = counts.surprise(worth)
+    if np.isfinite(bounds).all():  # A few tries may have missed a way to states never seen.
+        surprise = np.maximum(surprise, doubt_of(effective) * (bounds[1] - bounds[0]))
+    spread = surprise / np.maximum(effective, 1)
     signs = np.random.default_rng(0).integers(2, size=(len(spread), SUBSAMPLES), dtype=np.int8)
     reward = model.reward.copy()
     reward[:, 1:] += (2 * signs - 1) * (spread / np.sqrt(SUBSAMPLES))[:, None]

@@ -99,7 +99,9 @@ class Fitting(Fold[Counter, Fitted]):
         limit = counts.time_limit(self._time_limit)
         arrivals = _arrivals(self._source, counted, limit) if limit else None
         may_be_limited = limit is None and self._time_limit is None
-        values = fit(counts, counted.subsamples, self._gamma, limit, arrivals, may_be_limited)
+        values = fit(
+            counts, counted.subsamples, self._gamma, limit, arrivals, may_be_limited, self._bounds
+        )
         bounds = values.trusted(self._bounds)
         statistics = evolve(
             statistics, moments=moments_for(values.summary(bounds)), episodes=counted.episodes,

@@ -21,6 +21,11 @@ allowance fades to nothing at MANY, where the sample's own skew is trusted."""
 _ROUNDING = 2 * np.finfo(float).eps  # Returns that differ by less than this share have no spread.
 
 
+def doubt_of(effective: Any) -> Any:
+    """From 1 at `FEW` effective episodes to 0 at `MANY`."""
+    return np.clip((MANY - effective) / (MANY - FEW), 0, 1)
+
+
 def intervals(
     mean: Any, stderr: Any, effective: Any, skew_term: Any, bounds: Bounds, level: float
 ) -> tuple[Floats, Floats]:
@@ -36,7 +41,7 @@ def intervals(
     tail = (1 + checks.confidence(level)) / 2
     mean, stderr, effective = (np.asarray(x, float) for x in (mean, stderr, effective))
     t = stdtrit(np.maximum(effective - 1, 1), tail)
-    doubt = np.clip((MANY - effective) / (MANY - FEW), 0, 1)
+    doubt = doubt_of(effective)
     ends = []
     with np.errstate(all="ignore"):
         spread = stderr * np.sqrt(effective) > _ROUNDING * np.abs(mean)

@@ -65,7 +65,11 @@ class Diagnostics:
             "target's visits never tried": (self.untried_visits, ".2%"),
             "target's episodes with such a visit": (self.untried_episodes, ".2%"),
         }
-        return {name: format(x, spec) for name, (x, spec) in figures.items() if x is not None}
+        return {
+            name: "under 1" if spec == ",.0f" and x < 1 else format(x, spec)
+            for name, (x, spec) in figures.items()
+            if x is not None
+        }
 
 
 def diagnostics_of(check: Check) -> Diagnostics:

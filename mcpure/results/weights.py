@@ -50,7 +50,8 @@ OUTLASTED = (
     "give the task's time limit, or say that it has none"
 )
 UNTRIED = (
-    "{verdict}, since {share:.2g}% of the target's episodes come to an action never tried; {advice}"
+    "{verdict}, since {share:.2g}% of the target's episodes come to an action never tried, or to a "
+    "loop that they never leave; {advice}"
 )
 
 
@@ -215,7 +216,7 @@ class Check:
             return
         if kept.if_limited is not None:
             caveats[(kept.if_limited[cells] > 0) & (sampled.effective > 1)] = OUTLASTED
-        verdict, advice = "no finite interval", "give bounds on the return"
+        verdict, advice = "no finite interval", "give bounds on the return, or mend the loop"
         if np.isfinite(self.origin.bounds).all():
             verdict, advice = "widened to the bounds", "keep the target nearer to the behaviour"
         for i in np.flatnonzero((untried[cells] > 0) & (sampled.effective > 1)).tolist():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mcpure.algorithms.fitted import Jackknifed, Z, errors_reaching
-from mcpure.core.estimate import FEW, MANY, Estimate
+from mcpure.core.estimate import Estimate, doubt_of
 from mcpure.results.prediction import Prediction
 from mcpure.stages.off_policy import off_policy
 from mcpure.stages.rereading import Reread
@@ -22,7 +22,7 @@ def difference(first: off_policy, second: off_policy, source: Reread) -> Estimat
     a, b = one.episode_return, other.episode_return
     stderr, skew_term = float(errors[0][0]), float(errors[1][0])
     # Heavy weights differ most where they are unseen, so on a few the pairing is not trusted.
-    doubt = float(np.clip((MANY - min(map(_effective, (one, other)))) / (MANY - FEW), 0, 1))
+    doubt = float(doubt_of(min(_effective(one), _effective(other))))
     stderr += doubt * max(math.hypot(*errors[0][1:]) - stderr, 0)
     if not math.isfinite(stderr + a.stderr + b.stderr):
         stderr, skew_term = math.inf, 0.0

@@ -140,6 +140,12 @@ def test_an_arm_that_never_paid_may_yet_pay_now_and_then(estimator):
         assert holds(mc.off_policy({"s": "dry"}, estimator, bounds=bounds)(log).v["s"], 1 / 150)
 
 
+def test_a_few_tries_may_have_missed_the_way_to_a_reward():
+    """A step upstream works 3 times in 10, and the source, which no episode reached, pays 1."""
+    log = log_of(*[[("bank", "rest", 0.01)]] * 200, *[[("bank", "swim", 0)]] * 3)
+    assert holds(fitted({"bank": "swim"}, bounds=(0, 1))(log).episode_return, 0.3)
+
+
 def test_a_target_that_never_ends_on_the_model_has_no_interval():
     log = log_of(*[[("s", "stay", -1), ("s", "go", 0)]] * 40)
     assert fitted({"s": "stay"})(log).episode_return.stderr == math.inf

@@ -35,6 +35,12 @@ def test_a_log_without_probabilities_is_sent_to_the_fitted_estimator(data, refus
     assert found["episode_return"]["mean"] == 2
 
 
+def test_states_with_no_finite_interval_say_why(run):
+    rows = (f"{i},a,0,{i % 3},1\n{i},b,0,1,1\n" for i in range(50))
+    Path("flat.csv").write_text("episode,state,action,reward,probability\n" + "".join(rows))
+    assert "in 1 state: no finite interval" in run("predict flat.csv --target always:0")
+
+
 def test_two_targets_are_compared(data, run):
     bandit_log("arms.csv", 2)
     line = "predict arms.csv --target always:1 --versus always:0 --estimator fitted"
