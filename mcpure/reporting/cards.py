@@ -26,6 +26,8 @@ def _seeds(entry: Entry) -> str:
 def _setup(entry: Entry) -> Iterator[tuple[str, str]]:
     first = entry.first
     yield "Environment", entry.view.environment
+    if (table := entry.view.table) and table.time_limit:
+        yield "Time limit", counted(table.time_limit, "step")
     if policy_name(first):
         yield "Policy", policy_name(first)
         if not isinstance(first, Values) and first.origin.algorithm.target:

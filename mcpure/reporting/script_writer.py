@@ -15,6 +15,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+import attrs
 import numpy as np
 
 from mcpure.core.labels import built_in
@@ -42,10 +43,11 @@ def _is_at_home(value: object, module: Any) -> bool:
 
 
 def _value(module: Any, name: str, called: bool) -> object:
-    """What a public name stands for, if it can be called or else prints as that name."""
+    """What a public name stands for, if it can be called, or else is a constant."""
     with suppress(AttributeError, ImportError):
         value = getattr(module, name)
-        if not name.startswith("_") and (callable(value) if called else repr(value) == name):
+        constant = repr(value) == name or (name.isupper() and attrs.has(type(value)))
+        if not name.startswith("_") and (callable(value) if called else constant):
             return value
     return None
 
@@ -162,13 +164,13 @@ class Script:
         """The call of a fold or a learner, with a blank for each setting that is the user's own."""
         method, key = origin.algorithm, origin.method_fingerprint
         plain = all(name.isidentifier() for name, _ in method.settings)
-        if not plain or not _is_public(method.name, called=True, own=True):
+        if not (bare := plain and method.name.isidentifier() and self.code(f"{method.name}()")):
             return self.blank(stem, f"Your own: {origin.method!r}", key)
         arguments = list(first)
         for name, text in method.settings:
             value = literal(text) or self.code(text) or self.blank(name, f"Your own: {text!r}", key)
             arguments.append(f"{name}={value}")
-        return f"mc.{method.name}({', '.join(arguments)})"
+        return f"{bare.removesuffix('()')}({', '.join(arguments)})"
 
     def policy(self, text: str, stem: str, view: StateView, acted: AnyTabularPolicy | None) -> str:
         """By its name if it is ready-made or optimal, or else spelled out if it is small."""
@@ -198,8 +200,10 @@ class Script:
         ]
         made = ", ".join([repr(found[1]), *(f"{key}={value}" for key, value in options.items())])
         self.imports.setdefault("gymnasium", set()).add("make")
-        code = self.call("mc.from_gymnasium", [f"make({made})", *ours])
-        return f"{code}  # Add your observe=, if you had one." if found[3] else code
+        if found[3]:  # A result does not record whether its observations were changed.
+            observe = self.blank("observe", "Your observe= or bins, or else None", view.environment)
+            ours.append(f"observe={observe}")
+        return self.call("mc.from_gymnasium", [f"make({made})", *ours])
 
     def environment(self, view: StateView) -> str:
         digest = view.table.digest if view.table else None

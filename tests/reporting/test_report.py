@@ -215,6 +215,7 @@ def test_many_answers_are_a_table_that_says_once_what_they_share():
 
 def test_a_time_limit_is_reported():
     assert "The time limit ended" in notes(page(maps).answers[0])
+    assert dict(page(maps).answers[3].setup)["Time limit"] == "100 steps"
     assert "less time left" in findings(page(maps))["First-visit beside every-visit"]
 
 

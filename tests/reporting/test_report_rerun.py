@@ -196,3 +196,19 @@ def test_only_the_setting_that_is_the_users_own_is_left_blank():
     assert "mc.EpsilonGreedy(epsilon=epsilon, step_size=0.5)" in report.code
     code = report.code.replace("= ...", "= mine")
     assert numbers(again(report, code, mine=schedule)) == numbers(report)
+
+
+def test_returns_by_count_are_made_again():
+    game = casino.Casino(casino.Rules(decks=1, split_hands=1), casino.HI_LO)
+    result = casino.returns_by_count()(mc.play(mc.uniform, episodes=2000)(game))
+    report = mc.report(result)
+    assert report.code_is_complete and numbers(again(report)) == numbers(report)
+
+
+def test_a_stepped_environment_asks_for_its_observe():
+    pole = gymnasium.make("CartPole-v1")
+    bins = mc.Bins.of(pole, [3] * 4, [(-1, 1)] * 4)
+    report = mc.report(predicted(mc.from_gymnasium(pole, observe=bins), mc.uniform, 5))
+    assert not report.code_is_complete
+    code = report.code.replace("observe = ...", "observe = mine")
+    assert numbers(again(report, code, mine=bins)) == numbers(report)

@@ -77,5 +77,5 @@ def paths(results: Results, *, starts: int = 6) -> Chart:
     lost = any(not any("path" in row for _, row in each.cells) for each in grids)
     notes = [f"No path: the policy has {why}"] if lost else []
     if any(isinstance(entry.view.target, TimedTabularPolicy) for entry in layouts):
-        notes.append("By the actions that are taken with all the time left")
+        notes.append("By the actions that the policy takes at the first step")
     return grid.on_grids(grids, _layers, *sorted(events), *notes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from mcpure.core.checks import counted
 from mcpure.exact import Solution, Values
 from mcpure.reporting import cards, charts, shared_blocks, words
 from mcpure.reporting.blocks import Answer, Block, Findings, Highlight
@@ -26,7 +27,8 @@ def _blocks(entries: Sequence[Entry], options: Options) -> Iterator[Block]:
     view, (facts, facts_chart) = first.view, shared_blocks.facts(first, options)
     if solved and view.layout:
         caption = "Of equally good actions, it shows one."
-        caption += " All the time is still to go." if view.table and view.table.time_limit else ""
+        if view.table and (limit := view.table.time_limit):
+            caption += f" These are the actions at the first of {counted(limit, 'step')}."
         policy = list(shared_blocks.policy(solved, "An optimal policy", caption))
         yield from [Highlight("The best that can be done", policy)] if policy else ()
     told = strategy.thresholds(view) if solved else strategy.in_words(view)
