@@ -76,6 +76,8 @@ def _strategy(judgement: Judgement) -> Iterator[Block]:
         yield _listing("Mistakes", caption, wording.mistakes_table(judgement), 3, wide=True)
     if judgement.close_calls:
         caption = f"Where the next best action loses less than {CLOSE:.0%} of the bet."
+        if any(float(each.gap) < 0 for each in judgement.close_calls):
+            caption += " A loss below zero is an estimate that favours the next best."
         yield _listing("Close calls", caption, wording.close_calls_table(judgement), 3, wide=True)
 
 

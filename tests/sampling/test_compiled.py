@@ -1,5 +1,6 @@
 """A compiled simulator is one more source: the same folds and learners, and the same laws."""
 
+import gc
 import multiprocessing
 import signal
 import threading
@@ -132,6 +133,7 @@ def test_an_action_reaches_the_step_unchanged_or_is_refused(fractional):
 
 def test_ctrl_c_stops_a_run_and_not_the_process():
     mc.first_visit()(stream(10))  # So that the signals meet the loop, and not the compiler.
+    gc.collect()  # Python drops an interrupt that meets a finaliser, and the compiler leaves many.
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         for _ in range(8):
