@@ -5,6 +5,7 @@ from report_cases import DESKTOP, PHONE
 
 import mcpure as mc
 from mcpure.envs import casino
+from mcpure.reporting.charts.by_count import return_by_count
 
 
 @pytest.fixture(scope="module")
@@ -29,3 +30,11 @@ def test_a_part_of_an_analysis_has_a_page_too(analysis):
     report = mc.report(analysis.judgement, analysis.counting.by_count)
     assert [section.title for section in report.sections] == ["The chart", "Returns by count"]
     assert len(report.answers) == 2
+
+
+def test_the_rarest_counts_intervals_do_not_set_the_scale(analysis):
+    returns = analysis.counting.by_count.returns
+    chart = return_by_count(analysis.counting.by_count).to_dict()
+    low, high = chart["layer"][-1]["encoding"]["y"]["scale"]["domain"]
+    assert all(low < each.mean < high for each in returns.values())
+    assert high < max(each.interval()[1] for each in returns.values())

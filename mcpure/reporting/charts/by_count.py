@@ -1,5 +1,6 @@
 """How a round goes at each true count."""
 
+from statistics import median
 from typing import Any
 
 from mcpure.reporting import words
@@ -11,6 +12,8 @@ from mcpure.results.returns_by_count import ReturnsByCount
 _PERCENT = {"format": "~%", "tickCount": 6}
 _RARE = 0.0005
 """Counts with a smaller share of the rounds are too vague to draw: they would set the scale."""
+_WIDE = 4
+"""Nor does an interval set it that is more than so many times as wide as the median one."""
 
 
 def _by_count(result: ReturnsByCount) -> tuple[list[Row], dict[str, Any], str]:
@@ -43,14 +46,21 @@ def _by_count(result: ReturnsByCount) -> tuple[list[Row], dict[str, Any], str]:
 
 def return_by_count(result: ReturnsByCount) -> Chart:
     rows, channels, note = _by_count(result)
-    y = amount("mean", "Return of a bet of 1", axis=_PERCENT)
+    widest = _WIDE * median([row["high"] - row["low"] for row in rows] or [0])
+    narrow = [row for row in rows if row["high"] - row["low"] <= widest]
+    ends = [row[end] for row in narrow for end in ("low", "high")]
+    scale = style.padded([0, *ends, *(row["mean"] for row in rows)], 0.05) | {"clamp": True}
+    lines = "Lines: 95% intervals"
+    if len(narrow) < len(rows):
+        lines += "; the widest may be cut at the edge"
+    y = amount("mean", "Return of a bet of 1", axis=_PERCENT, scale=scale)
     colour = {"color": style.COLOURS[0]}
     layers = [
         layer("rule", None, {"color": style.MUTED}).encode(y={"datum": 0}),
         layer("rule", None, colour, y=y | {"field": "low"}, y2={"field": "high"}, **channels),
         layer("point", None, colour | {"filled": True, "size": 40, "opacity": 1}, y=y, **channels),
     ]
-    return style.plot(rows, layers, [""], "Lines: 95% intervals", note)
+    return style.plot(rows, layers, [""], lines, note)
 
 
 def frequency_by_count(result: ReturnsByCount) -> Chart:

@@ -47,7 +47,7 @@ class CompiledRunner:
         self._actions = _container(functions.action_type, [])
         by_state = np.zeros(64, np.uint32), np.zeros(64, np.int64)
         by_pair = np.zeros(64, np.uint32), np.zeros(64), np.zeros(64)
-        self._known = Known(Observations.empty(16, functions.width), *by_state, *by_pair)
+        self._known = Known._make([Observations.empty(16, functions.width), *by_state, *by_pair])
         self._state = functions.reset(np.random.default_rng(0))
         self._loop: Any = None
         self._budget = 16
