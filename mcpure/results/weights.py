@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import frozen
+from attrs import evolve, frozen
 
 from mcpure.algorithms.fitted import Z, errors_reaching
 from mcpure.algorithms.importance_fold import WEIGHTED
@@ -21,6 +21,7 @@ from mcpure.algorithms.importance_variance import Errors, Horizon, errors_of
 from mcpure.core.estimate import intervals
 from mcpure.core.record import Flags, Floats, Ints
 from mcpure.results.origin import Origin
+from mcpure.results.return_variance import with_exact_variance
 from mcpure.statistics.cells import Statistics, cells_in
 from mcpure.statistics.counter import cells_by_name
 from mcpure.statistics.counts import Counts, OffPolicyStatistics
@@ -137,6 +138,9 @@ class Check:
         elif not self._on_policy():
             with np.errstate(all="ignore"):
                 sampled = self._widened(caveats, sampled, layers[WEIGHTED], cells)
+        elif 0 in cells[:1]:  # The episode's return gets the check that it would get on-policy.
+            as_played = evolve(self.origin, target=None, reweighting=None)
+            sampled = with_exact_variance(sampled, as_played)
         mean, stderr, _, effective, skew_term = sampled
         ends = intervals(mean, stderr, effective, skew_term, self.origin.bounds, 0.95)
         caveats[(caveats == "") & (effective <= 1)] = TOO_FEW

@@ -176,6 +176,14 @@ def test_a_behaviour_that_varies_has_heavier_weights_than_its_average():
     assert modelled == pytest.approx(200 / (0.5 / 0.1 + 0.5 / 0.9))
 
 
+@pytest.mark.parametrize("first", [0.5, 0.6])
+def test_a_models_rare_loss_widens_the_interval_even_with_no_weights(first):
+    outcomes = {(-1e5, mc.END): 1e-4, (0, mc.END): 0.49995, (1, mc.END): 0.49995}
+    stream = mc.play(mc.uniform, episodes=500)(mc.Model("s", [0, 1], lambda *_: outcomes))
+    estimate = mc.off_policy({"s": {0: first, 1: 1 - first}})(stream).episode_return
+    assert estimate > 0 and holds(estimate, -9.5)
+
+
 def test_merged_logs_are_checked_as_their_whole_is():
     log, fold = records(slippery(12), 600), mc.off_policy(lambda _: {0: 0.15, 1: 0.85})
     whole, merged = fold(log), mc.merge(fold(log[:200]), fold(log[200:]))
