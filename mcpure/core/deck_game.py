@@ -140,6 +140,13 @@ class Choose:
     observation: Hashable
     actions: tuple[Hashable, ...] = field(converter=tuple[Hashable, ...])
 
+    def __attrs_post_init__(self) -> None:
+        if not self.actions:
+            raise ValueError(
+                f"{checks.brief(self.observation)} has no legal action; "
+                "to end the round, let turn() give End(reward)"
+            )
+
 
 @frozen
 class End:
@@ -204,3 +211,13 @@ class DeckGame(ABC, Generic[P]):
     def whatever_the_shoe(self) -> DeckGame[P]:
         """One game to stand for all that differ only in the numbers of cards, cut or count."""
         return self
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+def shoe_of(game: DeckGame[Any]) -> Shoe:
+    """The game's shoe, checked."""
+    if not isinstance(shoe := game.shoe, Shoe):
+        raise TypeError(f"the shoe of {game} must be an mc.Shoe(cards), not {checks.brief(shoe)}")
+    return shoe

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mcpure.core import checks
 from mcpure.core.checks import brief
-from mcpure.core.deck_game import Choose, Dealing, DeckGame, End
+from mcpure.core.deck_game import Choose, Dealing, DeckGame, End, shoe_of
 from mcpure.core.environment import Bounds, legal_actions
 from mcpure.core.record import Flags, Floats, Ints, Record, array_field
 from mcpure.provenance.fingerprint import spelled
@@ -111,10 +111,10 @@ class _Walk:
     """The nodes found so far. The first position met with each key stands for all of them."""
 
     def __init__(self, game: DeckGame[Any]) -> None:
-        self.game, self.cards = game, list(game.shoe.cards)
+        self.game, self.cards = game, list(shoe_of(game).cards)
         self.found: list[tuple[Any, int]] = [(game.start(), 0)]
         """Each node's position, and a bit for each card that the face-down one may be."""
-        self.numbers: dict[tuple[Hashable, int], int] = {(game.key(game.start()), 0): 0}
+        self.numbers: dict[tuple[Hashable, int], int] = {}
         self.states, self.ends, self.bets = Numbering(), Numbering(), Numbering({(): 0})
         self.legal: list[tuple[Hashable, ...]] = []
 
@@ -163,6 +163,8 @@ class _Walk:
     def edges(self, position: Any, following: list[Any]) -> tuple[list[int], list[int]]:
         """By edge: the next node, and the bet made."""
         key, bets, numbers, found = self.game.key, self.game.bets, self.numbers, self.found
+        if not numbers:
+            numbers[key(position), 0] = 0
         before, successors, made = len(bets(position)), [], []
         for edge in following:
             if edge is None:
@@ -207,8 +209,14 @@ def _padded(rows: list[list[int]], filler: int) -> Ints:
 def _walk(game: DeckGame[Any]) -> Automaton:
     walk, labels, successors, bets = _Walk(game), [], [], []
     for position, down in walk.found:  # Grows as it goes.
-        labels.append(label := walk.label(game.turn(position)))
-        successor, bet = walk.edges(position, walk.following(position, down, *label))
+        try:
+            labels.append(label := walk.label(game.turn(position)))
+            successor, bet = walk.edges(position, walk.following(position, down, *label))
+        except Exception as error:
+            error.add_note(f"raised at the position {brief(position)} of {brief(game)}")
+            if isinstance(error, TypeError) and "unhashable" in str(error):
+                error.add_note("Positions, observations and bets must be hashable; use tuples")
+            raise
         successors.append(successor)
         bets.append(bet)
         if len(walk.found) > MOST_NODES:

@@ -8,7 +8,7 @@ import numpy as np
 from attrs import field, frozen
 from scipy import sparse
 
-from mcpure.core.deck_game import DeckGame
+from mcpure.core.deck_game import DeckGame, shoe_of
 from mcpure.core.record import Floats, Ints
 from mcpure.tabular.automaton import DECIDE, Automaton, automaton_of, is_built_in
 from mcpure.tabular.table import Table
@@ -108,7 +108,7 @@ def table_of(game: DeckGame[Any], automaton: Automaton | None = None) -> Table:
     A choice's reward is its expected one. So the table gives exact values, but its returns vary
     less than the game's.
     """
-    if not game.shoe.infinite:
+    if not shoe_of(game).infinite:
         raise NoTableError(
             f"{game} deals from a shoe, so it has no table: exact values need an infinite deck"
         )

@@ -119,6 +119,28 @@ def test_a_chart_plays_any_rules():
         counting(State(16, 10, False, False, FIRST))
 
 
+@pytest.mark.parametrize(
+    ("cell", "play", "message"),
+    [
+        (Cell("hard", 11, 6), ("Hit",), "expected some of"),
+        (Cell("hard", 11, 6), (), "expected some of"),
+        (Cell("hard", 16, 6), (SPLIT,), "expected some of"),
+        (casino.INSURANCE, (HIT,), "expected some of"),
+        (Cell("hard", 11, 6), (DOUBLE,), "say what to do otherwise"),
+        (Cell("hard", 11, 6), HIT, "a tuple of actions"),
+        (Cell("hard", 11, 11), (HIT,), "an ace is 1"),
+        (Cell("pair", 16, 6), (SPLIT,), "no chart has"),
+        (Cell("pairs", 8, 6), (SPLIT,), "no chart has"),
+    ],
+    ids=str,
+)
+def test_a_play_that_would_never_be_made_is_refused(cell, play, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        casino.Chart({cell: play})
+    with pytest.raises((ValueError, TypeError), match=message):
+        casino.Index(cell, play, 2)
+
+
 @pytest.fixture(scope="module")
 def counted():
     rounds = mc.play(mc.uniform, episodes=5000)(Casino(SMALL, HI_LO))
@@ -162,7 +184,8 @@ def test_a_ramp_is_priced_as_if_it_had_been_played(counted):
 
 def test_counting_beats_the_house():
     chart = casino.basic_strategy().with_indices(
-        casino.Index(cell, (action, HIT), count) for (cell, action), count in ILLUSTRIOUS_18.items()
+        casino.Index(cell, (action, HIT)[: 1 + (action == DOUBLE)], count)
+        for (cell, action), count in ILLUSTRIOUS_18.items()
     )
     rounds = mc.play(chart, episodes=2e7)(Casino(Rules(), HI_LO))
     price = casino.returns_by_count()(rounds).price({1: 1, 2: 2, 3: 4, 4: 6, 5: 8})

@@ -147,14 +147,21 @@ OK = Choose("s", ["ok"])
         ((FACE_DOWN, FACE_DOWN), "already face down"),
         ((DRAW, PEEK), "no card is face down"),
         ((DRAW, "stop"), "turn\\(\\) gives"),
-        ((DRAW, Choose("s", []), End()), "no legal action"),
+        ((DRAW, lambda past: Choose("s", []), End()), "no legal action"),
         ((DRAW, lambda past: Choose("s", past), End()), "same legal actions"),
+        ((DRAW, lambda past: Choose(list(past), ["ok"])), "must be hashable; use tuples"),
         ((DRAW, OK, End(float("inf"))), "a reward must be"),
     ],
 )
 def test_faulty_games_are_refused(script, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mc.play(mc.uniform, episodes=1)(Scripted(mc.Shoe("ab"), script))
+
+
+def test_cards_that_are_not_in_a_shoe_are_refused():
+    for stage in (mc.exact.solve, mc.play(mc.uniform, episodes=1)):
+        with pytest.raises(TypeError, match=r"must be an mc\.Shoe"):
+            stage(Scripted({"a": 2}, (DRAW, OK, End())))
 
 
 def test_a_game_that_can_loop_is_refused():

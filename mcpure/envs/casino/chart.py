@@ -12,8 +12,7 @@ from attrs import evolve, field, frozen
 from mcpure.core.checks import brief, counted
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import FixedPolicy
-from mcpure.envs.cards import Card
-from mcpure.envs.casino.rules import DECLINE, HIT, INSURE, SPLIT, STICK, State
+from mcpure.envs.casino.rules import DECLINE, DOUBLE, HIT, INSURE, SPLIT, STICK, SURRENDER, State
 
 Play = tuple[str, ...]
 """Actions in order of preference, such as (DOUBLE, HIT): the first that is legal is taken."""
@@ -35,9 +34,9 @@ class Cell:
     def __repr__(self) -> str:
         if self.grid == "insurance":
             return "insurance"
-        if self.grid == "pair":
-            return f"{Card(self.hand)},{Card(self.hand)} v {Card(self.dealer_card)}"
-        return f"{self.grid} {self.hand} v {Card(self.dealer_card)}"
+        card, up_card = ("A" if value == 1 else value for value in (self.hand, self.dealer_card))
+        hand = f"{card},{card}" if self.grid == "pair" else f"{self.grid} {self.hand}"
+        return f"{hand} v {up_card}"
 
 
 INSURANCE = Cell("insurance", 0, 1)
@@ -62,12 +61,46 @@ def first_legal(play: Play, actions: tuple[str, ...]) -> str:
     return next(action for action in (*play, STICK, DECLINE) if action in actions)
 
 
+_ON_A_TOTAL = STICK, HIT, DOUBLE, SURRENDER
+_GRIDS = {  # The hands that each has, and its actions.
+    "hard": (range(4, 22), _ON_A_TOTAL),
+    "soft": (range(12, 22), _ON_A_TOTAL),
+    "pair": (range(1, 11), (*_ON_A_TOTAL, SPLIT)),
+}
+
+
+def _play(actions: Play | list[str]) -> Play:
+    return tuple(actions) if isinstance(actions, list) else actions
+
+
+def _expect_playable(cell: Cell, play: Play) -> None:
+    """A cell that no hand comes to, or an action that is never legal, would silently do nothing."""
+    if not isinstance(cell, Cell) or not isinstance(play, tuple):
+        raise TypeError(
+            "expected a Cell and a tuple of actions, such as (DOUBLE, HIT), "
+            f"not {brief(cell)} and {brief(play)}"
+        )
+    hands, actions = _GRIDS.get(cell.grid, ((), (DECLINE, INSURE)))
+    if cell != INSURANCE and not (cell.hand in hands and cell.dealer_card in range(1, 11)):
+        raise ValueError(
+            f"no chart has the cell {(cell.grid, cell.hand, cell.dealer_card)}. There are 'hard' 4 "
+            "to 21, 'soft' 12 to 21 and 'pair' 1 to 10, against 1 to 10; an ace is 1"
+        )
+    if not play or not all(action in actions for action in play):
+        raise ValueError(f"the play for {cell} is {brief(play)}; expected some of {actions}")
+    if set(play) <= {DOUBLE, SURRENDER}:
+        raise ValueError(
+            f"the play for {cell} is {play}, which is not always legal; "
+            f"say what to do otherwise, as in {(*play, HIT)}"
+        )
+
+
 @frozen(repr=False)
 class Index:
     """A play that replaces the chart's own, at or beyond a true count."""
 
     cell: Cell
-    play: Play = field(converter=tuple[str, ...])
+    play: Play = field(converter=_play)
     true_count: int
     above: bool = True
     """Whether the play is made at this count and above, or at this count and below."""
@@ -75,6 +108,11 @@ class Index:
     """If it was learned: the true count, not rounded, at which the two plays are equally good."""
     worth: float = field(default=0.0, eq=False)
     """If it was learned: what it adds to the return of a round, at a flat bet."""
+
+    def __attrs_post_init__(self) -> None:
+        _expect_playable(self.cell, self.play)
+        if type(self.true_count) is not int:
+            raise TypeError(f"an index's true count is an int, not {brief(self.true_count)}")
 
     def applies(self, true_count: int) -> bool:
         return true_count >= self.true_count if self.above else true_count <= self.true_count
@@ -87,13 +125,9 @@ class Index:
 def _entries(
     plays: Mapping[Cell, Play] | Iterable[tuple[Cell, Play]],
 ) -> tuple[tuple[Cell, Play], ...]:
-    entries = dict(plays)
+    entries = {cell: _play(play) for cell, play in dict(plays).items()}
     for cell, play in entries.items():
-        if not isinstance(cell, Cell) or not isinstance(play, tuple):
-            raise TypeError(
-                "a chart maps each Cell to a tuple of actions, such as (DOUBLE, HIT), "
-                f"not {brief(cell)} to {brief(play)}"
-            )
+        _expect_playable(cell, play)
     return tuple(sorted(entries.items()))
 
 

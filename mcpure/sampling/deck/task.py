@@ -34,8 +34,7 @@ class DeckTask(Task):
 
     @property
     def name(self) -> str:
-        named = " object at 0x" not in repr(self.game)
-        return repr(self.game)[:300] if named else f"{type(self.game).__name__}()"
+        return repr(self.game)[:300]
 
     @cached_property
     def fingerprint(self) -> str:
