@@ -227,13 +227,18 @@ def test_what_is_unclear_is_refused_with_its_place(read, text, message):
         read(text)
 
 
-PLAYS = st.lists(st.sampled_from([STICK, HIT, DOUBLE, SPLIT, SURRENDER]), unique=True).map(tuple)
+ORDERS = st.lists(st.sampled_from([STICK, HIT, DOUBLE, SPLIT, SURRENDER]), unique=True)
+PLAYS = ORDERS.filter(lambda play: STICK in play or HIT in play)
 
 
 @settings(max_examples=15, deadline=None)
 @given(st.lists(PLAYS, min_size=10, max_size=10), st.booleans())
 def test_any_chart_is_read_as_it_was_written(tmp_path_factory, by_card, insures):
-    cells = {row.against(card): by_card[card - 1] for row in DECIDING for card in range(1, 11)}
+    cells = {
+        row.against(card): tuple(a for a in by_card[card - 1] if a != SPLIT or row.grid == "pair")
+        for row in DECIDING
+        for card in range(1, 11)
+    }
     chart = Chart(cells | {casino.INSURANCE: (casino.INSURE if insures else casino.DECLINE,)})
     again = casino.read_chart(casino.write_chart(chart, tmp_path_factory.mktemp("c") / "c.csv"))
     assert list(plays(again)) == list(plays(chart))
