@@ -1,11 +1,13 @@
 """Exercise 5.12: learn to drive both racetracks, and compare with the exact optimum."""
 
+import sys
+
 from toolz import pipe
 
 import mcpure as mc
 from mcpure.envs.racetrack import BEND, CHICANE, Racetrack
 
-EPISODES = 6_000_000
+EPISODES = 100_000 if "--quick" in sys.argv else 6_000_000
 
 # Early episodes crash for hundreds of steps. A constant step size forgets their returns, which an
 # average would carry for ever; and as exploration fades, Q comes to describe the greedy driver.

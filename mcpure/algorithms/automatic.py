@@ -82,29 +82,32 @@ class Automatic(Learner):
     def round_after(self, episodes: int, pairs: int) -> float:
         return max(20, pairs // 32, int(_GROWTH * episodes))
 
-    def begin_round(self, state: AutomaticControl, round: NextRound) -> Floats | None:
-        now, q = state.round[0], round.estimates()
+    def begin_round(self, state: AutomaticControl, coming: NextRound) -> Floats | None:
+        now, q = state.round[0], coming.estimates()
         returns = _returns(state, q)
         if not returns.weight.any():
-            now["usual_episodes"] += round.episodes
+            now["usual_episodes"] += coming.episodes
             return None
         length = max(now["usual_steps"] / now["usual_episodes"], 1)
-        _forget(state, returns, length, round)
+        _forget(state, returns, length, coming)
         now["lowest"] = returns.mean[returns.weight > 0].min()
-        state.pairs["step_cost"] = _noise(state, returns, q) / length * min(0.1, 100 / round.done)
-        now["horizon"] = _horizon(state, length, round.gamma)
+        state.pairs["step_cost"] = _noise(state, returns, q) / length * min(0.1, 100 / coming.done)
+        now["horizon"] = _horizon(state, length, coming.gamma)
         _set_trends(state, returns, q.index.state_of)
         _set_retries(state, returns, length)
         # Long episodes find their own way to most states, and gain little by a chosen start.
-        due, now["starts_due"] = divmod(now["starts_due"] + min(length**-0.5, 0.9), 1)
-        if due and round.startable.any():
+        due, now["chosen_share"] = divmod(now["chosen_share"] + min(length**-0.5, 0.9), 1)
+        if due and coming.startable.any():
             now["usual_start"] = now["tau_below"] = 0
-            return _starts(state, q, round)
+            return _starts(state, q, coming)
         # Where the greedy policy gives up at once, some episodes must still wander a few steps.
-        now["usual_start"], now["tau_below"] = 1, max(1.2 * length, min(2 * now["farthest"], 16))
+        now["usual_start"], now["tau_below"] = (
+            1,
+            max(1.2 * length, min(2 * now["most_before_repeat"], 16)),
+        )
         now["usual_steps"] /= 2
         state.pairs["usual_visits"] /= 2
-        now["usual_episodes"] = now["usual_episodes"] / 2 + round.episodes
+        now["usual_episodes"] = now["usual_episodes"] / 2 + coming.episodes
         return None
 
 
@@ -147,13 +150,13 @@ def _drift(state: AutomaticControl, returns: _Returns) -> float:
     return abs(float((new_share * errors.clip(-10, 10)).sum() / new_share.sum()))
 
 
-def _forget(state: AutomaticControl, returns: _Returns, length: float, round: NextRound) -> None:
+def _forget(state: AutomaticControl, returns: _Returns, length: float, coming: NextRound) -> None:
     """Forget faster while old returns are off by more than their noise, and else more slowly."""
     now, excess = state.round[0], min(_drift(state, returns) / _TOLERATED_DRIFT - 1, 1)
     wanted = max(now["forgetting"] * math.exp(excess / 5), _LEAST_FORGETTING)
     # A return that follows few later decisions cannot go far out of date.
     now["forgetting"] = min(wanted, 0.5 + 2.5 * math.log(length) ** 1.5, _MOST_FORGETTING)
-    rise = now["forgetting"] * math.log2(1 + round.episodes / round.done)
+    rise = now["forgetting"] * math.log2(1 + coming.episodes / coming.done)
     now["log_weight"] += rise
     state.pairs["old_value"], state.pairs["old_weight"] = returns.mean, returns.weight * 0.5**rise
 
@@ -163,25 +166,27 @@ def _horizon(state: AutomaticControl, length: float, gamma: float) -> float:
     now = state.round[0]
     worth_waiting = 20 / (1 - gamma) if gamma < 1 else math.inf
     return float(
-        max(min(20 + 4 * length, 1.5 * now["horizon"], worth_waiting), 2 * now["farthest"])
+        max(
+            min(20 + 4 * length, 1.5 * now["horizon"], worth_waiting), 2 * now["most_before_repeat"]
+        )
     )
 
 
 def _set_trends(state: AutomaticControl, returns: _Returns, state_of: Codes) -> None:
     """Regress each state's returns on the step, if time runs out often enough to matter there."""
-    if not state.pairs["overlong"].any():
+    if not state.pairs["out_of_time"].any():
         return
     weight = np.bincount(state_of, returns.weight)
-    overlong, variance, covariance = (
+    out_of_time, variance, covariance = (
         np.bincount(state_of, returns.weight * state.pairs[name])
-        for name in ("overlong", "when_variance", "when_covariance")
+        for name in ("out_of_time", "when_variance", "when_covariance")
     )
-    matters = (overlong > weight / 100) & (variance > weight) & (weight > 10)
+    matters = (out_of_time > weight / 100) & (variance > weight) & (weight > 10)
     trend = np.divide(covariance, variance, out=np.zeros(len(weight)), where=matters)
     state.pairs["trend"] = trend[state_of]
 
 
-def _starts(state: AutomaticControl, q: Estimates, round: NextRound) -> Floats:
+def _starts(state: AutomaticControl, q: Estimates, coming: NextRound) -> Floats:
     """Where the best action is in doubt, and more so where episodes often come.
 
     A state that they now pass by still counts: they may come once it is played well.
@@ -189,8 +194,8 @@ def _starts(state: AutomaticControl, q: Estimates, round: NextRound) -> Floats:
     state_of = q.index.state_of
     visits = np.bincount(state_of, state.pairs["usual_visits"]) + 1e-9
     importance = visits / visits.mean() + 0.5
-    weights = starts_by_doubt(q, q.effective, round.episodes, importance[state_of])
-    starts: Floats = (weights + weights.mean() / 20) * round.startable[state_of]
+    weights = starts_by_doubt(q, q.effective, coming.episodes, importance[state_of])
+    starts: Floats = (weights + weights.mean() / 20) * coming.startable[state_of]
     return starts
 
 
@@ -227,7 +232,7 @@ def _set_retries(learner: Any, returns: _Returns, length: float) -> None:
             continue
         improve(q, state)
         # Where greedy episodes mostly run out of time, one try changes nothing: it takes many.
-        stuck = learner.pairs[best].overlong ** _STUCK_POWER
+        stuck = learner.pairs[best].out_of_time ** _STUCK_POWER
         for pair in range(first, first + q.action_count[state]):
             own = learner.pairs[pair]
             if returns.weight[pair] > 0:

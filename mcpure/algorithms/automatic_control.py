@@ -34,7 +34,7 @@ BY_PAIR = _floats(
     "retry",  # After τ: the probability of taking this action, if it is the one drawn.
     "steps",  # The average number of steps from it to the end, weighted as its returns are.
     "step_cost",  # It is slight, and tells apart actions whose returns are all but equal.
-    "overlong",  # The share of its episodes that ran out of time or into a loop, likewise.
+    "out_of_time",  # The share of its episodes that ran out of time or into a loop, likewise.
     "when",  # The average step at which it was taken,
     "when_variance",  # the variance of that,
     "when_covariance",  # and its covariance with the return.
@@ -51,12 +51,12 @@ ROUND = _floats(
     "log_weight",  # A return weighs 2 to this power.
     "forgetting",  # The weight grows as the number of episodes to this power.
     "lowest",  # The lowest Q when the round began.
-    "starts_due",  # The share of a round that is owed to chosen starts.
+    "chosen_share",  # The share of a round that is owed to chosen starts.
     "usual_episodes",  # Recent ones from the usual start, up to the round's end.
     # These change as episodes come.
     "usual_steps",  # The steps of those episodes.
-    "unbroken",  # The steps that the last one took before it came back to a pair,
-    "farthest",  # and the most that any has.
+    "before_repeat",  # The steps that the last one took before it came back to a pair,
+    "most_before_repeat",  # and the most that any has.
 )
 
 
@@ -107,15 +107,15 @@ class AutomaticControl(NamedTuple):
         now, own, begins = self.round[0], self.pairs[visit.pair], visit.step == 0
         own.usual_visits += now.usual_start
         now.usual_steps += now.usual_start * begins * visit.length
-        now.unbroken = 1 if begins else now.unbroken + (visit.step == now.unbroken)
-        now.farthest = max(now.farthest, now.unbroken)
+        now.before_repeat = 1 if begins else now.before_repeat + (visit.step == now.before_repeat)
+        now.most_before_repeat = max(now.most_before_repeat, now.before_repeat)
         if visit.step < _tau(now, visit.epsilon):
             return False
         returns, old_value = self.q.returns[visit.pair], self.q.pairs[visit.pair].value
         add_weighted(returns, visit.g, weight=1.0, scale=now.log_weight, visits=1.0, copies=1.0)
-        share, overlong = 1 / returns.weight, visit.timed_out | (visit.length >= now.horizon)
+        share, out_of_time = 1 / returns.weight, visit.timed_out | (visit.length >= now.horizon)
         own.steps += share * (visit.length - visit.step - own.steps)
-        own.overlong += share * (overlong - own.overlong)
+        own.out_of_time += share * (out_of_time - own.out_of_time)
         late = visit.step - own.when
         own.when += share * late
         own.when_variance = (1 - share) * (own.when_variance + share * late * late)

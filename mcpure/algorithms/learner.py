@@ -103,9 +103,9 @@ class Learner:
         """The length of the round that begins after so many episodes."""
         return math.inf
 
-    def begin_round(self, state: Any, round: NextRound) -> Floats | None:
+    def begin_round(self, state: Any, coming: NextRound) -> Floats | None:
         """Adjust the state, if need be. Gives the round's `starts`, or None for the task's own."""
-        return self.starts(round.estimates(), round.episodes) if self.chooses_starts else None
+        return self.starts(coming.estimates(), coming.episodes) if self.chooses_starts else None
 
     def settings(self) -> dict[str, object]:
         """The fields that are not at their defaults."""

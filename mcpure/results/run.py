@@ -158,6 +158,12 @@ class Run(Record, Shown):
     @property
     def advice(self) -> str:
         """What to try if the greedy policy is a bad one."""
+        values = self.q.mean[self.q.visits > 0]
+        if len(values) > 1 and values.min() == values.max():
+            return (
+                "Every action has had the same return, so a reward may be yet to find. Try more "
+                "episodes, starts that are nearer to it, or a reward for progress."
+            )
         if self.origin.algorithm.name != Automatic.__name__:
             return (
                 "Try the default learner, which forgets the returns of early policies: name no "

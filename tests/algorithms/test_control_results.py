@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from attrs import evolve
 from oracle import simulator_of, z_for
-from worlds import chain, corridor
+from worlds import bandit, chain, corridor
 
 import mcpure as mc
 
@@ -171,6 +171,7 @@ def test_a_run_knows_that_it_chose_starts_even_if_its_last_round_did_not():
     assert not mc.control(episodes=400)(corridor(4, time_limit=9)).chose_starts
 
 
-def test_advice_fits_the_learner():
-    assert "default learner" in mc.control(mc.OffPolicy(), episodes=1)(PRIZE).advice
-    assert "episodes" in mc.control(episodes=1)(PRIZE).advice
+def test_advice_fits_the_run():
+    assert "default learner" in mc.control(mc.OffPolicy(), episodes=50)(corridor()).advice
+    assert "ten times" in mc.control(episodes=50)(corridor()).advice
+    assert "yet to find" in mc.control(episodes=50)(bandit(0, 0)).advice
