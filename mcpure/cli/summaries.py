@@ -158,7 +158,7 @@ def _run_text(run: Any) -> str:
             f"{_figure(mean)}, with no discount" if of == "score" else _figure(mean)
         )
     if evaluation := run.evaluation:
-        afresh = f"in {evaluation.episodes:,} fresh episodes"
+        afresh = f"in {counted(evaluation.episodes, 'fresh episode')}"
         rows["return of the greedy policy"] = "none: an episode did not end"
         if not evaluation.endless:
             rows["return of the greedy policy"] = (
