@@ -8,6 +8,7 @@ import numpy as np
 
 import mcpure as mc
 from mcpure.cli import diagnostics
+from mcpure.core.checks import counted
 from mcpure.core.estimate import to_precision
 from mcpure.core.labels import built_in, for_json
 from mcpure.exact.assessment import Assessment
