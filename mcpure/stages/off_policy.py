@@ -21,8 +21,8 @@ from mcpure.core import checks
 from mcpure.core.checks import brief
 from mcpure.core.environment import Bounds, EndlessEpisodeError, as_bounds
 from mcpure.core.episode import Episode
-from mcpure.core.policy import AnyPolicy, TimedPolicy, as_policy, describe
-from mcpure.core.record import Floats
+from mcpure.core.policy import AnyPolicy, FixedPolicy, TimedPolicy, as_policy, describe
+from mcpure.core.record import Floats, sealed
 from mcpure.provenance.fingerprint import digest, policy_fingerprint
 from mcpure.provenance.method import Method
 from mcpure.results.origin import Origin
@@ -34,7 +34,7 @@ from mcpure.stages.rereading import Reread, as_time_limit, folded, time_limit_of
 from mcpure.stages.resumable import Snapshots
 from mcpure.tabular.policy import TabularPolicy, pair_probabilities
 from mcpure.tabular.source import Source
-from mcpure.tabular.table import Table
+from mcpure.tabular.table import Table, memoised
 
 NAMES = (*ESTIMATORS, "fitted")
 
@@ -45,6 +45,14 @@ def _target(policy: AnyPolicy) -> AnyPolicy:
     if isinstance(policy, TimedPolicy):
         raise ValueError("a target policy must not depend on the step; use policy.steps[0]")
     return as_policy(policy)
+
+
+def _by_choice(table: Table, target: AnyPolicy) -> Floats:
+    """The target's probabilities, which are 0 in a state where it has no answer."""
+    return sealed(np.nan_to_num(pair_probabilities(target, table.index))[table.pair_of], float)
+
+
+_by_choice_remembered = memoised(_by_choice)
 
 
 def _expect_an_end(target: TabularPolicy, behaviour: TabularPolicy) -> None:
@@ -184,7 +192,8 @@ class off_policy(PredictionStage):
         return CrossFitted(ratios, folded(Counting(self.target), source), self.gamma)
 
     def _on(self, table: Table) -> Floats:
-        return np.nan_to_num(pair_probabilities(self.target, table.index))[table.pair_of]
+        ask = _by_choice_remembered if isinstance(self.target, FixedPolicy) else _by_choice
+        return ask(table, self.target)
 
     def _bounds(self, source: Source) -> Bounds:
         return self.bounds or source.return_bounds(self.gamma)
