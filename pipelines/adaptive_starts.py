@@ -19,7 +19,7 @@ CASINO = Rules(dealer_hits_soft_17=True, natural_payout=1.5)
 
 
 def policies(task: Any, learner: mc.Learner, episodes: int) -> tuple[mc.Policy, ...]:
-    learning = mc.control(learner, episodes=episodes // 100 if QUICK else episodes)
+    learning = mc.control(learner, episodes=episodes // 10 if QUICK else episodes)
     return pipe(task, mc.repeat(learning, lambda run: run.policy, seeds=SEEDS, workers=2))
 
 
