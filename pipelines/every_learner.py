@@ -168,7 +168,7 @@ def q_learning(task: Task, episodes: int, seeds: range) -> str:
 
     grid = product((0.1, 0.5), (0.2, 0.03, 0.004), (0.99, 0.999))
     settings = [(mc.QLearning(epsilon, step_size=size), gamma) for epsilon, size, gamma in grid]
-    learner, gamma = min(settings, key=lambda setting: regret(*setting, 0))
+    learner, gamma = min(settings, key=lambda setting: regret(setting[0], setting[1], 0))
     ours = median(task.regret(run.policy) for run in runs)
     theirs = median(regret(learner, gamma, seed) for seed in seeds)
     return f"{steps:>12,.0f} steps  default {ours:<8.2g} {theirs:<8.2g} {learner} at γ = {gamma}"

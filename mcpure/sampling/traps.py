@@ -26,7 +26,7 @@ def _can_end_for_no_less(table: Table, row: int, reward: float) -> bool:
     here, there = table.edges(enough)
     start = np.arange(table.rows) == row
     reached = graph.reached(start, here[there >= 0], there[there >= 0])
-    return not (reached & TabularPolicy(table, 1.0 * enough).endless).any()
+    return not (reached & TabularPolicy(table, enough.astype(float)).endless).any()
 
 
 def trapped_on_a_table(
@@ -36,7 +36,7 @@ def trapped_on_a_table(
     greedy = agent.greedy()
     if not _keeps_its_policy(agent) or (epsilon and rewards.sum() > 0):
         return False
-    if not TabularPolicy(table, 1.0 * greedy[table.pair_of]).endless[row]:
+    if not TabularPolicy(table, greedy[table.pair_of].astype(float)).endless[row]:
         return False
     if not epsilon or agent.gamma == 1:
         return True
