@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import gymnasium
-from timing import once, row
+from timing import once, row, sized
 
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack
@@ -34,6 +34,6 @@ def beside_epsilon_greedy() -> None:
     for name, (model, episodes) in cases.items():
         table = mc.tabulate(model)
         ours, plain = (
-            _rate(each, table, episodes) for each in (mc.Automatic(), mc.EpsilonGreedy())
+            _rate(each, table, sized(episodes)) for each in (mc.Automatic(), mc.EpsilonGreedy())
         )
         row(name, f"{ours / 1e6:.3g} million steps/s", f"{ours / plain:.2f} × ε-greedy")

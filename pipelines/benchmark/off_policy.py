@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from timing import in_turns, row
+from timing import in_turns, row, sized
 
 import mcpure as mc
 from mcpure.envs.blackjack import Blackjack, stick_at
@@ -63,10 +63,10 @@ def fitted_on_logs() -> None:
         "1,000 states, 1 million rows": (_wandering(1000, None), _leaning, 50_000),
         "1,000 states, 10 million rows": (_wandering(1000, None), _leaning, 500_000),
         "1,000 states, time limit, 10 million rows": (_wandering(1000, 50), _leaning, 540_000),
-        "20,000 states, 10 million rows": (_wandering(20_000, None), _leaning, 500_000),
+        "20,000 states, 10 million rows": (_wandering(sized(20_000), None), _leaning, 500_000),
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, (task, target, episodes) in cases.items():
             path = Path(folder, "log.csv")
-            mc.write_episodes(path)(mc.play(mc.uniform, episodes=episodes)(task))
+            mc.write_episodes(path)(mc.play(mc.uniform, episodes=sized(episodes))(task))
             _measure(name, path, target)
