@@ -170,7 +170,11 @@ class Model:
         return self.name
 
 
-def as_bounds(bounds: Bounds) -> Bounds:
+def as_bounds(bounds: Bounds | None) -> Bounds:
+    if bounds is None:
+        return UNBOUNDED
+    if np.shape(bounds) != (2,):
+        raise TypeError(f"bounds= is the lowest and the highest return, not {checks.brief(bounds)}")
     low = checks.number("the lower bound", bounds[0])
     return low, checks.number("the upper bound", bounds[1], low)
 

@@ -9,7 +9,7 @@ import numpy as np
 from attrs import converters, field, frozen
 
 from mcpure.core import checks
-from mcpure.core.environment import Bounds
+from mcpure.core.environment import Bounds, as_bounds
 from mcpure.core.estimate import Estimate
 from mcpure.core.policy import AnyPolicy, as_policy
 from mcpure.core.record import Floats
@@ -17,7 +17,7 @@ from mcpure.progress import Progress
 from mcpure.results.return_variance import return_variance, with_variance_within
 from mcpure.sampling.task import task_of
 from mcpure.stages.compare_targets import difference
-from mcpure.stages.off_policy import off_policy, optional_bounds
+from mcpure.stages.off_policy import off_policy
 from mcpure.stages.play import Stream, as_max_steps, play
 from mcpure.stages.rereading import Reread, as_time_limit
 from mcpure.statistics.convergence import add_series
@@ -83,7 +83,7 @@ class compare:
     gamma: float = field(default=1.0, converter=checks.as_gamma)
     max_steps: int | None = field(default=None, converter=as_max_steps)
     estimator: str | None = None
-    bounds: Bounds | None = field(default=None, converter=optional_bounds)
+    bounds: Bounds | None = field(default=None, converter=converters.optional(as_bounds))
     time_limit: float | None = field(default=None, converter=as_time_limit)
 
     def __call__(self, source: Any) -> Estimate:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from attrs import evolve, field, frozen
+from attrs import converters, evolve, field, frozen
 
 from mcpure.algorithms.cross_fitting import CrossFitted
 from mcpure.algorithms.fitted_fold import Counting, Fitted, Fitting
@@ -81,12 +81,6 @@ def _guess(q: Any) -> dict[tuple[Hashable, Hashable], float]:
     return guess
 
 
-def optional_bounds(bounds: Any) -> Bounds | None:
-    if bounds is not None and np.shape(bounds) != (2,):
-        raise TypeError(f"bounds= is the least and the greatest return, not {brief(bounds)}")
-    return None if bounds is None else as_bounds(bounds)
-
-
 @frozen(repr=False, kw_only=True)
 class off_policy(PredictionStage):
     """The fold that estimates `target`'s values from another policy's episodes.
@@ -110,7 +104,7 @@ class off_policy(PredictionStage):
     gamma: float = field(default=1.0, converter=checks.as_gamma, kw_only=False)
     q: Prediction | Run | Mapping[Any, Any] | None = None
     every_visit: bool = False
-    bounds: Bounds | None = field(default=None, converter=optional_bounds)
+    bounds: Bounds | None = field(default=None, converter=converters.optional(as_bounds))
     time_limit: float | None = field(default=None, converter=as_time_limit)
 
     def __attrs_post_init__(self) -> None:

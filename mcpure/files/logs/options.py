@@ -1,13 +1,13 @@
 """How a log is to be read."""
 
 import codecs
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from attrs import field, frozen
 
 from mcpure.core import checks
-from mcpure.core.environment import UNBOUNDED, Bounds
+from mcpure.core.environment import Bounds, as_bounds
 from mcpure.files.logs.columns import Columns
 from mcpure.files.logs.formats import FORMATS
 
@@ -31,15 +31,6 @@ def _encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
-def _bounds(bounds: Any) -> Bounds:
-    if bounds is None:
-        return UNBOUNDED
-    if not isinstance(bounds, Sequence) or len(bounds) != 2:
-        raise TypeError(f"bounds= is the lowest and the highest return, not {checks.brief(bounds)}")
-    low = checks.number("the lower bound", bounds[0])
-    return low, checks.number("the upper bound", bounds[1], low)
-
-
 def _function(_: Any, __: Any, observe: Any) -> None:
     if observe is not None and not callable(observe):
         raise TypeError(f"observe= is a function of the state, not {checks.brief(observe)}")
@@ -51,7 +42,7 @@ class Options:
 
     columns: Columns
     observe: Callable[[Any], Hashable] | None = field(validator=_function)
-    bounds: Bounds = field(converter=_bounds)
+    bounds: Bounds = field(converter=as_bounds)
     cut_short: str | None = _one_of("keep", "drop")
     across_files: str | None = _one_of("join", "separate")
     decimal: str | None = _one_of(".", ",")
