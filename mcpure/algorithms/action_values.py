@@ -37,7 +37,7 @@ class ActionValues(NamedTuple):
     returns: Moments
     """By pair: running sums, in place of the book's list Returns(s, a)."""
     fewest_steps: Codes
-    """By pair: from it to the end of an episode, in any so far; 0 if none with it has ended."""
+    """By pair: from it to the end of an episode, as far as is known; 0 if no way is."""
 
     @staticmethod
     def zeros(states: int, pairs: int) -> ActionValues:
@@ -47,6 +47,8 @@ class ActionValues(NamedTuple):
 
     def first(self, states: int, pairs: int) -> ActionValues:
         """A view of the first so many states and pairs."""
+        if (states, pairs) == (len(self.first_pair), len(self.pairs)):
+            return self
         by_state, by_pair = (a[:states] for a in self[:3]), (a[:pairs] for a in self[3:])
         return ActionValues._make([*by_state, *by_pair])
 

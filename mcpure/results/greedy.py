@@ -4,11 +4,11 @@ import numpy as np
 
 from mcpure.core.estimate import intervals
 from mcpure.core.record import Codes, Flags, Floats, Ints
+from mcpure.jit.compiling import kernel
 from mcpure.statistics.estimates import Estimates
 from mcpure.statistics.moments import Moments, summary
 from mcpure.tabular import graph
 from mcpure.tabular.argmax import argmax_by_group
-from mcpure.tabular.index import group_of
 from mcpure.tabular.table import Table
 
 _ROUNDING = 1e-12  # Scores that differ by less than this share are tied.
@@ -19,26 +19,34 @@ def later_steps(fewest_steps: Codes) -> Floats:
     return np.where(fewest_steps > 0, fewest_steps - 1.0, np.inf)
 
 
+@kernel
+def _break_ties(best: Ints, score: Floats, fewest_steps: Codes, first_pair: Ints) -> None:
+    for state in range(len(best)):
+        highest, fewest = score[best[state]], np.inf
+        for pair in range(first_pair[state + 1] - 1, first_pair[state] - 1, -1):
+            steps = fewest_steps[pair] if fewest_steps[pair] else np.inf
+            if score[pair] >= highest - _ROUNDING * abs(highest) and steps <= fewest:
+                best[state], fewest = pair, steps
+
+
 def greedy_positions(
     score: Floats, returns: Moments, caution: float, fewest_steps: Codes | None, first_pair: Ints,
     table: Table | None,
 ) -> Ints:  # fmt: skip
     """By state: the position of the best action that has been tried; −1 if none has.
 
-    Among equals it is the one that has ended an episode in the fewest steps. Any fixed order
+    Among equals it is the one that can end an episode in the fewest steps. Any fixed order
     could make a loop out of actions that are each as good as the way out.
     """
-    tried = returns["visits"] > 0
     if caution:
         stderr = summary(returns).stderr
         score = score - caution * np.minimum(stderr, stderr[np.isfinite(stderr)].max(initial=0))
-    best = argmax_by_group(np.where(tried, score, np.nan), first_pair)
+    score = np.where(returns["visits"] > 0, score, np.nan)
+    best = argmax_by_group(score, first_pair)
     if fewest_steps is not None:
-        highest = score[best][group_of(first_pair)]
-        tied = tried & (score >= highest - _ROUNDING * np.abs(highest))
-        best = argmax_by_group(np.where(tied, -later_steps(fewest_steps), np.nan), first_pair)
+        _break_ties(best, score, fewest_steps.copy(), first_pair.copy())
         if table is not None and table.repeats and table.rows == len(best):
-            best = _out_of_idle_loops(table, best, np.where(tried, score, -np.inf))
+            best = _out_of_idle_loops(table, best, np.where(np.isnan(score), -np.inf, score))
     return np.where(best < 0, -1, best - first_pair[:-1])
 
 

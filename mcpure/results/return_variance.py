@@ -4,7 +4,7 @@ Such a sample looks precise, and is far from the truth. Where there is a model, 
 returns really vary. It never touches an estimate's mean.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -77,11 +77,12 @@ def return_variance(played: TabularPolicy, gamma: float) -> float:
     return _unless_rounding(float(initial @ (variance + (v - initial @ v) ** 2)), v)
 
 
-def state_variance(played: TabularPolicy, gamma: float, state: int) -> float:
+def state_variance(played: TabularPolicy, gamma: float, state: Hashable) -> float:
     """Of the return from a state. Where several look alike, it is the least of theirs."""
     table = played.table
     v, variance = _by_row(table, played, gamma)
-    rows = np.flatnonzero((table.observation == state) & np.isfinite(played.distance)) % len(v)
+    alike = table.observation == table.index.state_number(state)
+    rows = np.flatnonzero(alike & np.isfinite(played.distance)) % len(v)
     return _unless_rounding(float(variance[rows].min()), v[rows])
 
 

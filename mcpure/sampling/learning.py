@@ -33,10 +33,13 @@ class Workspace(NamedTuple):
     steps: StepArrays
     last_seen: Ints
     """By pair, for the first-visit rule; empty if every visit counts, or is a first."""
+    counts_steps: bool
+    """Whether the fewest steps from each pair to an end have yet to be found."""
 
     @staticmethod
-    def empty(steps: int, pairs: int) -> "Workspace":
-        return Workspace(np.empty(steps, np.uint32), StepArrays.empty(steps), np.full(pairs, -1))
+    def empty(steps: int, pairs: int, counts_steps: bool = True) -> "Workspace":
+        visits, last_seen = np.empty(steps, np.uint32), np.full(pairs, -1)
+        return Workspace(visits, StepArrays.empty(steps), last_seen, counts_steps)
 
 
 class Finished(NamedTuple):
@@ -176,7 +179,7 @@ def learn(learner: Any, episodes: Finished, work: Workspace) -> Any:
     """Gives how many of the episodes it has used."""
     used = _learn(learner, episodes, work)
     steps, fewest = episodes.steps, learner.q.fewest_steps
-    for j in range(steps.ends[used - 1]):
+    for j in range(steps.ends[used - 1] if work.counts_steps else np.uint32(0)):
         pair = episodes.transitions.pair[steps.transition[j]]
         left = np.uint32(steps.ends[steps.episode[j]] - j)
         # Zero wraps round to the top.

@@ -6,7 +6,6 @@ import numpy as np
 
 from mcpure.core.checks import brief
 from mcpure.core.environment import EndlessEpisodeError
-from mcpure.core.policy import uniform
 from mcpure.core.record import Codes, Flags, Floats
 from mcpure.jit.compiling import inlined, kernel
 from mcpure.jit.random_bits import BLOCK, key_of, random_bits
@@ -36,6 +35,7 @@ from mcpure.sampling.lockstep import (
 )
 from mcpure.sampling.table_sampler import MAX_STEPS, transitions_of
 from mcpure.sampling.traps import trapped_on_a_table
+from mcpure.tabular.ends import rows_with_no_end, steps_to_an_end
 from mcpure.tabular.experience import NO_STATE, Decision, Step, act
 from mcpure.tabular.index import Index
 from mcpure.tabular.policy import TabularPolicy, tabulate_policy
@@ -173,12 +173,6 @@ def _play_in_turn(
 
 
 @memoised
-def rows_with_no_end(table: Table) -> Flags:
-    """By row: whether no policy can end an episode from it."""
-    return tabulate_policy(table, uniform).endless if table.may_loop else np.zeros(table.rows, bool)
-
-
-@memoised
 def _model(table: Table, behaviour: TabularPolicy | None) -> _Model:
     if (endless := rows_with_no_end(table)).any():
         raise EndlessEpisodeError(
@@ -240,6 +234,8 @@ class TableInteraction(Interaction):
         return alone & (self._table.time_limit is None)
 
     def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
+        if not self._room and not self._table.repeats:  # Episodes this short feel every pass.
+            self._agent.state.q.fewest_steps[:] = steps_to_an_end(self._table)
         block, offset = divmod(first, BLOCK)
         if block != self._block:
             self._block, self._key = block, key_of(self._seed, block, learning=True)
@@ -262,7 +258,7 @@ class TableInteraction(Interaction):
             np.empty(_MOST_AHEAD),
             np.zeros(_MOST_AHEAD, bool),
             SortedSteps.empty(_MOST_AHEAD, steps),
-            Workspace.empty(steps, self._first_visit_pairs()),
+            Workspace.empty(steps, self._first_visit_pairs(), self._table.repeats),
         )
 
     def _ahead_of_time(self, job: _Job) -> Played:

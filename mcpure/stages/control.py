@@ -15,13 +15,13 @@ from mcpure.provenance.fingerprint import digest
 from mcpure.provenance.introspection import identity
 from mcpure.results.origin import Origin
 from mcpure.results.run import Run
-from mcpure.sampling.table_interaction import rows_with_no_end
 from mcpure.sampling.table_task import TableTask
 from mcpure.sampling.task import Task, task_of
 from mcpure.stages.control_loop import ControlLoop
 from mcpure.stages.fresh_evaluation import evaluate_afresh
 from mcpure.stages.play import as_max_steps
 from mcpure.stages.resumable import ResumableStage, Snapshot, Snapshots
+from mcpure.tabular.ends import rows_with_no_end
 
 
 def _episodic(task: Task, gamma: float) -> tuple[Task, float]:

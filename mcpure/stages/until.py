@@ -37,7 +37,7 @@ def _checked(result: Prediction, state: Hashable) -> Estimate:
     found, origin = result[state], result.origin
     if (played := on_policy(origin)) is None:
         return found
-    least = partial(state_variance, played, origin.gamma, played.table.index.state_number(state))
+    least = partial(state_variance, played, origin.gamma, state)
     fields = found.mean, found.stderr, found.count, found.effective, found.skew_term
     sampled = Summary(*np.array(fields)[:, None])
     widened = with_variance_within(sampled, origin.bounds, lambda: (least(), math.inf))
