@@ -79,10 +79,10 @@ def conclude(
 ) -> None:  # fmt: skip
     """Learn from episode `number`, whose ε and outcome are the first items of those arrays."""
     steps, reward = buffer.steps, buffer.taken.reward
-    steps.ends[0], outcomes[0, RETURN] = length, 0
+    steps.ends[0], outcomes[RETURN, 0] = length, 0
     transition = steps.transition[:length]
-    fill_returns(transition, steps.episode, reward, gamma, outcomes[:, RETURN], steps.returns)
-    outcomes[0, SCORE] = outcomes[0, RETURN] if gamma == 1 else reward[:length].sum()
-    outcomes[0, LENGTH] = length
+    fill_returns(transition, steps.episode, reward, gamma, outcomes[RETURN], steps.returns)
+    outcomes[SCORE, 0] = outcomes[RETURN, 0] if gamma == 1 else reward[:length].sum()
+    outcomes[LENGTH, 0] = length
     episode = Finished(steps, buffer.taken, epsilon, buffer.timed_out, number, False, False)
     learn(learner, episode, buffer.work)

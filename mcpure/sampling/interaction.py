@@ -11,7 +11,7 @@ from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.tabular.index import Index
 
 RETURN, SCORE, LENGTH = range(3)
-"""The columns of episodes' outcomes. The score is the sum of the rewards, with no discount."""
+"""The rows of episodes' outcomes. The score is the sum of the rewards, with no discount."""
 
 
 class AnyAgent(Protocol):
@@ -56,7 +56,7 @@ class Interaction(ABC):
     def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         """Play and learn from up to one episode for each ε, numbered from `first`.
 
-        Each one gets a row of `outcomes`. It stops at an episode of `horizon` steps that
+        Each one gets a column of `outcomes`. It stops at an episode of `horizon` steps that
         no time limit ends, and soon enough for Ctrl-C to be heard.
         """
 

@@ -82,7 +82,7 @@ def _responses(
             step = Step(last, pair, now.reward[0], decision, timed_out)
             action = respond(learner, step, now.probability[0], buffer)
             if state == NO_STATE or timed_out:
-                conclude(learner, t, gamma, first + i, epsilon[i:], outcomes[i:], buffer)
+                conclude(learner, t, gamma, first + i, epsilon[i:], outcomes[:, i:], buffer)
                 now.episode[0], now.timed_out[0], t, action = i + 1, False, -1, 0
         if action != _STALLED:
             now.step[0], now.last_state[0], now.last_action[0] = t + 1, state, action

@@ -78,16 +78,18 @@ class _AheadBuffers(NamedTuple):
 
 
 @inlined
-def _note_outcomes(
-    finished: Finished, used: int, gamma: float, returns: Floats, out: Floats
-) -> None:
-    steps, start = finished.steps, np.uint32(0)
-    for i in range(used):
-        out[i, RETURN], out[i, SCORE] = returns[i], returns[i] if gamma == 1 else 0.0
-        out[i, LENGTH], start = steps.ends[i] - start, steps.ends[i]
-    if gamma < 1:
-        for j in range(start):
-            out[steps.episode[j], SCORE] += finished.transitions.reward[steps.transition[j]]
+def _note_outcomes(finished: Finished, returns: Floats, job: _Job, done: int) -> None:
+    """Each loop is simple enough to be vectorised."""
+    steps, out = finished.steps, job.outcomes
+    own, scores, lengths = out[RETURN][done:], out[SCORE][done:], out[LENGTH][done:]
+    for i in range(len(returns)):
+        own[i], scores[i] = returns[i], returns[i] if job.gamma == 1 else 0.0
+    lengths[0] = steps.ends[0]
+    for i in range(len(returns) - 1):
+        lengths[i + 1] = np.int32(steps.ends[i + 1] - steps.ends[i])
+    if job.gamma < 1:
+        for j in range(steps.ends[len(returns) - 1]):
+            scores[steps.episode[j]] += finished.transitions.reward[steps.transition[j]]
 
 
 @kernel
@@ -129,7 +131,7 @@ def _play_ahead(
             ended, model.transitions, epsilon, buffers.timed_out, sampled, actor is not None, chosen
         )
         used = learn(learner, finished, buffers.work)
-        _note_outcomes(finished, used, job.gamma, returns, job.outcomes[done:])
+        _note_outcomes(finished, returns[:used], job, done)
         for i in going:
             timed_out, buffers.timed_out[i] = timed_out + (i < used), False
         fit = len(out.transition) * count // (2 * steps + 2 * count)
@@ -166,7 +168,7 @@ def _play_in_turn(
             choice = choice_at(dynamics, position, action)
         if cut and not job.timed:
             return done, timed_out, outcome
-        epsilons, outcomes = job.epsilon[done:], job.outcomes[done:]
+        epsilons, outcomes = job.epsilon[done:], job.outcomes[:, done:]
         conclude(learner, t, job.gamma, sampled + done, epsilons, outcomes, buffer)
         done, timed_out, spent = done + 1, timed_out + cut, spent + t
     return done, timed_out, -1

@@ -79,7 +79,7 @@ def _learn(
             step = Step(state, taken.pair, taken.reward, decision, last and episode.timed_out)
             respond(learner, step, probability[episode.offset + t - 1], buffer)
             state = after
-        conclude(learner, len(steps), gamma, first + i, epsilon[i:], outcomes[i:], buffer)
+        conclude(learner, len(steps), gamma, first + i, epsilon[i:], outcomes[:, i:], buffer)
 
 
 class VectorInteraction(Interaction):

@@ -20,7 +20,7 @@ from mcpure.statistics.estimates import Estimates
 from mcpure.statistics.moments import summary
 from mcpure.tabular.index import offsets
 
-_MOST_AT_ONCE = 1 << 15
+_MOST_AT_ONCE = 1 << 16
 
 
 class ControlLoop:
@@ -35,7 +35,7 @@ class ControlLoop:
         self._history = HistoryRecorder(episodes, earlier.history if earlier else None, scored)
         self._check = LoopCheck(interaction.loop_check_horizon, max_steps or interaction.max_steps)
         at_once = min(episodes, _MOST_AT_ONCE)
-        self._epsilon, self._outcomes = np.empty(at_once), np.empty((at_once, 3))
+        self._epsilon, self._outcomes = np.empty(at_once), np.empty((3, at_once))
         self.done = self._abandoned = self._timed_out = 0
         self._round_ends: float = 0
         self._starts: Floats | None = None
@@ -50,11 +50,11 @@ class ControlLoop:
             self._begin_round()
         noted_at = next(number for number in ROUND_NUMBERS[3:] if number > first)
         count = math.ceil(min(stop, noted_at, self._round_ends, first + _MOST_AT_ONCE) - first)
-        epsilon, outcomes = self._epsilon[:count], self._outcomes[:count]
+        epsilon, outcomes = self._epsilon[:count], self._outcomes
         agent.fill_epsilons(first, epsilon)
         played = self._interaction.play(first, epsilon, self._check.horizon, outcomes)
         if played.episodes:
-            self._history.add(first, outcomes[: played.episodes])
+            self._history.add(first, played.episodes, outcomes)
             self.done, self._timed_out = first + played.episodes, self._timed_out + played.timed_out
             if self._check.consecutive_truncations:
                 self._check = evolve(self._check, consecutive_truncations=0)

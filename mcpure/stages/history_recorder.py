@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcpure.core.record import Floats, Ints
-from mcpure.jit.compiling import kernel
+from mcpure.jit.compiling import inlined, kernel
 from mcpure.results.history import History
 from mcpure.sampling.interaction import LENGTH, RETURN, SCORE
 
@@ -11,25 +11,38 @@ ROUND_NUMBERS = [digit * 10**power for power in range(19) for digit in (1, 2, 5)
 _BINS, _RECENT = 1000, 10_000
 
 
+@inlined
+def _sum(values: Floats) -> float:
+    """Four at a time, so that few additions wait for another."""
+    total, whole = 0.0, len(values) // 4
+    for i in range(whole):
+        total += (values[4 * i] + values[4 * i + 1]) + (values[4 * i + 2] + values[4 * i + 3])
+    for value in values[4 * whole :]:
+        total += value
+    return total
+
+
 @kernel
-def _add_to_bins(totals: Floats, ends: Ints, bin: int, done: int, outcomes: Floats) -> int:
-    """Add the outcomes of the episodes after `done`, from `bin` on; give the last bin used."""
-    while len(outcomes):
-        while ends[bin] <= done:
+def _add_to_bins(
+    totals: Floats, ends: Ints, bin: int, done: int, count: int, outcomes: Floats
+) -> int:
+    """Add the outcomes of so many episodes after `done`, from `bin` on; give the last bin used."""
+    start = 0
+    while start < count:
+        while ends[bin] <= done + start:
             bin += 1
-        run = outcomes[: ends[bin] - done]
-        total, score, steps, wins, losses = totals[bin, 0], totals[bin, 4], totals[bin, 5], 0, 0
-        for i in range(len(run)):
-            total += run[i, RETURN]
-            score += run[i, SCORE]
-            steps += run[i, LENGTH]
-            wins += run[i, RETURN] > 0
-            losses += run[i, RETURN] < 0
-        totals[bin, 0], totals[bin, 4], totals[bin, 5] = total, score, steps
+        stop = min(ends[bin] - done, count)
+        returns, wins, losses = outcomes[RETURN][start:stop], 0, 0
+        for i in range(len(returns)):
+            wins += returns[i] > 0
+            losses += returns[i] < 0
+        totals[bin, 0] += _sum(returns)
         totals[bin, 1] += wins
-        totals[bin, 2] += len(run) - wins - losses
+        totals[bin, 2] += len(returns) - wins - losses
         totals[bin, 3] += losses
-        done, outcomes = done + len(run), outcomes[len(run) :]
+        totals[bin, 4] += _sum(outcomes[SCORE][start:stop])
+        totals[bin, 5] += _sum(outcomes[LENGTH][start:stop])
+        start = stop
     return bin
 
 
@@ -56,9 +69,9 @@ class HistoryRecorder:
             self._recent = earlier.recent
             self._greedy = dict(zip(earlier.checkpoints.tolist(), earlier.greedy, strict=True))
 
-    def add(self, done: int, outcomes: Floats) -> None:
-        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, outcomes)
-        returns = outcomes[:, RETURN]
+    def add(self, done: int, count: int, outcomes: Floats) -> None:
+        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, count, outcomes)
+        returns = outcomes[RETURN, :count]
         kept = self._recent[max(len(self._recent) + len(returns) - _RECENT, 0) :]
         self._recent = np.concatenate([kept, returns[-_RECENT:]])
 

@@ -121,6 +121,8 @@ def test_ctrl_c_ends_work_that_would_take_days(work):
     process = python(f"""
         coin = mc.Simulator(lambda rng: 0, [0], lambda s, a, rng: (rng.random(), mc.END))
         loop = lambda state, action: {{(1, 0): 1}}
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         for n in (10**5, 10**14):
             print(flush=True)
             {work}

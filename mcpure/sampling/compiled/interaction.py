@@ -31,7 +31,7 @@ class _Learning(NamedTuple):
     gamma: float
     first: int
     epsilon: Floats
-    returns: Floats
+    outcomes: Floats
     totals: Ints
     """The steps so far, and the episodes that timed out."""
 
@@ -45,9 +45,9 @@ class _Learning(NamedTuple):
         return respond(self.learner, step, probability, self.buffer)
 
     def finish(self, episode: int, length: int, timed_out: bool) -> None:
-        epsilon, returns = self.epsilon[episode:], self.returns[episode:]
+        epsilon, outcomes = self.epsilon[episode:], self.outcomes[:, episode:]
         number = self.first + episode
-        conclude(self.learner, length, self.gamma, number, epsilon, returns, self.buffer)
+        conclude(self.learner, length, self.gamma, number, epsilon, outcomes, self.buffer)
         self.totals[0] += length
         self.totals[1] += timed_out
 
@@ -74,9 +74,9 @@ class CompiledInteraction(Interaction):
             self._runner.add(observation, legal)
         self._rng.bit_generator.state = json.loads(random_state)
 
-    def play(self, first: int, epsilon: Floats, horizon: int, returns: Floats) -> Played:
+    def play(self, first: int, epsilon: Floats, horizon: int, outcomes: Floats) -> Played:
         agent, totals, known = self._agent, np.zeros(2, np.int64), len(self._runner.index.states)
-        self._job = agent.gamma, first, epsilon, returns, totals
+        self._job = agent.gamma, first, epsilon, outcomes, totals
         count, limit = min(len(epsilon), self._at_once), self._time_limit or horizon
         fixed = agent.behaviour is not None
         job = Job(self._key, first, count, limit, bool(self._time_limit), fixed, epsilon)

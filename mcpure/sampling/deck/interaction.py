@@ -162,7 +162,7 @@ def _play_rounds(
         if not steps:
             return False
         _show(learner, game, number, epsilon[i], steps, buffer.taken)
-        conclude(learner, steps, game.gamma, number, epsilon[i:], outcomes[i:], buffer)
+        conclude(learner, steps, game.gamma, number, epsilon[i:], outcomes[:, i:], buffer)
     return True
 
 
