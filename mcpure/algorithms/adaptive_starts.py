@@ -27,9 +27,7 @@ def _levelled(height: Floats, width: Floats, volume: float) -> Floats:
 def starts_by_doubt(q: Estimates, returns: Floats, episodes: float, importance: Floats) -> Floats:
     """Each pair's share of `episodes`, given its `returns` so far and how often its state comes."""
     pairs, known = len(q.mean), np.isfinite(q.stderr)
-    best = argmax_by_group(np.nan_to_num(q.mean, nan=-np.inf), q.index.first_pair)[
-        q.index.state_of
-    ]
+    best = argmax_by_group(np.nan_to_num(q.mean, nan=-np.inf), q.index.first_pair)[q.index.state_of]
     rival = np.flatnonzero(best != np.arange(pairs))
     seen = np.maximum(returns, 0.5)
     variance = np.where(known, q.stderr, 0) ** 2 * seen

@@ -82,7 +82,8 @@ def conclude(
     steps.ends[0], outcomes[RETURN, 0] = length, 0
     transition = steps.transition[:length]
     fill_returns(transition, steps.episode, reward, gamma, outcomes[RETURN], steps.returns)
-    outcomes[SCORE, 0] = outcomes[RETURN, 0] if gamma == 1 else reward[:length].sum()
+    if gamma < 1:
+        outcomes[SCORE, 0] = reward[:length].sum()
     outcomes[LENGTH, 0] = length
     episode = Finished(steps, buffer.taken, epsilon, buffer.timed_out, number, False, False)
     learn(learner, episode, buffer.work)

@@ -71,24 +71,20 @@ class _Job(NamedTuple):
 class _AheadBuffers(NamedTuple):
     sampled: StepBuffer
     returns: Floats
-    episode_returns: Floats
     timed_out: Flags
     in_order: SortedSteps
     work: Workspace
 
 
 @inlined
-def _note_outcomes(finished: Finished, returns: Floats, job: _Job, done: int) -> None:
-    """Each loop is simple enough to be vectorised."""
-    steps, out = finished.steps, job.outcomes
-    own, scores, lengths = out[RETURN][done:], out[SCORE][done:], out[LENGTH][done:]
-    for i in range(len(returns)):
-        own[i], scores[i] = returns[i], returns[i] if job.gamma == 1 else 0.0
+def _note_lengths_and_scores(finished: Finished, used: int, job: _Job, done: int) -> None:
+    steps, scores, lengths = finished.steps, job.outcomes[SCORE][done:], job.outcomes[LENGTH][done:]
     lengths[0] = steps.ends[0]
-    for i in range(len(returns) - 1):
+    for i in range(used - 1):
         lengths[i + 1] = np.int32(steps.ends[i + 1] - steps.ends[i])
     if job.gamma < 1:
-        for j in range(steps.ends[len(returns) - 1]):
+        scores[:used] = 0
+        for j in range(steps.ends[used - 1]):
             scores[steps.episode[j]] += finished.transitions.reward[steps.transition[j]]
 
 
@@ -106,7 +102,7 @@ def _play_ahead(
     done = timed_out = spent = 0
     while done < len(job.epsilon) and spent < job.budget:
         count, first = min(ahead, len(job.epsilon) - done), job.first + done
-        epsilon, returns = job.epsilon[done:], buffers.episode_returns
+        epsilon, returns = job.epsilon[done:], job.outcomes[RETURN][done:]
         start_episodes(model.starts, job.key, first, count, out)
         steps, live, length = sample_episodes(
             model.dynamics, actor, epsilon, chosen, job.key, first, count, job.limit, out
@@ -131,7 +127,7 @@ def _play_ahead(
             ended, model.transitions, epsilon, buffers.timed_out, sampled, actor is not None, chosen
         )
         used = learn(learner, finished, buffers.work)
-        _note_outcomes(finished, returns[:used], job, done)
+        _note_lengths_and_scores(finished, used, job, done)
         for i in going:
             timed_out, buffers.timed_out[i] = timed_out + (i < used), False
         fit = len(out.transition) * count // (2 * steps + 2 * count)
@@ -257,7 +253,6 @@ class TableInteraction(Interaction):
         self._buffers = _AheadBuffers(
             StepBuffer.empty(_MOST_AHEAD, steps),
             np.empty(steps),
-            np.empty(_MOST_AHEAD),
             np.zeros(_MOST_AHEAD, bool),
             SortedSteps.empty(_MOST_AHEAD, steps),
             Workspace.empty(steps, self._first_visit_pairs(), self._table.repeats),

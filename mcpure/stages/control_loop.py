@@ -32,7 +32,8 @@ class ControlLoop:
     ) -> None:  # fmt: skip
         self._agent, self._interaction, self._origin = agent, interaction, origin
         scored = agent.gamma == origin.gamma  # Else its episodes are cut short at random.
-        self._history = HistoryRecorder(episodes, earlier.history if earlier else None, scored)
+        past = earlier.history if earlier else None
+        self._history = HistoryRecorder(episodes, past, agent.gamma, scored)
         self._check = LoopCheck(interaction.loop_check_horizon, max_steps or interaction.max_steps)
         at_once = min(episodes, _MOST_AT_ONCE)
         self._epsilon, self._outcomes = np.empty(at_once), np.empty((3, at_once))

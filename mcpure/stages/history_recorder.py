@@ -24,7 +24,7 @@ def _sum(values: Floats) -> float:
 
 @kernel
 def _add_to_bins(
-    totals: Floats, ends: Ints, bin: int, done: int, count: int, outcomes: Floats
+    totals: Floats, ends: Ints, bin: int, done: int, count: int, outcomes: Floats, discounted: bool
 ) -> int:
     """Add the outcomes of so many episodes after `done`, from `bin` on; give the last bin used."""
     start = 0
@@ -36,11 +36,12 @@ def _add_to_bins(
         for i in range(len(returns)):
             wins += returns[i] > 0
             losses += returns[i] < 0
-        totals[bin, 0] += _sum(returns)
+        total = _sum(returns)
+        totals[bin, 0] += total
         totals[bin, 1] += wins
         totals[bin, 2] += len(returns) - wins - losses
         totals[bin, 3] += losses
-        totals[bin, 4] += _sum(outcomes[SCORE][start:stop])
+        totals[bin, 4] += _sum(outcomes[SCORE][start:stop]) if discounted else total
         totals[bin, 5] += _sum(outcomes[LENGTH][start:stop])
         start = stop
     return bin
@@ -49,7 +50,8 @@ def _add_to_bins(
 class HistoryRecorder:
     """Bins of a round width that suits the length of the run, after any earlier run's."""
 
-    def __init__(self, episodes: int, earlier: History | None, scored: bool) -> None:
+    def __init__(self, episodes: int, earlier: History | None, gamma: float, scored: bool) -> None:
+        self._discounted = gamma < 1
         self._scored = scored and (earlier is None or earlier.has_scores)
         width = next(width for width in ROUND_NUMBERS if width * _BINS >= episodes)
         ends = np.minimum(np.arange(width, episodes + width, width), episodes)
@@ -70,7 +72,9 @@ class HistoryRecorder:
             self._greedy = dict(zip(earlier.checkpoints.tolist(), earlier.greedy, strict=True))
 
     def add(self, done: int, count: int, outcomes: Floats) -> None:
-        self._bin = _add_to_bins(self._totals, self._ends, self._bin, done, count, outcomes)
+        self._bin = _add_to_bins(
+            self._totals, self._ends, self._bin, done, count, outcomes, self._discounted
+        )
         returns = outcomes[RETURN, :count]
         kept = self._recent[max(len(self._recent) + len(returns) - _RECENT, 0) :]
         self._recent = np.concatenate([kept, returns[-_RECENT:]])
