@@ -62,6 +62,7 @@ with tempfile.TemporaryDirectory() as folder:
         found["fitted, less expert"].append(mc.compare(target, expert, estimator="fitted")(log))
         for least, values in learned.items() if seed < 10 else ():
             solution = mc.exact.solve(mc.fit_model(min_count=least)(log))
+            assert isinstance(solution.policy, mc.Policy)  # The task has no time limit.
             real = mc.exact.evaluate(task, solution.policy.otherwise(expert)).episode_return
             values.append((solution.episode_return, real))
 

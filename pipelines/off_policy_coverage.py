@@ -48,14 +48,14 @@ def softened(task: Any, behaviour: float, target: float, *more: Any) -> Case:
     """Both policies are ε-greedy around the optimum at γ = 0.99."""
     table = mc.tabulate(task)
     best = mc.exact.solve(table, 0.99).policy
-    policies = (
+    played, judged = (
         {
             state: {a: epsilon / len(legal) + (1 - epsilon) * (a == best[state]) for a in legal}
             for state, legal in zip(table.index.states, table.index.legal, strict=True)
         }
         for epsilon in (behaviour, target)
     )
-    return Case(table, *policies, *more)
+    return Case(table, played, judged, *more)
 
 
 def gym(name: str, **options: Any) -> Any:
@@ -138,8 +138,7 @@ def samples(case: Case, source: str, seeds: range) -> Iterator[Any]:
             episodes = mc.play(case.behaviour, episodes=case.episodes, seed=seed)(task)
             if source == "log":
                 mc.write_episodes(path := Path(folder, "log.parquet"))(episodes)
-                episodes = mc.read_episodes(path)
-            yield episodes
+            yield mc.read_episodes(path) if source == "log" else episodes
 
 
 def cell(estimates: list[mc.Estimate], truth: float) -> str:

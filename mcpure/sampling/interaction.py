@@ -11,7 +11,7 @@ from mcpure.core.record import Codes, Flags, Floats, Ints
 from mcpure.tabular.index import Index
 
 RETURN, SCORE, LENGTH = range(3)
-"""The rows of episodes' outcomes. The score is the undiscounted return, and is left out at γ = 1."""
+"""The rows of episodes' outcomes. The score is the undiscounted return, left out at γ = 1."""
 
 
 class AnyAgent(Protocol):
