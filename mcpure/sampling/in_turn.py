@@ -28,11 +28,11 @@ class EpisodeBuffer(NamedTuple):
     timed_out: Flags
 
     @staticmethod
-    def empty(steps: int, pairs: int) -> "EpisodeBuffer":
+    def empty(steps: int, pairs: int, counts_steps: bool = True) -> "EpisodeBuffer":
         """`pairs` is 0 if every visit counts, or is a first."""
         numbers, zeros = np.arange(steps, dtype=np.uint32), np.zeros(steps, np.uint32)
         in_order = SortedSteps(numbers, zeros, np.empty(steps), np.empty(1, np.uint32))
-        work = Workspace.empty(steps, pairs)
+        work = Workspace.empty(steps, pairs, counts_steps)
         return EpisodeBuffer(StepArrays.empty(steps), in_order, work, np.zeros(1, bool))
 
     def for_pairs(self, pairs: int) -> "EpisodeBuffer":

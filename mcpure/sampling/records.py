@@ -15,7 +15,7 @@ from mcpure.tabular.index import Numbering, index_of
 from mcpure.tabular.source import Source
 
 _STEPS = 1 << 15
-_EPISODES = 1 << 14
+_EPISODES = 1 << 12  # Records that are held for longer set the garbage collector going.
 
 
 def as_source(episodes: Any, stage: str) -> Source:

@@ -281,7 +281,8 @@ class TableInteraction(Interaction):
     def _in_turn(self, job: _Job) -> Played:
         if self._room < job.limit:
             self._room = job.limit
-            self._buffers = EpisodeBuffer.empty(job.limit, self._first_visit_pairs())
+            pairs = self._first_visit_pairs()
+            self._buffers = EpisodeBuffer.empty(job.limit, pairs, self._table.repeats)
         done, timed_out, outcome = _play_in_turn(
             self._model, self._agent.state, job, self._sampled, self._buffers
         )

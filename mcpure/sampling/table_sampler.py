@@ -30,6 +30,7 @@ MAX_STEPS = 10_000_000
 FIRST_DRAWN_WHOLE = 1 << 14
 """Earlier episodes go step by step, so that a short run need not list whole episodes first."""
 
+_LISTED_AT_ONCE = 1 << 14  # So many short episodes fit the processor's cache.
 _ROOM = 1 << 16  # Steps in a batch: small enough for the cache, large enough to hide Python.
 _PILOT = 64
 _SPAN_STEPS = 1 << 22
@@ -83,10 +84,14 @@ class TableSampler(Sampler):
         key = key_of(seed, start // BLOCK)
         switch = stop if self.whole is None else min(max(start, FIRST_DRAWN_WHOLE), stop)
         yield from self._step_by_step(key, start, switch)
-        if self.whole is not None and (size := stop - switch):
-            together = detail < Detail.EVERY_EPISODE
+        if self.whole is None:
+            return
+        together = detail < Detail.EVERY_EPISODE
+        at_once = BLOCK if together else _LISTED_AT_ONCE
+        for first in range(switch, stop, at_once):
+            size = min(at_once, stop - first)
             transition, episode, played, copies = draw_whole(
-                self.whole, self.dynamics, key, switch % BLOCK, size, together
+                self.whole, self.dynamics, key, first % BLOCK, size, together
             )
             batch = self._batch(transition, episode, np.zeros(size, np.bool_))
             yield batch._replace(played=played, copies=copies)
