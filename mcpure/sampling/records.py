@@ -1,7 +1,7 @@
 """Episode records as a source: any iterable of them, packed into batches."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from operator import length_hint
 from typing import Any
 
@@ -15,7 +15,7 @@ from mcpure.tabular.index import Numbering, index_of
 from mcpure.tabular.source import Source
 
 _STEPS = 1 << 15
-_EPISODES = 1 << 12  # Records that are held for longer set the garbage collector going.
+_EPISODES = 1 << 14
 
 
 def as_source(episodes: Any, stage: str) -> Source:
@@ -57,73 +57,59 @@ class Records(Source):
         return [((seed, start, stop), skipped) for seed, start, stop, skipped in known]
 
     def batches(self) -> Iterator[Batch]:
-        remaining, waiting = iter(self._episodes), list[Episode]()
-        while len(episodes := _some(remaining, waiting)) > len(waiting):
-            kept = _whole_groups(episodes)
-            waiting = episodes[kept:]
-            if kept:
-                yield self._packed(episodes[:kept])
-        if waiting:
-            yield self._packed(waiting)
+        remaining = iter(self._episodes)
+        waiting = list(islice(remaining, 1))
+        while waiting:
+            batch, waiting = self._packed(chain(waiting, remaining))
+            yield batch
 
     def __length_hint__(self) -> int:
         return length_hint(self._episodes)
 
-    def _packed(self, episodes: list[Episode]) -> Batch:
+    def _packed(self, episodes: Iterator[Episode]) -> tuple[Batch, list[Episode]]:
+        """A batch of whole groups, and the episode after it if there is one.
+
+        No record is kept, since holding thousands would set the garbage collector going.
+        """
         numbers: dict[Provenance | None, list[int]] = {}
-        provenance: object = ...
         steps: list[Transition] = []
+        lengths, timed_out, begins, waiting = list[int](), [], [], []
+        provenance: object = ...
+        group, grouped = None, False
         for episode in episodes:
+            if not isinstance(episode, Episode):
+                raise TypeError(
+                    f"a fold expects episodes, but was given {brief(episode)} among them; "
+                    "make each with mc.Episode.from_steps([(state, action, reward), ...])"
+                )
+            new_group = group is None or (group, provenance) != (episode.group, episode.provenance)
+            if new_group and (len(steps) >= _STEPS or len(lengths) >= _EPISODES):
+                waiting.append(episode)
+                break
             if episode.provenance is not provenance:
                 provenance, own = episode.provenance, numbers.setdefault(episode.provenance, [])
+            group, grouped = episode.group, grouped or episode.group is not None
             own.append(episode.number)
             steps += episode.transitions
+            lengths.append(len(episode.transitions))
+            timed_out.append(episode.timed_out)
+            begins.append(new_group)
         for each, own in numbers.items():
             self._seen.setdefault(each, EpisodeSet()).add(own)
-        pairs = Numbering()
-        try:
-            pair = [pairs[step.state, step.action] for step in steps]
-        except (TypeError, AttributeError) as error:
-            raise TypeError(
-                f"episodes hold Transition records with hashable states and actions: {error}"
-            ) from None
-        batch = Batch.of(
-            index_of(pairs),
-            pair,
-            [step.reward for step in steps],
-            [step.probability or np.nan for step in steps],
-            [len(episode.transitions) for episode in episodes],
-            [episode.timed_out for episode in episodes],
-        )
-        if [episode.group for episode in episodes].count(None) == len(episodes):
-            return batch
-        begins = [False, *map(_parted, episodes, episodes[1:])]
-        return batch._replace(group=np.cumsum(begins, dtype=np.uint32))
+        batch = _batch_of(steps, lengths, timed_out)
+        if grouped:
+            batch = batch._replace(group=np.cumsum([False, *begins[1:]], dtype=np.uint32))
+        return batch, waiting
 
 
-def _some(remaining: Iterator[Episode], waiting: list[Episode]) -> list[Episode]:
-    """Those `waiting`, and about a batch more."""
-    episodes, steps = waiting.copy(), 0
-    for episode in islice(remaining, _EPISODES):
-        if not isinstance(episode, Episode):
-            raise TypeError(
-                f"a fold expects episodes, but was given {brief(episode)} among them; "
-                "make each with mc.Episode.from_steps([(state, action, reward), ...])"
-            )
-        episodes.append(episode)
-        if (steps := steps + len(episode.transitions)) >= _STEPS:
-            break
-    return episodes
-
-
-def _parted(one: Episode, next_one: Episode) -> bool:
-    """Whether they are of different groups."""
-    return one.group is None or (one.group, one.provenance) != (next_one.group, next_one.provenance)
-
-
-def _whole_groups(episodes: list[Episode]) -> int:
-    """How many come before the last group, which may go on."""
-    kept = len(episodes)
-    while kept and not _parted(episodes[kept - 1], episodes[-1]):
-        kept -= 1
-    return kept
+def _batch_of(steps: list[Transition], lengths: list[int], timed_out: list[bool]) -> Batch:
+    pairs = Numbering()
+    try:
+        pair = [pairs[step.state, step.action] for step in steps]
+    except (TypeError, AttributeError) as error:
+        raise TypeError(
+            f"episodes hold Transition records with hashable states and actions: {error}"
+        ) from None
+    rewards = [step.reward for step in steps]
+    probabilities = [step.probability or np.nan for step in steps]
+    return Batch.of(index_of(pairs), pair, rewards, probabilities, lengths, timed_out)
