@@ -18,7 +18,7 @@ from attrs import evolve, frozen
 from mcpure.algorithms.counted_model import CountedModel, estimates_from
 from mcpure.core.environment import UNBOUNDED, Bounds
 from mcpure.core.estimate import doubt_of
-from mcpure.core.record import Codes, Floats
+from mcpure.core.record import Codes, Flags, Floats
 from mcpure.jit.compiling import kernel
 from mcpure.statistics.counter import SUBSAMPLES, Subsamples
 from mcpure.statistics.counts import UNSEEN, Counts
@@ -26,6 +26,7 @@ from mcpure.statistics.moments import Summary
 
 Z = 1.96
 _SLIGHT = 0.3  # A bias of so many standard errors takes one point off the coverage.
+_SELDOM, _OFTEN, _MORE_OFTEN = 0.005, 0.1, 1.5  # Of unseen outcomes in an episode.
 _MOST_WORK = 10**9
 
 
@@ -65,6 +66,8 @@ class Fit:
     """The probability that it does, discounted."""
     if_limited: Floats
     """How much lower, and how much higher, a time limit that the episodes hide might make it."""
+    meets_unseen: Flags
+    """Whether the target may well meet outcomes that were never seen."""
     visits: Floats
     effective: Floats
 
@@ -79,7 +82,10 @@ class Fit:
         stderr, skew_term = self.estimate.errors()
         below = above = Z * stderr
         if not np.isfinite(bounds).all():
-            stderr, partly = np.where(partly, np.inf, stderr), np.zeros_like(partly)
+            stderr, partly = (
+                np.where(partly | self.meets_unseen, np.inf, stderr),
+                np.zeros_like(partly),
+            )
         elif partly.any():
             low, high = (self.known.plus(bound, self.untried) for bound in bounds)
             below = np.maximum(below, partly * (mean - low.mean + Z * low.errors()[0]))
@@ -106,7 +112,9 @@ def fit(
     model = _leaving_out(counts, subsamples, gamma, time_limit)
     policy, known = model.completed(), model.known()
     effective = _effective(counts, subsamples)
-    model = _with_rare_outcomes(model, policy, effective[1 + len(counts.index.states) :], bounds)
+    by_pair = effective[1 + len(counts.index.states) :]
+    meets_unseen = _meets_unseen_outcomes(model.alone(), policy, by_pair, arrivals)
+    model = _with_rare_outcomes(model, policy, by_pair, bounds)
     starts = np.column_stack([counts.starts, counts.starts[:, None] - subsamples.starts])
     starts = np.where(starts.any(axis=0), starts, starts[:, :1])
 
@@ -121,10 +129,12 @@ def fit(
     unseen = (counts.next_state == UNSEEN) & (model.probability[:, 0] > 0)
     if not unseen.any() and not counts.rest(known)[counts.per_state(counts.tries) > 0].any():
         none = Jackknifed(np.zeros_like(estimate.columns), np.zeros(len(visits)))
-        return Fit(estimate, estimate, none, if_limited, visits, effective)
+        return Fit(estimate, estimate, none, if_limited, meets_unseen, visits, effective)
     untried = evaluate(model.unpaid(), known, 1.0)
     untried.mean[untried.mean < 1e-12] = 0
-    return Fit(estimate, evaluate(model, known), untried, if_limited, visits, effective)
+    return Fit(
+        estimate, evaluate(model, known), untried, if_limited, meets_unseen, visits, effective
+    )
 
 
 def _leaving_out(
@@ -175,6 +185,19 @@ def _with_rare_outcomes(
     reward = model.reward.copy()
     reward[:, 1:] += (2 * signs - 1) * (spread / np.sqrt(SUBSAMPLES))[:, None]
     return evolve(model, reward=reward)
+
+
+def _meets_unseen_outcomes(
+    model: CountedModel, policy: Floats, effective: Floats, arrivals: Codes | None
+) -> Flags:
+    """By cell: whether the target can expect many unseen outcomes, or more than the behaviour."""
+    counts, episodes = model.counts, model.counts.starts.sum()
+    unseen = doubt_of(effective) / (counts.tries + 1)  # The chance of one at a pair's next try.
+    counting, starts = evolve(model, reward=unseen[:, None]), counts.starts[:, None] / episodes
+    expected = _at_first_visits(counting, policy, 0.0, starts, arrivals).mean
+    usual = max(_MORE_OFTEN * (unseen @ counts.tries) / episodes, _SELDOM)
+    meets_unseen: Flags = expected > min(usual if expected[0] > usual else np.inf, _OFTEN)
+    return meets_unseen
 
 
 def _if_limited(model: CountedModel, policy: Floats, estimate: Jackknifed) -> Floats:

@@ -46,6 +46,10 @@ MISWEIGHED = (
 )
 TOO_FEW = "no useful interval, since at most one episode has any weight; use more episodes"
 NO_SPREAD = "no finite interval, since the episodes show no spread; give bounds on the return"
+RARELY_TRIED = (
+    "no finite interval, since the target relies on actions that were tried only a few times; "
+    "give bounds on the return"
+)
 OUTLASTED = (
     "widened, since the target outlasts the longest episode, past which a time limit may lie; "
     "give the task's time limit, or say that it has none"
@@ -220,6 +224,7 @@ class Check:
             return
         if kept.if_limited is not None:
             caveats[(kept.if_limited[cells] > 0) & (sampled.effective > 1)] = OUTLASTED
+        caveats[np.isinf(sampled.stderr) & (sampled.effective > 1)] = RARELY_TRIED
         verdict, advice = "no finite interval", "give bounds on the return, or mend the loop"
         if np.isfinite(self.origin.bounds).all():
             verdict, advice = "widened to the bounds", "keep the target nearer to the behaviour"

@@ -238,3 +238,22 @@ def test_a_difference_keeps_what_widened_either_side():
     difference = mc.compare({"s": 1}, sometimes_new, estimator="fitted", bounds=(0, 10))(log)
     assert holds(difference, -0.9) and holds(difference, -1.9) and not holds(difference, 0)
     assert "never tried" in difference.caveat
+
+
+@pytest.mark.parametrize("bounds", [None, (0, 12)])
+def test_a_reward_that_no_episode_reached_is_allowed_for(bounds):
+    def swim(place, upstream):
+        if not upstream:
+            return {(0.005 * (place == 0), max(place - 1, 0)): 1}
+        return {(float(place == 4), min(place + 1, 4)): 0.2, (0.001, place): 0.8}
+
+    river, target = mc.Model(0, [0, 1], swim, time_limit=12), lambda place: {0: 0.2, 1: 0.8}
+    truth, held = mc.exact.evaluate(river, target).episode_return, 0
+    for seed in range(20):
+        played = mc.play(mc.uniform, episodes=500, seed=seed)(river)
+        log = [mc.Episode(episode.transitions, episode.timed_out) for episode in played]
+        estimate = mc.off_policy(target, "fitted", bounds=bounds)(log).episode_return
+        low, high = estimate.interval()
+        held += low <= truth <= high
+        assert high < np.inf if bounds else "give bounds" in estimate.caveat
+    assert held >= 18

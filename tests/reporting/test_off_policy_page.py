@@ -20,7 +20,8 @@ def test_one_result_shows_its_weights_support_and_why_it_has_no_interval(tmp_pat
 
 
 def test_estimators_stand_side_by_side_in_a_browser(visit):
-    results = [mc.off_policy(LEFT, name)(LOG) for name in ("weighted", "fitted")]
+    enough = mc.play(mc.uniform, episodes=2000)(GRID)  # For fitted to have seen every outcome.
+    results = [mc.off_policy(LEFT, name)(enough) for name in ("weighted", "fitted")]
     with visit(mc.report(results)) as tab:
         shown = tab.inner_text("body")
     assert "Estimators side by side" in shown and "The weights' tail" in shown
