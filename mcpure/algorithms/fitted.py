@@ -82,10 +82,8 @@ class Fit:
         stderr, skew_term = self.estimate.errors()
         below = above = Z * stderr
         if not np.isfinite(bounds).all():
-            stderr, partly = (
-                np.where(partly | self.meets_unseen, np.inf, stderr),
-                np.zeros_like(partly),
-            )
+            stderr = np.where(partly | self.meets_unseen, np.inf, stderr)
+            partly = np.zeros_like(partly)
         elif partly.any():
             low, high = (self.known.plus(bound, self.untried) for bound in bounds)
             below = np.maximum(below, partly * (mean - low.mean + Z * low.errors()[0]))
@@ -113,7 +111,8 @@ def fit(
     policy, known = model.completed(), model.known()
     effective = _effective(counts, subsamples)
     by_pair = effective[1 + len(counts.index.states) :]
-    meets_unseen = _meets_unseen_outcomes(model.alone(), policy, by_pair, arrivals)
+    expected, unusual = unseen_outcomes(model.alone(), policy, by_pair, arrivals)
+    meets_unseen = unusual | (expected > _OFTEN)
     model = _with_rare_outcomes(model, policy, by_pair, bounds)
     starts = np.column_stack([counts.starts, counts.starts[:, None] - subsamples.starts])
     starts = np.where(starts.any(axis=0), starts, starts[:, :1])
@@ -187,17 +186,16 @@ def _with_rare_outcomes(
     return evolve(model, reward=reward)
 
 
-def _meets_unseen_outcomes(
-    model: CountedModel, policy: Floats, effective: Floats, arrivals: Codes | None
-) -> Flags:
-    """By cell: whether the target can expect many unseen outcomes, or more than the behaviour."""
+def unseen_outcomes(
+    model: CountedModel, policy: Floats, effective: Floats, arrivals: Codes | None = None
+) -> tuple[Floats, Flags]:
+    """By cell: how many the target can expect, and if that is clearly more than the behaviour."""
     counts, episodes = model.counts, model.counts.starts.sum()
     unseen = doubt_of(effective) / (counts.tries + 1)  # The chance of one at a pair's next try.
     counting, starts = evolve(model, reward=unseen[:, None]), counts.starts[:, None] / episodes
     expected = _at_first_visits(counting, policy, 0.0, starts, arrivals).mean
     usual = max(_MORE_OFTEN * (unseen @ counts.tries) / episodes, _SELDOM)
-    meets_unseen: Flags = expected > min(usual if expected[0] > usual else np.inf, _OFTEN)
-    return meets_unseen
+    return expected, (expected > usual) & (expected[0] > usual)
 
 
 def _if_limited(model: CountedModel, policy: Floats, estimate: Jackknifed) -> Floats:

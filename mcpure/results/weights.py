@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from attrs import evolve, frozen
 
-from mcpure.algorithms.fitted import Z, errors_reaching
+from mcpure.algorithms.counted_model import CountedModel
+from mcpure.algorithms.fitted import Z, errors_reaching, unseen_outcomes
 from mcpure.algorithms.importance_fold import WEIGHTED
 from mcpure.algorithms.importance_model import Chain, chain_of_counts, chain_of_table
 from mcpure.algorithms.importance_sampling import ESTIMATORS
@@ -37,7 +38,8 @@ _FITTED = 'the estimator "fitted"'
 WIDENED = f"widened, since the weights have a heavier tail than these episodes show; try {_FITTED}"
 HOPELESS = f"no useful interval, since the weights' tail is too heavy; use {_FITTED}"
 UNSUPPORTED = (
-    "no useful interval, since the target does what these episodes never do, or never ends; "
+    "no useful interval, since the target does what these episodes seldom or never do, or never "
+    "ends; "
     f"use {_FITTED}, with bounds on the return"
 )
 MISWEIGHED = (
@@ -180,12 +182,26 @@ class Check:
             # A little of the target may be missing, if that is nothing beside the weights' noise.
             noise = np.sqrt((1 / sampled.effective - 1 / count).clip(0, 1))
             little = np.maximum(3 / np.maximum(count, _ENOUGH), noise / 10)
+            caveats[self._past_the_episodes[cells] & (caveats != HOPELESS)] = UNSUPPORTED
             caveats[errors.lost[cells] > little] = UNSUPPORTED
             stderr, skew_term = _less_tilted(stderr, skew_term)
         if self.origin.table is None:  # A table's probabilities are right.
             caveats[self._misweighed(weights, cells) | self._all_misweighed] = MISWEIGHED
         stderr = np.where((caveats == "") | (caveats == WIDENED), stderr, np.inf)
         return sampled._replace(stderr=stderr, skew_term=skew_term)
+
+    @cached_property
+    def _past_the_episodes(self) -> Flags:
+        """By cell: whether the target leans on pairs whose outcomes the episodes may not show."""
+        if (counts := self._counts) is None:
+            return np.zeros(cells_in(self.statistics.index), np.bool_)
+        probability = counts.probabilities(counts.count)[:, None]
+        unpaid, limit = np.zeros((len(counts.tries), 1)), counts.first_time_out and counts.longest
+        model = CountedModel(counts, probability, unpaid, counts.tries, self.origin.gamma, limit)
+        _, unusual = unseen_outcomes(model, model.completed(), counts.tries)
+        at = cells_by_name(counts.index)(self.statistics.index)
+        flags: Flags = unusual[at] & (at >= 0)
+        return flags
 
     @cached_property
     def _all_misweighed(self) -> bool:

@@ -240,8 +240,11 @@ def test_a_difference_keeps_what_widened_either_side():
     assert "never tried" in difference.caveat
 
 
-@pytest.mark.parametrize("bounds", [None, (0, 12)])
-def test_a_reward_that_no_episode_reached_is_allowed_for(bounds):
+@pytest.mark.parametrize(
+    ("estimator", "bounds"),
+    [("fitted", None), ("fitted", (0, 12)), ("weighted", None), ("doubly_robust", None)],
+)
+def test_a_reward_that_no_episode_reached_is_allowed_for(estimator, bounds):
     def swim(place, upstream):
         if not upstream:
             return {(0.005 * (place == 0), max(place - 1, 0)): 1}
@@ -252,8 +255,8 @@ def test_a_reward_that_no_episode_reached_is_allowed_for(bounds):
     for seed in range(20):
         played = mc.play(mc.uniform, episodes=500, seed=seed)(river)
         log = [mc.Episode(episode.transitions, episode.timed_out) for episode in played]
-        estimate = mc.off_policy(target, "fitted", bounds=bounds)(log).episode_return
+        estimate = mc.off_policy(target, estimator, bounds=bounds)(log).episode_return
         low, high = estimate.interval()
         held += low <= truth <= high
-        assert high < np.inf if bounds else "give bounds" in estimate.caveat
+        assert high < np.inf if bounds else "bounds" in estimate.caveat
     assert held >= 18
