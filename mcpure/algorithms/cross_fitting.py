@@ -23,7 +23,7 @@ class CrossFitted:
 
     def __init__(self, ratios: RatiosOf, counted: Counted, gamma: float) -> None:
         self._ratios, counts = ratios, counted.counts
-        self._limit = counts.first_time_out and counts.longest
+        self._limit = counts.longest_if_limited
         horizons = min(self._limit or 1, _MOST_GUESSES // (_PARTS * len(counts.tries) + 1) + 1)
         # By part, steps left and pair. One more pair stands for any that is new on this reading.
         self._q, self._v = np.zeros((2, _PARTS, horizons, len(counts.tries) + 1))

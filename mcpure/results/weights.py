@@ -39,8 +39,7 @@ WIDENED = f"widened, since the weights have a heavier tail than these episodes s
 HOPELESS = f"no useful interval, since the weights' tail is too heavy; use {_FITTED}"
 UNSUPPORTED = (
     "no useful interval, since the target does what these episodes seldom or never do, or never "
-    "ends; "
-    f"use {_FITTED}, with bounds on the return"
+    f"ends; use {_FITTED}, with bounds on the return"
 )
 MISWEIGHED = (
     "no useful interval, since the weights do not average 1: the logged probabilities are wrong, "
@@ -120,7 +119,7 @@ class Check:
         """By the result's cells; None with no model, as for a log folded by mcpure 0.1."""
         origin, counts, table = self.origin, self._counts, self.origin.table
         if counts and self._chain:
-            limit = counts.first_time_out and counts.longest
+            limit = counts.longest_if_limited
             errors = errors_of(self._chain, ESTIMATORS[estimator], origin.gamma, limit)
             at = cells_by_name(counts.index)(self.statistics.index)
             return _mapped(errors, lambda values: np.where(at < 0, 0, values[..., at]))
@@ -196,7 +195,7 @@ class Check:
         if (counts := self._counts) is None:
             return np.zeros(cells_in(self.statistics.index), np.bool_)
         probability = counts.probabilities(counts.count)[:, None]
-        unpaid, limit = np.zeros((len(counts.tries), 1)), counts.first_time_out and counts.longest
+        unpaid, limit = np.zeros((len(counts.tries), 1)), counts.longest_if_limited
         model = CountedModel(counts, probability, unpaid, counts.tries, self.origin.gamma, limit)
         _, unusual = unseen_outcomes(model, model.completed(), counts.tries)
         at = cells_by_name(counts.index)(self.statistics.index)

@@ -118,6 +118,11 @@ class Counts(Record):
         surprise: Floats = np.where(constant, max(typical, 3 * rewards / 2), typical)
         return surprise
 
+    @property
+    def longest_if_limited(self) -> int | None:
+        """The most steps in an episode, if any timed out. Unlike `time_limit`, it never refuses."""
+        return self.first_time_out and self.longest
+
     def time_limit(self, given: float | None) -> int | None:
         """The one given, where infinity is none, or else the one that the time-outs show."""
         if given is not None:
